@@ -1,0 +1,245 @@
+//! Cards: the facts that the ledger keeps.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::time::Time;
+
+/// The most text that a card stores, in bytes. More is cut and marked.
+pub const MAX_TEXT_BYTES: usize = 8 * 1024;
+
+/// A card's number in its ledger. It is never used again. Parses from `12` and from `#12`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CardId(pub(crate) i64);
+
+impl fmt::Display for CardId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "#{}", self.0)
+    }
+}
+
+impl FromStr for CardId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let digits = text.trim().trim_start_matches('#');
+        let number = digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()));
+        number
+            .map(Self)
+            .ok_or_else(|| Error::invalid(format!("{text:?} is not a card id"), "Write an id as 12 or '#12'."))
+    }
+}
+
+/// Defines an enum whose variants have one stable name in JSON, in the database and on the
+/// command line. Further spellings are accepted on input only.
+macro_rules! named {
+    ($(#[$meta:meta])* $type:ident, $noun:literal {
+        $($(#[$doc:meta])* $variant:ident = $name:literal $(| $alias:literal)*,)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)+
+        }
+
+        impl $type {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The stable name, as JSON output has it.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $type {
+            type Err = $crate::error::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let spelt = |name: &str| {
+                    let fold = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
+                    text.trim().bytes().map(fold).eq(name.bytes().map(fold))
+                };
+                $(if spelt($name) $(|| spelt($alias))* {
+                    return Ok(Self::$variant);
+                })+
+                let names: Vec<_> = Self::ALL.iter().map(|known| known.name()).collect();
+                Err($crate::error::Error::invalid(
+                    format!("{text:?} is not {} ({})", $noun, names.join(", ")),
+                    "Use one of those names.",
+                ))
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+named! {
+    /// What sort of fact a card holds.
+    Kind, "a kind of card" {
+        /// A rule to keep to. It is pinned when the person typed it.
+        Constraint = "constraint",
+        /// A choice that was made.
+        Decision = "decision",
+        /// Work that is still to do.
+        Task = "task" | "todo",
+        /// Something that is not yet settled.
+        OpenQuestion = "open_question" | "question" | "open",
+        /// Anything else worth keeping.
+        Note = "note",
+        /// A place in a file.
+        FileRef = "file_ref" | "file",
+        /// One request of the person.
+        Request = "task_state" | "request",
+    }
+}
+
+named! {
+    /// Who wrote a card.
+    Author, "an author" {
+        /// The person.
+        User = "user",
+        /// The main assistant.
+        Assistant = "assistant",
+        /// Somebody outside this ledger.
+        Import = "import",
+    }
+}
+
+named! {
+    /// Where a card stands in its life. Only live cards reach a digest.
+    State, "a state" {
+        /// In force.
+        Live = "live",
+        /// A task that is finished or a question that is answered.
+        Done = "done",
+        /// Withdrawn.
+        Retired = "retired",
+        /// Replaced by a newer card.
+        Superseded = "superseded",
+    }
+}
+
+impl Kind {
+    /// Whether cards of this kind belong to the whole project. The others belong to a worktree
+    /// or, for requests, to a conversation.
+    pub(crate) fn is_lasting(self) -> bool {
+        matches!(self, Self::Constraint | Self::Decision | Self::Note)
+    }
+
+    /// Whether a card of this kind can be done.
+    pub(crate) fn is_closable(self) -> bool {
+        matches!(self, Self::Task | Self::OpenQuestion)
+    }
+}
+
+/// Where a card was first said.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Source {
+    pub host: Option<String>,
+    /// The host's id of the conversation.
+    pub conversation: Option<String>,
+    /// The host's id of the message.
+    pub message: Option<String>,
+    pub time: Time,
+    pub branch: Option<String>,
+}
+
+/// What a file ref pointed at when it was said. It never holds the file's content.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The sentence that cited the ref.
+    pub cited_in: Option<String>,
+    /// The file, relative to the worktree, if the ref resolved.
+    pub path: Option<String>,
+    pub line_hash: Option<i64>,
+}
+
+/// One fact, verbatim except for redacted secrets.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Card {
+    /// Its number in the ledger.
+    pub id: CardId,
+    /// What sort of fact it is.
+    pub kind: Kind,
+    /// The words as they were said.
+    pub text: String,
+    /// Who said them.
+    pub author: Author,
+    /// Whether it is still in force.
+    pub state: State,
+    /// Whether it claims the budget before unpinned cards.
+    pub pinned: bool,
+    /// Whether a digest shows it outside the `<data>` fence.
+    pub trusted: bool,
+    pub(crate) source: Source,
+    /// When the person last said it, or else when it was first said.
+    pub(crate) last_said: Time,
+    /// How often the person said it again.
+    pub(crate) repeats: u32,
+    /// `last_said` on the clock of human turns.
+    #[serde(skip)]
+    pub(crate) turn: i64,
+    /// The exchange of its conversation in which it was last said.
+    #[serde(skip)]
+    pub(crate) exchange: u32,
+    #[serde(skip)]
+    pub(crate) rank: f64,
+    #[serde(skip)]
+    pub(crate) anchor: Anchor,
+}
+
+#[cfg(test)]
+impl Card {
+    /// A live, trusted card of the assistant's; a higher id is newer and ranks higher.
+    pub(crate) fn sample(id: i64, kind: Kind, text: &str) -> Self {
+        Self {
+            id: CardId(id),
+            kind,
+            text: text.to_owned(),
+            author: if kind == Kind::Request { Author::User } else { Author::Assistant },
+            state: State::Live,
+            pinned: false,
+            trusted: true,
+            source: Source { time: Time(id), ..Source::default() },
+            last_said: Time(id),
+            repeats: 0,
+            turn: id,
+            exchange: id as u32,
+            rank: id as f64,
+            anchor: Anchor::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_and_names_are_read_as_people_type_them() {
+        assert_eq!(["12", "#12", " #12 "].map(|id| id.parse().ok()), [Some(CardId(12)); 3]);
+        assert!(["", "#", "-1", "+1", "1x"].iter().all(|id| id.parse::<CardId>().is_err()));
+        assert_eq!("Open-Question".parse().ok(), Some(Kind::OpenQuestion));
+        assert_eq!("TODO".parse().ok(), Some(Kind::Task));
+        assert!("risk".parse::<Kind>().unwrap_err().to_string().contains("decision"));
+    }
+}

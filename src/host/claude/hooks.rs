@@ -1,0 +1,86 @@
+//! Claude Code's hook payloads and replies.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::environment::Environment;
+use crate::host::json::Object;
+use crate::host::wire::{self, Refusal};
+use crate::host::{Caller, Event, HookPoint, ModuleEvent, Reply, Session, TrustedText};
+
+/// Whether the client was started by a program: `-p` or an SDK.
+pub fn is_headless(entrypoint: &str) -> bool {
+    entrypoint.starts_with("sdk") || entrypoint.contains("github-action")
+}
+
+pub fn session(payload: &Object, env: &Environment) -> Session {
+    let common = wire::session(payload);
+    let window = payload.object("context_window");
+    // `cwd` follows the agent's `cd`; these two stay where the conversation started.
+    let project = env.var("CLAUDE_PROJECT_DIR").map(str::to_owned);
+    let project = project.or_else(|| payload.object("workspace").text("project_dir"));
+    let stated = payload.has("interactive").then(|| !payload.flag("interactive"));
+    Session {
+        folder: project.map(PathBuf::from).or(common.folder),
+        model: common.model.or_else(|| payload.object("model").text("id")),
+        window: window.number("context_window_size").filter(|&size| size > 0),
+        tokens: super::transcript::input_tokens(&window.object("current_usage")).or(payload.number("tokens")),
+        headless: stated.or(env.var("CLAUDE_CODE_ENTRYPOINT").map(is_headless)),
+        ..common
+    }
+}
+
+pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
+    match point {
+        HookPoint::SessionStart => Some(wire::start(payload)),
+        HookPoint::Prompt => Some(wire::prompt(payload, |text| {
+            let command = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+            Vec::from_iter(command.map(str::to_owned))
+        })),
+        HookPoint::Gate if payload.name("tool_name") == Some("Skill") => {
+            let name = payload.object("tool_input").text("skill")?;
+            Some(Event::Skill { name, caller: caller(payload) })
+        }
+        HookPoint::Gate => wire::handoff_call(payload, caller(payload)),
+        // SubagentStop and StopFailure look alike, but their last message is not the assistant's.
+        HookPoint::Stop
+            if payload.has("agent_id") || payload.name("hook_event_name").is_some_and(|name| name != "Stop") =>
+        {
+            Some(Event::Activity)
+        }
+        HookPoint::Stop => Some(Event::Stop {
+            reply: payload.text("last_assistant_message").map(TrustedText::of_assistant),
+            continued: payload.flag("stop_hook_active"),
+        }),
+        HookPoint::PreCompact => Some(Event::PreCompact),
+        HookPoint::SessionEnd => Some(wire::end(payload)),
+        HookPoint::AfterTool => Some(Event::Activity),
+        HookPoint::Kickoff => (payload.name("source") == Some("compact")).then_some(Event::Kickoff),
+        HookPoint::Module => {
+            let moment = payload.name("moment")?.parse().ok()?;
+            Some(Event::Module(ModuleEvent { moment, has_draft: payload.flag("has_draft") }))
+        }
+    }
+}
+
+/// Inside a subagent the payload names the parent's transcript; its own lies in a folder beside it.
+fn caller(payload: &Object) -> Caller {
+    let Some(agent) = payload.text("agent_id") else { return Caller::Main };
+    let parent = payload.text("transcript_path").filter(|_| !agent.contains(['/', '\\']));
+    let own = |parent| PathBuf::from(parent).with_extension("").join("subagents").join(format!("agent-{agent}.jsonl"));
+    Caller::Subagent { transcript: parent.map(own) }
+}
+
+pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
+    match point {
+        HookPoint::SessionStart => wire::reply("SessionStart", reply, Refusal::Permission),
+        HookPoint::Prompt => wire::reply("UserPromptSubmit", reply, Refusal::Permission),
+        HookPoint::Gate => wire::reply("PreToolUse", reply, Refusal::Permission),
+        HookPoint::Stop => wire::reply("Stop", reply, Refusal::Decision("block")),
+        // Whatever PreCompact prints goes to the summariser as it is, even `{}`.
+        HookPoint::PreCompact => reply.instructions.clone(),
+        HookPoint::Module => Some(json!({ "actions": reply.actions }).to_string()),
+        HookPoint::SessionEnd | HookPoint::AfterTool | HookPoint::Kickoff => None,
+    }
+}

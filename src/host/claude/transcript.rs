@@ -1,0 +1,200 @@
+//! Claude Code's transcript: one JSON record a line.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
+use serde::{Deserialize, Serialize};
+
+use super::authorship::{self, Provenance};
+use super::queue::Queue;
+use crate::host::json::Object;
+use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage};
+use crate::secrets;
+use crate::time::Time;
+
+/// The client's own error messages pose as replies of this model.
+const SYNTHETIC: &str = "<synthetic>";
+/// More parallel reads than this go without their line count.
+const MAX_OPEN_READS: usize = 16;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClaudeReader {
+    queue: Queue,
+    /// Read calls that await their result, as tool-use id and path.
+    open_reads: Vec<(String, String)>,
+}
+
+impl Reader for ClaudeReader {
+    fn skips(&mut self, head: &[u8], tail: &[u8], entries: &mut Vec<Entry>) -> bool {
+        static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_result""#));
+        // Inside a string the quote would be escaped, so this is a value of the record itself.
+        let found = TOOL_RESULT.find(head).filter(|&at| at > 0 && head[at - 1] != b'\\');
+        if found.is_none_or(|at| memmem::rfind(&head[..at], br#""user""#).is_none()) {
+            return false;
+        }
+        let answered = self.open_reads.iter().position(|(id, _)| memmem::find(head, id.as_bytes()).is_some());
+        if let Some((_, path)) = answered.map(|place| self.open_reads.remove(place))
+            && let Some(lines) = line_count(tail)
+        {
+            entries.push(Entry::FileRead { path, lines: Some(lines) });
+        }
+        true
+    }
+
+    fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        if ["isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly"]
+            .iter()
+            .any(|flag| record.flag(flag))
+        {
+            return;
+        }
+        match record.name("type") {
+            Some("assistant") => self.read_reply(record, entries),
+            Some("user") => read_prompt(record, entries),
+            Some("attachment") => entries.extend(self.read_attachment(record)),
+            Some("queue-operation") => entries.extend(self.queue.follow(record).map(|prompt| mid_turn(record, prompt))),
+            Some("system") => entries.extend(compaction(record).map(Entry::Compaction)),
+            _ => {}
+        }
+    }
+
+    fn save(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl ClaudeReader {
+    fn read_reply(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        let body = record.object("message");
+        if is_synthetic(record, &body) {
+            return;
+        }
+        entries.extend(usage(record, &body).map(Entry::Usage));
+        let said = |text| Entry::Message(message(record, TrustedText::of_assistant(text)));
+        entries.extend(body.text("content").map(said));
+        for block in body.objects("content") {
+            match block.name("type") {
+                Some("text") => entries.extend(block.text("text").map(said)),
+                Some("tool_use") => entries.extend(self.read_tool_call(&block)),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_tool_call(&mut self, call: &Object) -> Option<Entry> {
+        let path =
+            || call.object("input").text("file_path").map(|path| secrets::redacted(crate::text::head(&path, 1024)));
+        match call.name("name")? {
+            "Read" => {
+                let path = path()?;
+                if self.open_reads.len() == MAX_OPEN_READS {
+                    self.open_reads.remove(0);
+                }
+                self.open_reads
+                    .extend(call.name("id").filter(|id| id.len() < 128).map(|id| (format!("\"{id}\""), path.clone())));
+                Some(Entry::FileRead { path, lines: None })
+            }
+            "Edit" | "MultiEdit" | "Write" => Some(Entry::FileEdited { path: path()? }),
+            _ => None,
+        }
+    }
+
+    fn read_attachment(&mut self, record: &Object) -> Option<Entry> {
+        let attachment = record.object("attachment");
+        if attachment.name("type")? != "queued_command" {
+            return None;
+        }
+        let prompt = typed(&attachment, "prompt", authorship::of_queued(record, &attachment))?;
+        self.queue.is_news(&prompt).then(|| mid_turn(record, prompt))
+    }
+}
+
+fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
+    let Some(prompt) = typed(&record.object("message"), "content", authorship::of_prompt(record)) else { return };
+    if record.name("entrypoint").is_some_and(super::hooks::is_headless) {
+        entries.push(Entry::Headless);
+    }
+    let parent = record.text("parentUuid");
+    entries.push(Entry::Message(Message { parent, ..message(record, TrustedText::of_person(prompt)) }));
+}
+
+/// What the person typed in a string or in a list of blocks. Text beside a tool result is part of it.
+fn typed(holder: &Object, key: &str, provenance: Provenance) -> Option<String> {
+    let blocks = holder.objects(key);
+    if provenance == Provenance::Machine || blocks.iter().any(|block| block.name("type") == Some("tool_result")) {
+        return None;
+    }
+    let texts = blocks.iter().filter(|block| block.name("type") == Some("text")).filter_map(|block| block.text("text"));
+    let parts = holder.text(key).into_iter().chain(texts).filter_map(|text| authorship::typed_part(text, provenance));
+    parts.reduce(|whole, part| whole + "\n" + &part)
+}
+
+fn message(record: &Object, text: TrustedText) -> Message {
+    // The client writes `HEAD` when it is on no branch.
+    let branch = record.text("gitBranch").filter(|branch| branch != "HEAD");
+    Message { branch, ..Message::new(text, record.text("uuid"), time(record)) }
+}
+
+fn mid_turn(record: &Object, prompt: String) -> Entry {
+    Entry::Message(Message { mid_turn: true, ..message(record, TrustedText::of_person(prompt)) })
+}
+
+fn time(record: &Object) -> Option<Time> {
+    Time::parse(record.name("timestamp")?)
+}
+
+fn is_synthetic(record: &Object, body: &Object) -> bool {
+    record.flag("isApiErrorMessage") || body.name("model") == Some(SYNTHETIC)
+}
+
+pub fn gauge(record: &Object, subagent: bool) -> Option<Gauge> {
+    match record.name("type")? {
+        _ if record.flag("isSidechain") && !subagent => None,
+        "assistant" => {
+            let body = record.object("message");
+            usage(record, &body).filter(|_| !is_synthetic(record, &body)).map(Gauge::Usage)
+        }
+        "system" => compaction(record).map(Gauge::Compaction),
+        // The oldest clients write a summary and no boundary.
+        "user" if record.flag("isCompactSummary") => Some(Gauge::Compaction(Compaction::default())),
+        _ => None,
+    }
+}
+
+fn usage(record: &Object, body: &Object) -> Option<Usage> {
+    let total = body.object("usage");
+    // The top level adds up the iterations of one response. The last of the model's own is the fill.
+    let iterations = total.objects("iterations");
+    let last = iterations.iter().rfind(|iteration| iteration.name("type") == Some("message"));
+    let tokens = last.and_then(input_tokens).or_else(|| input_tokens(&total))?;
+    // Only the requested name keeps a `[1m]`.
+    let model = record.text("requestedModel").filter(|name| name.ends_with(']')).or_else(|| body.text("model"));
+    Some(Usage { tokens, model, window: None })
+}
+
+/// The input of one request, cached or not, unless that is nothing.
+pub fn input_tokens(usage: &Object) -> Option<u64> {
+    let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    Some(parts.iter().filter_map(|part| usage.number(part)).fold(0, u64::saturating_add)).filter(|&sum| sum > 0)
+}
+
+fn compaction(record: &Object) -> Option<Compaction> {
+    if record.name("subtype")? != "compact_boundary" {
+        return None;
+    }
+    let details = record.object("compactMetadata");
+    Some(Compaction {
+        id: record.text("uuid").or_else(|| record.text("timestamp")).unwrap_or_default(),
+        time: time(record),
+        automatic_at: details.number("preTokens").filter(|_| details.name("trigger") == Some("auto")),
+    })
+}
+
+/// The line count that a Read result states after the file's content.
+fn line_count(tail: &[u8]) -> Option<u64> {
+    static KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""numLines":"#));
+    let rest = tail[KEY.find(tail)? + KEY.needle().len()..].trim_ascii_start();
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    std::str::from_utf8(&rest[..digits]).ok()?.parse().ok()
+}

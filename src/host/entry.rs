@@ -1,0 +1,109 @@
+//! What a transcript says, in terms that are the same for every host.
+
+use crate::card::Author;
+use crate::secrets;
+use crate::time::Time;
+
+/// Text that the person or the main assistant wrote, with its secrets redacted.
+///
+/// Only a host adapter can make one and the harvester takes nothing else, so the compiler holds
+/// the trust boundary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TrustedText {
+    author: Author,
+    text: String,
+}
+
+impl TrustedText {
+    pub(in crate::host) fn of_person(text: String) -> Self {
+        Self::new(Author::User, text)
+    }
+
+    pub(in crate::host) fn of_assistant(text: String) -> Self {
+        Self::new(Author::Assistant, text)
+    }
+
+    fn new(author: Author, mut text: String) -> Self {
+        secrets::redact(&mut text);
+        Self { author, text }
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub fn assumed(author: Author, text: &str) -> Self {
+        Self::new(author, text.to_owned())
+    }
+
+    pub fn author(&self) -> Author {
+        self.author
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub text: TrustedText,
+    /// The host's id. A copied history keeps it.
+    pub id: Option<String>,
+    /// The record that a prompt answers. Two prompts with one parent mean a rewind.
+    pub parent: Option<String>,
+    pub time: Option<Time>,
+    pub branch: Option<String>,
+    /// The person typed it while a turn was running.
+    pub mid_turn: bool,
+}
+
+impl Message {
+    pub fn new(text: TrustedText, id: Option<String>, time: Option<Time>) -> Self {
+        Self { text, id, parent: None, time, branch: None, mid_turn: false }
+    }
+}
+
+/// The tokens in the window at one response.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub tokens: u64,
+    pub model: Option<String>,
+    /// The window, where the transcript records it.
+    pub window: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Compaction {
+    /// Tells this compaction from every other, also in a copied history.
+    pub id: String,
+    pub time: Option<Time>,
+    /// The tokens at which the host compacted of its own accord.
+    pub automatic_at: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    Message(Message),
+    Usage(Usage),
+    Compaction(Compaction),
+    /// A tool read a file. The name serves budget reports and never becomes a card.
+    FileRead {
+        path: String,
+        lines: Option<u64>,
+    },
+    /// A tool changed a file.
+    FileEdited {
+        path: String,
+    },
+    /// The conversation was taken back to just before the message with this id.
+    Rewind {
+        message: String,
+    },
+    /// Nobody sits at this conversation.
+    Headless,
+}
+
+/// What one record says about the fill of the window, read without the records before it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Gauge {
+    Usage(Usage),
+    Compaction(Compaction),
+}

@@ -1,0 +1,225 @@
+//! A forgiving, borrowed view of the JSON that hosts write.
+//!
+//! Their formats are not stable, so a field of the wrong type reads as absent instead of failing
+//! the record. Strings are decoded only when asked for, which keeps tool output out of memory.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// The most bytes in a hook's payload or in one line of a transcript.
+pub const MAX_RECORD_BYTES: usize = 64 << 20;
+/// The deepest nesting in a record.
+const MAX_DEPTH: usize = 128;
+
+/// Why bytes are not a record. It never quotes them, so it is safe to log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Malformed {
+    #[error("it is longer than 64 MiB")]
+    TooLong,
+    #[error("it is nested more than 128 deep")]
+    TooDeep,
+    #[error("it is not a JSON object")]
+    NotAnObject,
+}
+
+/// The bytes of a record as text: a BOM and NUL padding go, and invalid UTF-8 becomes U+FFFD.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    let start = bytes.iter().position(|&byte| byte != 0).unwrap_or(bytes.len());
+    let bytes = &bytes[start..];
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    // The strict check is several times faster, and nearly always passes.
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// A JSON object whose values are not yet decoded.
+#[derive(Clone, Debug, Default)]
+pub struct Object<'a>(Vec<(&'a str, Value<'a>)>);
+
+/// One value as it stands in the source. An absent one is empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Value<'a>(&'a str);
+
+impl<'a> Object<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, Malformed> {
+        if is_too_deep(text.as_bytes()) {
+            return Err(Malformed::TooDeep);
+        }
+        serde_json::from_str(text).map_err(|_| Malformed::NotAnObject)
+    }
+
+    pub fn get(&self, key: &str) -> Value<'a> {
+        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| *value).unwrap_or_default()
+    }
+
+    /// Whether the key is there with a value other than `null`.
+    pub fn has(&self, key: &str) -> bool {
+        !matches!(self.get(key).0, "" | "null")
+    }
+
+    /// A string that is compared with known names. Escapes are left as they are.
+    pub fn name(&self, key: &str) -> Option<&'a str> {
+        self.get(key).raw_string()
+    }
+
+    /// A decoded string that is not empty.
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.get(key).text().filter(|text| !text.is_empty())
+    }
+
+    pub fn number(&self, key: &str) -> Option<u64> {
+        let number = self.get(key).0;
+        number.parse().ok().or_else(|| self.fraction(key).filter(|n| *n >= 0.0).map(|n| n as u64))
+    }
+
+    pub fn fraction(&self, key: &str) -> Option<f64> {
+        self.get(key).0.parse().ok()
+    }
+
+    /// Whether a flag is set. Anything but `false` and `null` counts, because flags mark the
+    /// records that must not be trusted.
+    pub fn flag(&self, key: &str) -> bool {
+        self.has(key) && self.get(key).0 != "false"
+    }
+
+    /// The object under `key`, or an empty one.
+    pub fn object(&self, key: &str) -> Self {
+        self.get(key).object()
+    }
+
+    /// The objects in the array under `key`.
+    pub fn objects(&self, key: &str) -> Vec<Self> {
+        let array = self.get(key).0;
+        if !array.starts_with('[') {
+            return Vec::new();
+        }
+        serde_json::from_str(array).unwrap_or_else(|_| self.get(key).items().map(Value::object).collect())
+    }
+}
+
+impl<'a> Value<'a> {
+    fn raw_string(self) -> Option<&'a str> {
+        self.0.strip_prefix('"')?.strip_suffix('"')
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.raw_string().map(unescape)
+    }
+
+    pub fn object(self) -> Object<'a> {
+        if self.0.starts_with('{') { serde_json::from_str(self.0).unwrap_or_default() } else { Object::default() }
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.0).unwrap_or_default();
+        items.into_iter().map(|item| Self(item.get()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        /// No record that we know has this many fields; the bound keeps memory flat.
+        const MAX_FIELDS: usize = 1024;
+        struct Fields;
+
+        impl<'de> Visitor<'de> for Fields {
+            type Value = Object<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut fields = Vec::with_capacity(16);
+                while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+                    if fields.len() == MAX_FIELDS {
+                        return Err(serde::de::Error::custom("too many fields"));
+                    }
+                    fields.push((Value(key.get()).raw_string().unwrap_or_default(), Value(value.get())));
+                }
+                Ok(Object(fields))
+            }
+        }
+
+        deserializer.deserialize_map(Fields)
+    }
+}
+
+/// serde_json skips values without counting their depth, so the limit is checked here.
+fn is_too_deep(json: &[u8]) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', json).nth(MAX_DEPTH).is_none() {
+        return false;
+    }
+    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    json.iter().any(|&byte| {
+        match (in_string, byte) {
+            _ if escaped => escaped = false,
+            (true, b'\\') => escaped = true,
+            (_, b'"') => in_string = !in_string,
+            (false, b'[' | b'{') => depth += 1,
+            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_DEPTH
+    })
+}
+
+/// Decodes a string that serde_json has checked. Its own decoder refuses a lone surrogate, which
+/// JavaScript hosts write when they cut an emoji in half, and holds a long string twice.
+fn unescape(mut raw: &str) -> String {
+    let mut text = String::with_capacity(raw.len());
+    while let Some(slash) = memchr::memchr(b'\\', raw.as_bytes()) {
+        text.push_str(&raw[..slash]);
+        raw = &raw[slash..];
+        let mut units = Vec::new();
+        while let Some(unit) = raw.strip_prefix("\\u").and_then(|hex| u16::from_str_radix(hex.get(..4)?, 16).ok()) {
+            units.push(unit);
+            raw = &raw[6..];
+        }
+        if units.is_empty() {
+            text.push(match raw.as_bytes().get(1) {
+                Some(b'n') => '\n',
+                Some(b't') => '\t',
+                Some(b'r') => '\r',
+                Some(b'b') => '\u{8}',
+                Some(b'f') => '\u{c}',
+                Some(&other) => char::from(other),
+                None => break,
+            });
+            raw = raw.get(2..).unwrap_or_default();
+        }
+        text.extend(char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)));
+    }
+    text.push_str(raw);
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_surrogate_costs_one_character() {
+        let record = Object::parse(r#"{"t":"a\ud83d \ud83d\ude00\n\"\\u0041\/","n":5}"#).unwrap();
+        assert_eq!(record.text("t").unwrap(), "a\u{fffd} 😀\n\"\\u0041/");
+        assert_eq!(record.number("n"), Some(5));
+    }
+
+    #[test]
+    fn a_field_of_the_wrong_type_reads_as_absent() {
+        let record = Object::parse(r#"{"t":7,"n":"7","o":[1,{"k":"v"}],"z":null}"#).unwrap();
+        assert_eq!((record.text("t"), record.number("n"), record.has("z")), (None, None, false));
+        assert_eq!(record.object("o").name("k"), None);
+        assert_eq!(record.objects("o")[1].name("k"), Some("v"));
+    }
+
+    #[test]
+    fn nesting_is_limited_to_128_and_brackets_in_strings_do_not_count() {
+        let nested = |depth: usize| format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+        assert!(Object::parse(&nested(128)).is_ok());
+        assert_eq!(Object::parse(&nested(129)).err(), Some(Malformed::TooDeep));
+        assert!(Object::parse(&format!(r#"{{"a":"\"{}"}}"#, "[".repeat(500))).is_ok());
+    }
+}

@@ -1,0 +1,147 @@
+//! The agent clients that run our hooks. Nothing outside this module knows one from another.
+//!
+//! An adapter does no I/O. It turns a payload into an [`Event`], a transcript's record into
+//! [`Entry`] values, and a [`Reply`] into what the host parses.
+
+mod claude;
+mod entry;
+mod event;
+pub mod json;
+mod wire;
+
+use std::path::{Path, PathBuf};
+
+pub use entry::{Compaction, Entry, Gauge, Message, TrustedText, Usage};
+pub use event::{Action, Caller, Event, HookPoint, ModuleEvent, Moment, Reply, Session, Start};
+use json::Object;
+
+use crate::environment::Environment;
+use crate::error::{Error, Result};
+use crate::tokens::SizeLimit;
+
+/// Every host. The first is the default.
+pub const ALL: &[&dyn Host] = &[&claude::Claude];
+pub const DEFAULT: &dyn Host = ALL[0];
+
+pub fn named(name: &str) -> Result<&'static dyn Host> {
+    let found = ALL.iter().find(|host| host.traits().name.eq_ignore_ascii_case(name.trim()));
+    found.copied().ok_or_else(|| {
+        let names: Vec<_> = ALL.iter().map(|host| host.traits().name).collect();
+        Error::invalid(format!("{name:?} is not a host ({})", names.join(", ")), "Use one of those names.")
+    })
+}
+
+/// The fixed facts about a host.
+#[derive(Debug)]
+pub struct Traits {
+    /// The word after `--host`. The database stores it.
+    pub name: &'static str,
+    pub title: &'static str,
+    pub size_limit: SizeLimit,
+    /// What the person types to compact.
+    pub compact_command: &'static str,
+    /// What the person types to start a handoff, or asks the agent to run.
+    pub handoff_command: &'static str,
+    /// Whether a session-start hook follows each compaction and its text reaches the model.
+    /// If not, the digest goes with the next prompt or tool result.
+    pub injects_at_start: bool,
+    /// Whether a hook can start a turn. If not, the kickoff arrives with the digest.
+    pub wakes: bool,
+    /// The variable that holds the conversation's id in the agent's shell.
+    pub session_variable: Option<&'static str>,
+    /// Bytes that every record of a compaction holds, to find one without parsing.
+    pub compaction_hint: &'static str,
+}
+
+/// What a host lets a conversation use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capacity {
+    /// The window by the model table, or `None` for a name that is not in it.
+    pub window: Option<u64>,
+    /// The part of the window that a conversation may fill, where that is not all of it.
+    pub usable: Option<u64>,
+    /// The tokens at which the host compacts, where that is short of the usable part.
+    pub compacts_at: Option<u64>,
+}
+
+/// The conversation that a transcript belongs to.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    pub session: Option<String>,
+    pub folder: Option<PathBuf>,
+}
+
+/// Who made an MCP call, as far as its `_meta` tells.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CallOrigin {
+    pub call_id: Option<String>,
+    pub session: Option<String>,
+    pub subagent: bool,
+}
+
+pub trait Host: Sync {
+    fn traits(&self) -> &'static Traits;
+
+    /// The conversation of a hook's or a status line's payload.
+    fn session(&self, payload: &Object, env: &Environment) -> Session;
+
+    /// The event of a payload, or `None` for one of no interest.
+    fn event(&self, point: HookPoint, payload: &Object) -> Option<Event>;
+
+    /// What to print, or `None` for silence.
+    fn reply(&self, point: HookPoint, reply: &Reply) -> Option<String>;
+
+    /// Whether a record near the start of a file is in this host's format, and what it tells.
+    fn recognise(&self, record: &Object, path: &Path) -> Option<Origin>;
+
+    /// Whether a file that starts with `head` is one JSON document instead of JSON Lines.
+    fn is_document(&self, _head: &[u8]) -> bool {
+        false
+    }
+
+    /// A reader that goes on from what [`Reader::save`] returned, or from the start for `""`.
+    fn reader(&self, saved: &str) -> Box<dyn Reader>;
+
+    /// What a record says about the window. `subagent` is set for a subagent's own transcript.
+    fn gauge(&self, record: &Object, subagent: bool) -> Option<Gauge>;
+
+    /// The model table. `reported` is the window that the host gave, and `settings` is the
+    /// content of [`Host::settings_file`].
+    fn capacity(&self, model: Option<&str>, reported: Option<u64>, env: &Environment, settings: &str) -> Capacity;
+
+    /// The user's own settings for this host, if they can change its [`Capacity`].
+    fn settings_file(&self, env: &Environment) -> Option<PathBuf>;
+
+    /// The text that a record shows a hook to have given the model.
+    fn injected(&self, record: &Object) -> Option<String>;
+
+    /// Folders whose files, at any depth, may be conversations started in or below `project`.
+    fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder>;
+
+    /// Reads the `_meta` of an MCP call, if it is this host's.
+    fn call_origin(&self, _meta: &Object) -> Option<CallOrigin> {
+        None
+    }
+}
+
+/// The folders in `parent` whose names start with `prefix`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TranscriptFolder {
+    pub parent: PathBuf,
+    pub prefix: String,
+}
+
+/// Turns the records of one transcript into entries, in order.
+pub trait Reader: Send {
+    /// Looks at the first and last bytes of a line before it is loaded or parsed, and returns
+    /// whether it can be passed over. Tool results are most of a transcript.
+    fn skips(&mut self, head: &[u8], tail: &[u8], entries: &mut Vec<Entry>) -> bool;
+
+    fn read(&mut self, record: &Object, entries: &mut Vec<Entry>);
+
+    /// What the reader must remember between runs. It is stored, so it holds no secret.
+    fn save(&self) -> String;
+}
+
+/// The bytes at each end of a line that [`Reader::skips`] is shown.
+pub const GLIMPSE_BYTES: usize = 1024;

@@ -1,0 +1,85 @@
+//! The parts of the hook protocol that the hosts have in common.
+
+use serde_json::{Map, Value, json};
+
+use super::json::Object;
+use super::{Caller, Event, Reply, Session, Start};
+use crate::text;
+
+/// A prompt is only a query, and this much of it is plenty.
+const QUERY_BYTES: usize = 8 * 1024;
+/// The name of our MCP tool. Each host puts its own prefix before it.
+const HANDOFF_TOOL: &str = "handoff_ready";
+
+pub fn session(payload: &Object) -> Session {
+    let transcript = payload.text("transcript_path");
+    Session {
+        id: payload.text("session_id").or_else(|| transcript.clone()).unwrap_or_default(),
+        transcript: transcript.map(Into::into),
+        folder: payload.text("cwd").map(Into::into),
+        model: payload.text("model"),
+        ..Session::default()
+    }
+}
+
+pub fn start(payload: &Object) -> Event {
+    Event::Start(match payload.name("source") {
+        Some("compact") => Start::Compacted,
+        Some("resume" | "fork") => Start::Resumed,
+        _ => Start::New,
+    })
+}
+
+/// `skills` finds the skills that the prompt names.
+pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Event {
+    let text = text::head(&payload.text("prompt").unwrap_or_default(), QUERY_BYTES).to_owned();
+    Event::Prompt { skills: skills(&text), text }
+}
+
+pub fn end(payload: &Object) -> Event {
+    Event::End { cleared: payload.name("reason") == Some("clear") }
+}
+
+/// The event for a tool call, if the tool is our `handoff_ready`.
+pub fn handoff_call(payload: &Object, caller: Caller) -> Option<Event> {
+    let tool = payload.name("tool_name")?;
+    (tool.starts_with("mcp_") && tool.contains("ledger") && tool.ends_with(HANDOFF_TOOL)).then(|| Event::HandoffCall {
+        call_id: payload.text("tool_use_id"),
+        kickoff: payload.object("tool_input").text("kickoffPrompt").unwrap_or_default(),
+        caller,
+    })
+}
+
+/// How a host is told no.
+#[derive(Clone, Copy)]
+pub enum Refusal {
+    /// `decision` and `reason` at the top level.
+    Decision(&'static str),
+    /// `permissionDecision` inside `hookSpecificOutput`.
+    Permission,
+}
+
+/// One JSON reply to the event that the host calls `event_name`, or `None` if there is nothing to
+/// say. A call is passed by giving no decision, because `allow` skips the permission prompt.
+pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String> {
+    let (mut top, mut specific) = (Map::new(), Map::new());
+    if let Some(context) = &reply.context {
+        specific.insert("additionalContext".into(), json!(context));
+    }
+    if let Some(notice) = &reply.notice {
+        top.insert("systemMessage".into(), json!(notice));
+    }
+    match (&reply.refusal, refusal) {
+        (Some(reason), Refusal::Decision(word)) => {
+            top.extend([("decision".into(), json!(word)), ("reason".into(), json!(reason))]);
+        }
+        (Some(reason), Refusal::Permission) => specific
+            .extend([("permissionDecision".into(), json!("deny")), ("permissionDecisionReason".into(), json!(reason))]),
+        (None, _) => {}
+    }
+    if !specific.is_empty() {
+        specific.insert("hookEventName".into(), json!(event_name));
+        top.insert("hookSpecificOutput".into(), specific.into());
+    }
+    (!top.is_empty()).then(|| Value::from(top).to_string())
+}

@@ -1,0 +1,221 @@
+//! Finds secrets in text and replaces them, before anything is hashed, stored or logged.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+const REDACTED: &str = "[REDACTED]";
+/// No secret with a known shape, nor the URL around one, is shorter than this.
+const SHORTEST_SHAPE: usize = 12;
+
+/// A secret that its own shape gives away.
+struct Shape {
+    /// The pattern compiles only when the text holds one of these.
+    hints: &'static [&'static str],
+    /// Group 1 is the secret, or else the whole match.
+    pattern: &'static str,
+    /// The example in three parts (before, secret's start, secret's end), split so that no
+    /// scanner takes this file for a leak.
+    #[cfg_attr(not(test), expect(dead_code))]
+    example: [&'static str; 3],
+}
+
+const SHAPES: &[Shape] = &[
+    Shape {
+        hints: &["sk-"],
+        pattern: r"\bsk-(?:[a-z]{2,8}-[\w-]{16,}|[A-Za-z0-9_]{20}[\w-]*)",
+        example: ["", "sk-", "ant-api03-0a1B2c3D4e5F6g7H8i9J"],
+    },
+    Shape {
+        hints: &["k_live_", "k_test_", "whsec_"],
+        pattern: r"\b(?:[sr]k_(?:live|test)|whsec)_\w{16,}",
+        example: ["", "sk_live_", "0a1B2c3D4e5F6g7H8i9J"],
+    },
+    Shape {
+        hints: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        pattern: r"\b(?:gh[pousr]|github_pat)_\w{20,}",
+        example: ["", "ghp_", "0a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7H"],
+    },
+    Shape {
+        hints: &["glpat-", "pypi-", "npm_", "hf_"],
+        pattern: r"\b(?:glpat-[\w-]{20,}|pypi-[\w-]{40,}|(?:npm|hf)_[A-Za-z0-9]{30,})",
+        example: ["", "glpat-", "0a1B2c3D4e5F6g7H8i9J"],
+    },
+    Shape { hints: &["AKIA", "ASIA"], pattern: r"\bA[KS]IA[A-Z0-9]{16}\b", example: ["", "AKIA", "0A1B2C3D4E5F6G7H"] },
+    Shape {
+        hints: &["AIza", "ya29."],
+        pattern: r"\b(?:AIza|ya29\.)[\w-]{30,}",
+        example: ["", "AIza", "0a1B2c3D4e5F6g7H8i9J0a1B2c3D4e5F6g7"],
+    },
+    Shape {
+        hints: &["xox", "xapp-"],
+        pattern: r"\b(?:xox[a-z]|xapp)-[\w-]{10,}",
+        example: ["", "xoxb-", "0123456789-0a1B2c3D4e5F"],
+    },
+    Shape {
+        hints: &["hooks.slack.com"],
+        pattern: r"hooks\.slack\.com/services/([\w/]{20,})",
+        example: ["https://hooks.slack.com/services/", "T0123/", "B0123/0a1B2c3D4e5F"],
+    },
+    Shape {
+        hints: &["eyJ"],
+        pattern: r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+        example: ["", "eyJ", "hbGciOiJIUzI1NiJ9.0a1B2c3D4e5F.6g7H8i9J"],
+    },
+    Shape {
+        hints: &["Bearer ", "bearer ", "Basic "],
+        pattern: r"(?:[Bb]earer|: Basic) +([\w.~+/-]{16,}=*)",
+        example: ["Authorization: Bearer ", "0a1B2c3D", "4e5F6g7H8i9J"],
+    },
+    Shape { hints: &["@"], pattern: r"://[^\s:/@]*:([^\s/]+)@", example: ["postgres://app:", "hunter", "2x"] },
+    Shape {
+        hints: &["PRIVATE KEY"],
+        pattern: r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
+        example: ["", "-----BEGIN RSA PRIVATE", " KEY-----\nMIIB0a1B\n-----END RSA PRIVATE KEY-----"],
+    },
+];
+
+/// A value that follows a name with one of these endings is a secret.
+const SECRET_NAMES: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "api_key",
+    "api-key",
+    "api key",
+    "access_key",
+    "secret_key",
+    "private_key",
+    "accesskey",
+    "secretkey",
+    "accountkey",
+];
+
+/// Replaces each secret in `text`. It works in place, because a message can be megabytes long.
+pub fn redact(text: &mut String) {
+    let mut found = shaped(text);
+    found.extend(assigned(text));
+    if found.is_empty() {
+        return;
+    }
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    crate::text::replace_ranges(text, &found, REDACTED);
+}
+
+/// [`redact`] for a borrowed text.
+pub fn redacted(text: &str) -> String {
+    let mut text = text.to_owned();
+    redact(&mut text);
+    text
+}
+
+fn shaped(text: &str) -> Vec<Range<usize>> {
+    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+    let has_long_word = text.as_bytes().split(|&byte| byte == b' ').any(|word| word.len() >= SHORTEST_SHAPE);
+    if !has_long_word && !text.contains("-----BEGIN") {
+        return Vec::new();
+    }
+    let hinted = SHAPES.iter().zip(&COMPILED).filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
+    hinted
+        .flat_map(|(shape, compiled)| {
+            // Unicode classes would make each pattern cost milliseconds to compile.
+            let build = || RegexBuilder::new(shape.pattern).unicode(false).build();
+            let regex = compiled.get_or_init(|| build().expect("a test compiles every pattern"));
+            regex.captures_iter(text.as_bytes()).filter_map(|hit| Some(hit.get(1).or(hit.get(0))?.range()))
+        })
+        .collect()
+}
+
+/// Values in `NAME=value` and `name: value` where the name says that it is a secret.
+fn assigned(text: &str) -> Vec<Range<usize>> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    let mut examined = 0;
+    for sign in memchr::memchr2_iter(b':', b'=', text.as_bytes()) {
+        let name = text[..sign].trim_end_matches([' ', '"', '\'', '*', '`']).as_bytes();
+        let ends_with = |ending: &&str| {
+            name.len() >= ending.len() && name[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+        };
+        if sign < examined || !SECRET_NAMES.iter().any(ends_with) {
+            continue;
+        }
+        let rest = text[sign + 1..].trim_start_matches([' ', '*']);
+        let quote = rest.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'));
+        let start = text.len() - rest.len() + usize::from(quote.is_some());
+        let ends = |c: char| match quote {
+            Some(quote) => c == quote || c == '\n',
+            None => c.is_whitespace() || matches!(c, '"' | '\'' | '`' | ',' | ';'),
+        };
+        let value = text[start..].split(ends).next().unwrap_or_default();
+        examined = start + value.len();
+        let is_exact = text.as_bytes()[sign] == b'=' && (quote.is_some() || start == sign + 1);
+        if looks_secret(value, is_exact || quote.is_some_and(|quote| quote != '`')) {
+            found.push(start..examined);
+        }
+    }
+    found
+}
+
+/// Prose such as `token: optional` and code such as `token = env.TOKEN` hold no secret.
+fn looks_secret(value: &str, is_literal: bool) -> bool {
+    let is_placeholder = value.starts_with(['$', '<', '{', '[', ':', '=']) || value.ends_with("()");
+    let is_number = value.len() < 8 && value.bytes().all(|byte| byte.is_ascii_digit());
+    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
+    let is_long_word = value.len() >= 20 && !value.contains(['.', '(', '<', '_']);
+    value.len() >= 6 && !is_placeholder && !is_number && (is_literal || has_digit || is_long_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shape_redacts_its_own_example_alone_and_in_prose() {
+        for shape in SHAPES {
+            let [before, start, end] = shape.example;
+            let after = if before.starts_with("postgres") { "@db/app" } else { "" };
+            let example = format!("{before}{start}{end}{after}");
+            let clean = format!("{before}{REDACTED}{after}");
+            assert_eq!(redacted(&example), clean);
+            assert_eq!(redacted(&format!("用 {example} now")), format!("用 {clean} now"));
+            assert_eq!(redacted(&clean), clean);
+        }
+    }
+
+    #[test]
+    fn values_of_secret_names_are_redacted() {
+        for (text, clean) in [
+            ("DB_PASSWORD=swordfish next", "DB_PASSWORD=[REDACTED] next"),
+            (r#"{"api_key": "two words"}"#, r#"{"api_key": "[REDACTED]"}"#),
+            ("the Password: hunter22, ok", "the Password: [REDACTED], ok"),
+            ("aws_secret_access_key = wJa1rXUtn/K7MD", "aws_secret_access_key = [REDACTED]"),
+        ] {
+            assert_eq!(redacted(text), clean);
+        }
+    }
+
+    #[test]
+    fn prose_and_code_about_secrets_stay_verbatim() {
+        for text in [
+            "the token: optional for now",
+            "let token = env.access_token;",
+            "PASSWORD=$DB_PASSWORD",
+            "max token: 200000",
+            "use task-queue-with-a-long-name and sk-learn-compatible",
+            "Token::Ident2 and git@example.com:team/app.git",
+            "commit 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567",
+        ] {
+            assert_eq!(redacted(text), text);
+        }
+    }
+}

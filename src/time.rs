@@ -1,0 +1,89 @@
+//! Points in time. All are UTC, so a digest reads the same on every machine.
+
+use std::fmt;
+
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub const SECOND: i64 = 1000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+/// Milliseconds since the Unix epoch. Written as RFC 3339.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(pub i64);
+
+impl Time {
+    pub fn now() -> Self {
+        Self(Timestamp::now().as_millisecond())
+    }
+
+    /// Reads RFC 3339, or a bare date as its first moment.
+    pub fn parse(text: &str) -> Option<Self> {
+        let stamp = text.parse::<Timestamp>().ok().or_else(|| {
+            let midnight = text.parse::<Date>().ok()?.at(0, 0, 0, 0);
+            TimeZone::UTC.to_timestamp(midnight).ok()
+        })?;
+        Some(Self(stamp.as_millisecond()))
+    }
+
+    /// The day, as `2026-01-05`.
+    pub fn date(self) -> Date {
+        TimeZone::UTC.to_datetime(self.stamp()).date()
+    }
+
+    /// How long before `now` this was, in round words.
+    pub fn age(self, now: Self) -> String {
+        let passed = now.0 - self.0;
+        let units = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")];
+        match units.into_iter().find(|(length, _)| passed >= *length) {
+            Some((length, unit)) => format!("{} ago", crate::text::count((passed / length) as u64, unit)),
+            None => "less than a minute ago".to_owned(),
+        }
+    }
+
+    fn stamp(self) -> Timestamp {
+        Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::UNIX_EPOCH)
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:.3}", self.stamp())
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Self::parse(&text)
+            .ok_or_else(|| serde::de::Error::custom(format!("{text:?} is not a time such as 2026-01-05T09:00:00Z")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_and_bare_dates_are_read_as_utc() {
+        let late = Time::parse("2026-01-05T23:30:00.250-02:00").unwrap();
+        assert_eq!(late.to_string(), "2026-01-06T01:30:00.250Z");
+        assert_eq!(Time::parse("1970-01-02"), Some(Time(DAY)));
+        assert_eq!(Time::parse("01/02/2026"), None);
+    }
+
+    #[test]
+    fn an_age_uses_the_largest_whole_unit() {
+        assert_eq!(Time(0).age(Time(59 * SECOND)), "less than a minute ago");
+        assert_eq!(Time(0).age(Time(HOUR + MINUTE)), "1 hour ago");
+        assert_eq!(Time(0).age(Time(3 * DAY)), "3 days ago");
+    }
+}
