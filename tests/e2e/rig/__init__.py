@@ -1,0 +1,1 @@
+"""Drives real agent clients. Modules that name no client serve all of them."""

@@ -1,0 +1,54 @@
+"""A program in a tmux terminal of its own, used as a person uses it."""
+
+import itertools
+import shlex
+
+from rig.sandbox import Sandbox
+from rig.waiting import until
+
+_numbers = itertools.count()
+
+
+def _squeezed(text: str) -> str:
+    """Programs wrap and indent text as they please."""
+    return "".join(text.split())
+
+
+class Terminal:
+    def __init__(self, sandbox: Sandbox, *argv: str) -> None:
+        self._sandbox = sandbox
+        self._socket = sandbox.root / f"tmux-{next(_numbers)}"
+        self._open = True
+        # The screen outlives the program, so that a failure can show it.
+        keep = ("set-option", "-g", "remain-on-exit", "on", ";")
+        self._tmux("start-server", ";", *keep, "new-session", "-d", "-x", "180", "-y", "100", shlex.join(argv))
+
+    def _tmux(self, *args: str) -> str:
+        return self._sandbox.run("tmux", "-S", str(self._socket), "-f", "/dev/null", *args)
+
+    def screen(self) -> str:
+        lines = self._tmux("capture-pane", "-p", "-J").splitlines()
+        return "\n".join(line.rstrip() for line in lines if line.strip())
+
+    def shows(self, text: str) -> bool:
+        return _squeezed(text) in _squeezed(self.screen())
+
+    def see(self, text: str) -> None:
+        until(lambda: self.shows(text), f"{text!r} on the screen", self.screen)
+
+    def type(self, text: str) -> None:
+        """Types one line, without Enter."""
+        self._tmux("send-keys", "-l", "--", text)
+
+    def press(self, *keys: str) -> None:
+        """Presses keys by their tmux names: Enter, Escape, C-j."""
+        self._tmux("send-keys", *keys)
+
+    def has_ended(self) -> bool:
+        return self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1"
+
+    def close(self) -> None:
+        """Closes the window, as a person can at any time."""
+        if self._open:
+            self._open = False
+            self._tmux("kill-server")
