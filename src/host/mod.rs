@@ -4,10 +4,14 @@
 //! [`Entry`] values, and a [`Reply`] into what the host parses.
 
 mod claude;
+mod codex;
 mod entry;
 mod event;
+mod gemini;
+mod glimpse;
 pub mod json;
 mod wire;
+mod wording;
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::tokens::SizeLimit;
 
 /// Every host. The first is the default.
-pub const ALL: &[&dyn Host] = &[&claude::Claude];
+pub const ALL: &[&dyn Host] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
 pub const DEFAULT: &dyn Host = ALL[0];
 
 pub fn named(name: &str) -> Result<&'static dyn Host> {

@@ -1,0 +1,110 @@
+//! The allow-list: which of Gemini's `user` messages the person typed, and which part of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::host::json::Object;
+use crate::host::{TrustedText, wording};
+use crate::text;
+
+pub const HOOK_CONTEXT: (&str, &str) = ("<hook_context>", "</hook_context>");
+/// Wraps what the person types while a turn runs.
+const STEERING: (&str, &str) = ("User steering update:\n<user_input>\n", "\n</user_input>");
+/// Older clients join the files of an `@` mention to the prompt.
+const MENTIONED_FILES: &str = "--- Content from referenced files ---";
+const NUDGE: &str = "Please continue.";
+/// How the texts start that the client writes in the person's name, besides those with a tag.
+const MACHINE_OPENINGS: &[&str] = &[
+    "!",
+    "I ran the following shell command:",
+    "This is the Gemini CLI. We are setting up",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "System: ",
+    "[System",
+    "[Function Response:",
+    "- **Workspace Directories:**",
+    "User has manually exited Plan Mode",
+];
+
+pub struct Typed {
+    pub text: TrustedText,
+    pub mid_turn: bool,
+}
+
+/// What the earlier prompts of a chat tell about the next.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prompts {
+    /// The fingerprint of the last one.
+    last: Option<i64>,
+    /// This client adds `displayContent` whenever it sends more than the person typed.
+    keeps_typed_text: bool,
+}
+
+impl Prompts {
+    pub fn typed(&mut self, message: &Object) -> Option<Typed> {
+        let has_display = message.has("displayContent");
+        let sent = first_text(message, "content");
+        let (mut typed, is_expanded) = if has_display {
+            let shown = first_text(message, "displayContent")?;
+            let is_expanded = sent.as_ref() != Some(&shown);
+            (shown, is_expanded)
+        } else {
+            // Then it is a replay, or the reason of a hook's block in a headless run.
+            if self.keeps_typed_text && has_hook_context(message) {
+                return None;
+            }
+            (sent?, false)
+        };
+        self.keeps_typed_text |= has_display;
+        let mid_turn = unwrap(&mut typed, is_expanded)?;
+        let text = TrustedText::of_person(typed);
+        // When the client goes on by itself, it shows the last prompt again beside its own words.
+        let fingerprint = Some(text::fingerprint(&[text.as_str().as_bytes()]));
+        let is_repeat = std::mem::replace(&mut self.last, fingerprint) == fingerprint;
+        (!(is_repeat && is_expanded)).then_some(Typed { text, mid_turn })
+    }
+}
+
+/// Cuts `text` down to the person's words, and returns whether they were typed in mid-turn.
+fn unwrap(text: &mut String, is_expanded: bool) -> Option<bool> {
+    if text.starts_with(HOOK_CONTEXT.0) {
+        let end = text.rfind(HOOK_CONTEXT.1)? + HOOK_CONTEXT.1.len();
+        keep_from(text, end);
+    }
+    text.truncate(text.find(MENTIONED_FILES).unwrap_or(text.len()));
+    let mid_turn = text.starts_with(STEERING.0);
+    if mid_turn {
+        text.truncate(text.rfind(STEERING.1).filter(|&end| end >= STEERING.0.len())?);
+        keep_from(text, STEERING.0.len());
+    } else if let Some(end) = command_end(text).filter(|&end| is_expanded || end == text.trim_end().len()) {
+        // Only its arguments are a request. `/tmp is full` goes to the model as it was typed.
+        keep_from(text, end);
+    }
+    (text != NUDGE && !wording::is_written_by_a_program(text, MACHINE_OPENINGS)).then_some(mid_turn)
+}
+
+fn keep_from(text: &mut String, start: usize) {
+    text.drain(..text.len() - text[start..].trim_start().len());
+}
+
+/// Where the slash command ends with which `text` starts.
+fn command_end(text: &str) -> Option<usize> {
+    let name = text.strip_prefix('/')?.split(char::is_whitespace).next()?;
+    (!name.contains('/')).then_some(1 + name.len())
+}
+
+/// A string, or the first of a list of parts. Later parts are files and hooks' words.
+fn first_text(message: &Object, key: &str) -> Option<String> {
+    message.text(key).or_else(|| {
+        let parts = message.objects(key);
+        let text = parts.first()?.text("text")?;
+        // Text beside a tool's result is part of it, unless it is the person's steering.
+        (text.starts_with(STEERING.0) || !parts.iter().any(|part| part.has("functionResponse"))).then_some(text)
+    })
+}
+
+fn has_hook_context(message: &Object) -> bool {
+    let parts = message.objects("content");
+    parts.iter().skip(1).any(|part| part.name("text").is_some_and(|text| text.starts_with(HOOK_CONTEXT.0)))
+}

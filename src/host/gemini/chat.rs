@@ -1,0 +1,189 @@
+//! Gemini's transcript: a header, messages and control records, one a line. Older clients wrote
+//! one document, which is the header with a list of messages.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
+use serde::{Deserialize, Serialize};
+
+use super::authorship::{HOOK_CONTEXT, Prompts};
+use crate::host::json::{Object, Value};
+use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wording};
+use crate::time::Time;
+
+/// What the client has the model say after a summary. No other single record shows a compression.
+pub const SUMMARY_ACCEPTED: &str = "Got it. Thanks for the additional context!";
+const MAX_ID_BYTES: usize = 128;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GeminiReader {
+    is_untrusted: bool,
+    rewrite: Option<Rewrite>,
+    prompts: Prompts,
+    reply: Progress,
+}
+
+/// From `{"$set":{"sessionId":…}}` to the next control record the client rewrites its history.
+/// A compression then writes a summary, an answer to it, and the latest turns under new ids.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Rewrite {
+    Opened,
+    Summarised,
+    Replaying,
+}
+
+/// What has been read of the latest reply, which is written again as its tool calls progress.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Progress {
+    id: Option<String>,
+    has_text: bool,
+    has_usage: bool,
+    has_calls: bool,
+}
+
+impl Reader for GeminiReader {
+    fn skips(&mut self, head: &[u8], _tail: &[u8], _entries: &mut Vec<Entry>) -> bool {
+        static ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""id":"#));
+        static CONTENT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""content":"#));
+        if head.starts_with(br#"{"$patch":"#) || head.starts_with(br#"{"$set":{"lastUpdated":"#) {
+            self.rewrite = None;
+            return true;
+        }
+        if !head.starts_with(br#"{"id":"#) {
+            return self.is_untrusted;
+        }
+        let is_repeat = self.reply.has_calls && glimpse::names(&ID, head).next() == self.reply.id.as_deref();
+        let content = glimpse::after(&CONTENT, head).next().unwrap_or_default();
+        self.is_untrusted || is_repeat || content.starts_with(br#"[{"functionResponse":"#)
+    }
+
+    fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        if is_header(record) {
+            self.is_untrusted |= record.has("kind") && record.name("kind") != Some("main");
+            record.get("messages").items().for_each(|message| self.read_message(&message.object(), entries));
+        } else if ["$set", "$patch", "$rewindTo"].iter().any(|control| record.has(control)) {
+            self.rewrite = record.object("$set").has("sessionId").then_some(Rewrite::Opened);
+            let rewind = record.text("$rewindTo").filter(|_| !self.is_untrusted);
+            entries.extend(rewind.map(|message| Entry::Rewind { message }));
+        } else {
+            self.read_message(record, entries);
+        }
+    }
+
+    fn save(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl GeminiReader {
+    fn read_message(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        // A resume that changes nothing opens a rewrite too, and the person's prompt comes next.
+        if record.has("displayContent") {
+            self.rewrite = None;
+        }
+        match (self.rewrite, record.name("type")) {
+            _ if self.is_untrusted => {}
+            (None, Some("user")) => entries.extend(
+                self.prompts
+                    .typed(record)
+                    .map(|typed| Entry::Message(Message { mid_turn: typed.mid_turn, ..message(record, typed.text) })),
+            ),
+            (None, Some("gemini")) => self.read_reply(record, entries),
+            (Some(Rewrite::Opened), Some("user")) => self.rewrite = Some(Rewrite::Summarised),
+            (Some(Rewrite::Summarised), Some("gemini")) => {
+                self.rewrite = Some(Rewrite::Replaying);
+                entries.push(Entry::Compaction(compaction(record)));
+            }
+            _ => {}
+        }
+    }
+
+    fn read_reply(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        let id = id(record);
+        if id.is_none() || id != self.reply.id {
+            self.reply = Progress { id, ..Progress::default() };
+        }
+        if let Some(usage) = usage(record).filter(|_| !self.reply.has_usage) {
+            self.reply.has_usage = true;
+            entries.push(Entry::Usage(usage));
+        }
+        // The model's own words are a string. A list of parts is the client's, or a replay.
+        if !self.reply.has_text
+            && let Some(text) = record.text("content")
+        {
+            self.reply.has_text = true;
+            entries.push(Entry::Message(message(record, TrustedText::of_assistant(text))));
+        }
+        if !self.reply.has_calls {
+            let calls = record.objects("toolCalls");
+            self.reply.has_calls = !calls.is_empty();
+            entries.extend(calls.iter().filter_map(file_use));
+        }
+    }
+}
+
+pub fn is_header(record: &Object) -> bool {
+    record.has("sessionId") && (record.has("projectHash") || record.has("messages"))
+}
+
+fn id(record: &Object) -> Option<String> {
+    record.text("id").filter(|id| id.len() <= MAX_ID_BYTES)
+}
+
+fn time(record: &Object) -> Option<Time> {
+    Time::parse(record.name("timestamp")?)
+}
+
+fn message(record: &Object, text: TrustedText) -> Message {
+    Message::new(text, id(record), time(record))
+}
+
+fn compaction(record: &Object) -> Compaction {
+    Compaction { id: id(record).unwrap_or_default(), time: time(record), automatic_at: None }
+}
+
+fn file_use(call: &Object) -> Option<Entry> {
+    let path = || {
+        let arguments = call.object("args");
+        arguments.text("file_path").or_else(|| arguments.text("absolute_path")).map(|path| wording::file_name(&path))
+    };
+    match call.name("name")? {
+        "read_file" => Some(Entry::FileRead { path: path()?, lines: None }),
+        "write_file" | "replace" => Some(Entry::FileEdited { path: path()? }),
+        _ => None,
+    }
+}
+
+/// `cached` is part of `input`. The client compares `input` alone with its threshold.
+fn usage(record: &Object) -> Option<Usage> {
+    let tokens = record.object("tokens").number("input").filter(|&tokens| tokens > 0)?;
+    Some(Usage { tokens, model: record.text("model"), window: None })
+}
+
+pub fn gauge(record: &Object) -> Option<Gauge> {
+    let of_message = |message: &Object| {
+        let accepts_summary =
+            || message.objects("content").first().is_some_and(|part| part.name("text") == Some(SUMMARY_ACCEPTED));
+        match message.name("type")? {
+            "gemini" if accepts_summary() => Some(Gauge::Compaction(compaction(message))),
+            "gemini" => usage(message).map(Gauge::Usage),
+            _ => None,
+        }
+    };
+    of_message(record).or_else(|| record.objects("messages").iter().rev().find_map(of_message))
+}
+
+/// A hook's text is a part of the prompt, or the end of a tool's result. The client escapes it.
+pub fn injected(record: &Object) -> Option<String> {
+    let parts = record.get("content").items().map(Value::object).filter(|_| record.name("type") == Some("user"));
+    let texts = parts.filter_map(|part| {
+        part.text("text").or_else(|| part.object("functionResponse").object("response").text("output"))
+    });
+    let contexts = texts.filter_map(|text| {
+        let start = memmem::rfind(text.as_bytes(), HOOK_CONTEXT.0.as_bytes())? + HOOK_CONTEXT.0.len();
+        Some(text[start..].split_once(HOOK_CONTEXT.1)?.0.replace("&lt;", "<").replace("&gt;", ">"))
+    });
+    contexts.reduce(|whole, part| whole + "\n" + &part)
+}

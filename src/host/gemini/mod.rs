@@ -1,0 +1,89 @@
+//! Gemini CLI.
+
+mod authorship;
+mod chat;
+mod hooks;
+mod models;
+mod probe;
+
+use std::path::{Path, PathBuf};
+
+use super::json::{self, Object};
+use super::{Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder, wire};
+use crate::environment::Environment;
+use crate::tokens::SizeLimit;
+
+pub struct Gemini;
+
+const TRAITS: Traits = Traits {
+    name: "gemini",
+    title: "Gemini CLI",
+    // The client sets no limit. This is the most that was seen to arrive whole.
+    size_limit: SizeLimit::EscapedBytes(200_000),
+    compact_command: "/compress",
+    handoff_command: "context-ledger handoff",
+    injects_at_start: false,
+    wakes: false,
+    session_variable: None,
+    compaction_hint: chat::SUMMARY_ACCEPTED,
+};
+
+/// `GEMINI_CLI_HOME` stands for the home directory, not for the folder in it.
+fn config_dir(env: &Environment) -> Option<PathBuf> {
+    Some(env.folder("GEMINI_CLI_HOME", "")?.join(".gemini"))
+}
+
+impl Host for Gemini {
+    fn traits(&self) -> &'static Traits {
+        &TRAITS
+    }
+
+    fn session(&self, payload: &Object, _env: &Environment) -> Session {
+        wire::session(payload)
+    }
+
+    fn event(&self, point: HookPoint, payload: &Object) -> Option<Event> {
+        hooks::event(point, payload)
+    }
+
+    fn reply(&self, point: HookPoint, reply: &Reply) -> Option<String> {
+        hooks::reply(point, reply)
+    }
+
+    fn recognise(&self, record: &Object, _path: &Path) -> Option<Origin> {
+        (chat::is_header(record) || record.has("$set") || record.name("type") == Some("gemini"))
+            .then(|| Origin { session: record.text("sessionId"), folder: None })
+    }
+
+    fn is_document(&self, head: &[u8]) -> bool {
+        let head = json::lossy(head);
+        let first_line = head.trim_start().lines().next().unwrap_or_default().trim_end();
+        head.contains("\"sessionId\"") && (first_line == "{" || first_line.contains("\"messages\":"))
+    }
+
+    fn reader(&self, saved: &str) -> Box<dyn Reader> {
+        Box::new(serde_json::from_str::<chat::GeminiReader>(saved).unwrap_or_default())
+    }
+
+    fn gauge(&self, record: &Object, _subagent: bool) -> Option<Gauge> {
+        chat::gauge(record)
+    }
+
+    fn capacity(&self, model: Option<&str>, reported: Option<u64>, _env: &Environment, settings: &str) -> Capacity {
+        models::capacity(model.unwrap_or_default(), reported, settings)
+    }
+
+    fn settings_file(&self, env: &Environment) -> Option<PathBuf> {
+        Some(config_dir(env)?.join("settings.json"))
+    }
+
+    fn injected(&self, record: &Object) -> Option<String> {
+        chat::injected(record)
+    }
+
+    fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder> {
+        let Some(config) = config_dir(env) else { return Vec::new() };
+        let chats = |name| TranscriptFolder { parent: config.join("tmp").join(name), prefix: "chats".to_owned() };
+        probe::folder_names(&config, project).into_iter().map(chats).collect()
+    }
+}

@@ -1,0 +1,28 @@
+//! What Gemini puts in no payload and no transcript. This is the only I/O in an adapter.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::text;
+
+/// The names of the folders in which the client keeps the chats started in or below `project`.
+///
+/// A name cannot be worked out: of two projects called `app`, the second gets `app-1`.
+pub fn folder_names(config_dir: &Path, project: &Path) -> Vec<String> {
+    #[derive(Default, Deserialize)]
+    struct Registry {
+        projects: BTreeMap<PathBuf, String>,
+    }
+    let registry = std::fs::read_to_string(config_dir.join("projects.json")).unwrap_or_default();
+    let Registry { projects } = serde_json::from_str(text::without_bom(&registry)).unwrap_or_default();
+    let is_plain =
+        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let named = projects.into_iter().filter(|(root, name)| root.starts_with(project) && is_plain(name));
+    // Older clients named the folder by a hash of the path.
+    let hashed =
+        Sha256::digest(project.as_os_str().as_encoded_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
+    named.map(|(_, name)| name).chain([hashed]).collect()
+}
