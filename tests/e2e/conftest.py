@@ -1,9 +1,11 @@
 """Fixtures for the tests of every client."""
 
 import os
+from contextlib import closing
 
 import pytest
 
+from rig.claude import Claude
 from rig.sandbox import Sandbox
 
 
@@ -16,3 +18,9 @@ def pytest_configure():
 def sandbox(tmp_path_factory):
     # A short name: a socket's path has room for about 100 bytes.
     return Sandbox(tmp_path_factory.mktemp("t"))
+
+
+@pytest.fixture
+def claude(sandbox):
+    with closing(Claude(sandbox)) as client:
+        yield client
