@@ -7,6 +7,7 @@ import subprocess
 import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Literal
 
 from rig.claude_api import DEFAULT_TOKENS, Api, Call, Json, Request, Step
 from rig.sandbox import Sandbox, client_modules
@@ -18,7 +19,14 @@ KEY = "sk-ant-dummy-00000000000000000000"
 MODEL_200K = "claude-sonnet-4-6"
 MODEL_1M = "claude-opus-5-6"
 
+Setup = Literal["plain", "plugin", "both"]
+
 _numbers = itertools.count()
+
+
+def mcp_tool(setup: Setup, name: str) -> str:
+    """The client's name for a tool of ours."""
+    return f"mcp__context-ledger__{name}" if setup == "plain" else f"mcp__plugin_context-ledger_ledger__{name}"
 
 
 def _program(old: bool) -> Path:
@@ -55,6 +63,13 @@ class Claude:
         }
         sandbox.write(self.config / ".claude.json", state)
 
+    def install(self, setup: Setup, *flags: str) -> None:
+        """Sets the client up as a person does, with the real installer."""
+        if setup != "plugin":
+            self.sandbox.ledger("install", *flags)
+        if setup != "plain":
+            self.sandbox.ledger("install", "--plugin", *flags)
+
     def _argv(self, args: tuple[str, ...], model: str) -> list[str]:
         log = self.sandbox.root / f"client-{len(self._chats)}.log"
         asks = "default" if self._old else "manual"
@@ -80,8 +95,8 @@ class Claude:
 class Chat(ABC):
     """A running client."""
 
-    def __init__(self, claude: Claude) -> None:
-        self.api = claude.api
+    def __init__(self, api: Api) -> None:
+        self.api = api
 
     @abstractmethod
     def send(self, text: str) -> None:
@@ -126,7 +141,7 @@ class Chat(ABC):
 
 class HeadlessChat(Chat):
     def __init__(self, claude: Claude, argv: list[str]) -> None:
-        super().__init__(claude)
+        super().__init__(claude.api)
         self.events: list[Json] = []
         self._sent = 0
         self._process = subprocess.Popen(
@@ -180,10 +195,12 @@ class HeadlessChat(Chat):
 class TerminalChat(Chat):
     PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
     RULE = "\N{BOX DRAWINGS LIGHT HORIZONTAL}" * 20
+    DONE = "\N{MIDDLE DOT} done "
 
     def __init__(self, claude: Claude, argv: list[str]) -> None:
-        super().__init__(claude)
-        self.terminal = Terminal(claude.sandbox, *argv)
+        super().__init__(claude.api)
+        # In a wider window the client opens a second pane after an edit.
+        self.terminal = Terminal(claude.sandbox, *argv, columns=100)
 
     def output(self) -> str:
         return self.terminal.screen()
@@ -198,6 +215,10 @@ class TerminalChat(Chat):
         box = " ".join(lines[rules[-2] + 1 : rules[-1]]) if len(rules) > 1 else ""
         return " ".join(box.removeprefix(self.PROMPT).split()) if box.startswith(self.PROMPT) else None
 
+    def footer(self) -> str:
+        """The lines under the prompt box."""
+        return self.output().rpartition(self.RULE)[2]
+
     def wait_until_idle(self) -> None:
         until(lambda: self.draft() is not None and not self.terminal.shows("esc to interrupt"), "idle", self.evidence)
 
@@ -207,9 +228,9 @@ class TerminalChat(Chat):
             if number:
                 self.terminal.press("C-j")
             self.terminal.type(line)
-            self._wait_for_draft(line)
+            self.wait_for_draft(line)
 
-    def _wait_for_draft(self, text: str) -> None:
+    def wait_for_draft(self, text: str) -> None:
         until(lambda: text in (self.draft() or ""), f"{text!r} in the prompt box", self.evidence)
 
     def send(self, text: str) -> None:
@@ -217,8 +238,11 @@ class TerminalChat(Chat):
         self.terminal.press("Enter")
 
     def wait_for_reply(self, reply: str) -> None:
-        self.see(reply)
-        self.wait_until_idle()
+        def is_done() -> bool:
+            _, found, after = self.output().rpartition(reply)
+            return bool(found) and self.DONE in after
+
+        until(is_done, f"the end of the turn that says {reply!r}", self.evidence)
 
     def compact(self) -> None:
         self.send("/compact")

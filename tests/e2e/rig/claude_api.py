@@ -124,24 +124,28 @@ class Api:
             step.released.set()
         self._server.close()
 
+    def step_for(self, request: Request) -> Step:
+        """Records the request and returns its response, once that is released."""
+        with self._lock:
+            self.requests.append(request)
+            step = next((step for step in self._steps if step.fits(request)), None)
+            if step is None:
+                step = self.on("", f"<summary>{SUMMARY}</summary>" if request.kind == "summary" else "Unscripted.")
+            step.request = request
+        step.released.wait()
+        return step
+
     def _answer(self, exchange: Exchange, body: Json) -> None:
         if "count_tokens" in exchange.path:
             return exchange.send_json({"input_tokens": 100})
         if "messages" not in body:
             return exchange.send_json({}, 404)
         request = Request(body)
-        with self._lock:
-            self.requests.append(request)
-            number = len(self.requests)
-            step = next((step for step in self._steps if step.fits(request)), None)
-            if step is None:
-                step = self.on("", f"<summary>{SUMMARY}</summary>" if request.kind == "summary" else "Unscripted.")
-            step.request = request
-        step.released.wait()
+        step = self.step_for(request)
         if step.refused:
             error = {"type": "invalid_request_error", "message": "The mock refuses."}
             return exchange.send_json({"type": "error", "error": error}, 400)
-        message = _message(number, body["model"], step)
+        message = _message(self.requests.index(request), body["model"], step)
         return exchange.send_events(list(_events(message))) if body.get("stream") else exchange.send_json(message)
 
 

@@ -1,5 +1,6 @@
 """A scratch home with one git project in it, and an environment that knows nothing else."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -60,6 +61,16 @@ class Sandbox:
         if done.returncode:
             raise AssertionError(f"{argv} exited with {done.returncode}\n{done.stdout}{done.stderr}")
         return done.stdout
+
+    def is_running(self, *args: str) -> bool:
+        """Whether a process in the project has these arguments."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "cwd").readlink() == self.project and "\0".join(args) in (
+                    process / "cmdline"
+                ).read_text():
+                    return True
+        return False
 
     def ledger(self, *args: str) -> str:
         return self.run("ledger", *args)

@@ -15,13 +15,14 @@ def _squeezed(text: str) -> str:
 
 
 class Terminal:
-    def __init__(self, sandbox: Sandbox, *argv: str) -> None:
+    def __init__(self, sandbox: Sandbox, *argv: str, columns: int = 180) -> None:
         self._sandbox = sandbox
         self._socket = sandbox.root / f"tmux-{next(_numbers)}"
         self._open = True
         # The screen outlives the program, so that a failure can show it.
         keep = ("set-option", "-g", "remain-on-exit", "on", ";")
-        self._tmux("start-server", ";", *keep, "new-session", "-d", "-x", "180", "-y", "100", shlex.join(argv))
+        size = ("-x", str(columns), "-y", "100")
+        self._tmux("start-server", ";", *keep, "new-session", "-d", *size, shlex.join(argv))
 
     def _tmux(self, *args: str) -> str:
         return self._sandbox.run("tmux", "-S", str(self._socket), "-f", "/dev/null", *args)
