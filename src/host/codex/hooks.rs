@@ -6,7 +6,20 @@ use crate::host::{Caller, Event, HookPoint, Reply, Session, TrustedText};
 
 /// A subagent's hooks name the parent's session but the subagent's own rollout.
 fn is_subagent(payload: &Object) -> bool {
-    payload.has("agent_id")
+    payload.has("agent_id") || is_reviewer(payload)
+}
+
+/// The agent behind `/review` has no id. Only its rollout's name, which ends in a UUID, gives it away.
+fn is_reviewer(payload: &Object) -> bool {
+    const UUID_LENGTH: usize = 36;
+    let is_uuid = |id: &str| id.len() == UUID_LENGTH && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    let session = payload.name("session_id").unwrap_or_default();
+    let path = payload.name("transcript_path").and_then(|path| path.strip_suffix(".jsonl")).unwrap_or_default();
+    // It fires no hook at the start or the end of its turn.
+    matches!(payload.name("hook_event_name"), Some("UserPromptSubmit" | "PreToolUse" | "PreCompact"))
+        && is_uuid(session)
+        && path.get(path.len().saturating_sub(UUID_LENGTH)..).is_some_and(is_uuid)
+        && !path.contains(session)
 }
 
 pub fn session(payload: &Object) -> Session {

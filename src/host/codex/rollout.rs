@@ -51,7 +51,7 @@ enum Review {
     #[default]
     None,
     Running,
-    /// The findings follow, until the person's next prompt.
+    /// The findings follow, until the turn ends.
     Ended,
 }
 
@@ -138,9 +138,7 @@ impl CodexReader {
             "task_started" => self.turn = Some(Turn { id: short_id(body, "turn_id"), has_prompt: false }),
             "task_complete" | "turn_aborted" => {
                 self.turn = None;
-                if self.review == Review::Running {
-                    self.review = Review::Ended;
-                }
+                self.review = if self.review == Review::Running { Review::Ended } else { Review::None };
             }
             "EnteredReviewMode" | "entered_review_mode" => self.review = Review::Running,
             "ExitedReviewMode" | "exited_review_mode" => self.review = Review::Ended,

@@ -38,8 +38,10 @@ impl Host for Gemini {
         &TRAITS
     }
 
-    fn session(&self, payload: &Object, _env: &Environment) -> Session {
-        wire::session(payload)
+    fn session(&self, payload: &Object, env: &Environment) -> Session {
+        // Only the client's own hooks have this variable.
+        let headless = env.var("GEMINI_SESSION_ID").and_then(|_| probe::is_headless(env));
+        Session { headless, ..wire::session(payload) }
     }
 
     fn event(&self, point: HookPoint, payload: &Object) -> Option<Event> {

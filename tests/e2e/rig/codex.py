@@ -1,0 +1,153 @@
+"""The real Codex client in a sandbox, and a scripted stand-in for the Responses API."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from rig.claude_api import Api, Call, Json, Kind, Request
+from rig.codex_gemini import Client, ScreenChat, restated
+from rig.sandbox import Sandbox, client_modules
+from rig.server import Exchange
+from rig.waiting import until
+
+CONFIG = """\
+model = "gpt-6-sol"
+model_provider = "mock"
+check_for_update_on_startup = false
+disable_paste_burst = true
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+apps = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
+"""
+
+
+def _message(item: Json) -> Json:
+    kind = item.get("type", "message")
+    if kind.endswith("_output"):
+        result = {"type": "tool_result", "tool_use_id": item["call_id"], "content": item.get("output", "")}
+        return {"role": "user", "content": [result]}
+    # Agents write to each other in items that have no role.
+    role = item.get("role", "user" if kind == "agent_message" else "assistant")
+    return {"role": role, "content": item.get("content") or []}
+
+
+def _tool_names(tools: list[Json], prefix: str = "") -> Iterator[str]:
+    for tool in tools:
+        name = prefix + tool.get("name", tool["type"])
+        yield from _tool_names(tool["tools"], f"{name}.") if "tools" in tool else [name]
+
+
+def _request(body: Json) -> Request:
+    items = body["input"]
+    tools = [tool for holder in (body, *items) for tool in holder.get("tools", [])]
+    is_summary = "CONTEXT CHECKPOINT COMPACTION" in json.dumps(items[-1])
+    # The client asks for a conversation's title in a format of its own.
+    kind: Kind = "summary" if is_summary else "side" if "format" in body.get("text", {}) else "turn"
+    return restated([_message(item) for item in items], list(_tool_names(tools)), kind)
+
+
+def _item(block: str | Call, name: str) -> Json:
+    if isinstance(block, str):
+        return {"type": "message", "role": "assistant", "id": name, "content": [{"type": "output_text", "text": block}]}
+    namespace, _, tool = block.tool.rpartition(".")
+    call = {"name": tool, "call_id": block.id, **({"namespace": namespace} if namespace else {})}
+    # A tool that takes free text has it under the key "".
+    if "" in block.input:
+        return {"type": "custom_tool_call", "input": block.input[""], **call}
+    return {"type": "function_call", "arguments": json.dumps(block.input), **call}
+
+
+class CodexApi(Api):
+    def _answer(self, exchange: Exchange, body: Json) -> None:
+        step = self.step_for(_request(body))
+        name = str(id(step))
+        items = [_item(block, f"msg_{name}_{index}") for index, block in enumerate(step.blocks)]
+        usage = {"input_tokens": step.tokens - 50, "output_tokens": 50, "total_tokens": step.tokens}
+        exchange.send_events(
+            [
+                {"type": "response.created", "response": {"id": name}},
+                *({"type": "response.output_item.done", "item": item} for item in items),
+                {"type": "response.completed", "response": {"id": name, "usage": usage}},
+            ]
+        )
+
+
+class CodexChat(ScreenChat):
+    READY = "for shortcuts"
+    BUSY = "esc to interrupt"
+    REVIEW = "Hooks need review"
+
+    def is_idle(self) -> bool:
+        return super().is_idle() and "  loading\n" not in self.output()
+
+    def approve_hooks(self) -> None:
+        """Answers the question that the client asks about new hooks."""
+        self.see(self.REVIEW)
+        self.terminal.press("Down", "Enter")
+        until(lambda: not self.terminal.shows(self.REVIEW), "the approval", self.evidence)
+
+    def compact(self) -> None:
+        self.send("/compact")
+        self.see("Context compacted")
+        self.wait_until_idle()
+
+
+class Codex(Client):
+    name = "codex"
+    usable = 258_400
+    overflow = 255_000
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox, CodexApi())
+        sandbox.link("codex", client_modules("codex") / "@openai/codex/bin/codex.js")
+        sandbox.env["MOCK_KEY"] = "dummy"
+        sandbox.write(self.config / "config.toml", CONFIG.format(url=self.api.url, project=sandbox.project))
+
+    def install(self, *flags: str) -> None:
+        """Installs, then opens the client and approves the hooks, as the installer tells a person to."""
+        super().install(*flags)
+        self.approve()
+
+    def approve(self) -> None:
+        chat = self._open()
+        chat.approve_hooks()
+        until(lambda: "trusted_hash" in (self.config / "config.toml").read_text(), "the approval", chat.evidence)
+        chat.close()
+
+    def _open(self, *args: str) -> CodexChat:
+        # The shared server would outlive the test.
+        chat = CodexChat(self.sandbox, self.api, "codex", "--no-daemon", *args)
+        self._chats.append(chat)
+        return chat
+
+    def terminal(self, *args: str) -> CodexChat:
+        chat = self._open(*args)
+        chat.wait_until_idle()
+        return chat
+
+    def run(self, prompt: str, *, resume: bool = False, stdin: str = "") -> str:
+        return self.sandbox.run("codex", "exec", *(["resume", "--last"] if resume else []), prompt, stdin=stdin)
+
+    def shell(self, command: str) -> Call:
+        return Call("exec_command", {"cmd": command})
+
+    def ledger_tool(self, name: str, **arguments: str) -> Call:
+        return Call(f"mcp__context_ledger.{name}", arguments)
+
+    def transcripts(self) -> list[Path]:
+        return sorted(self.config.glob("sessions/**/*.jsonl"))

@@ -1,0 +1,117 @@
+"""What the rigs for Codex and Gemini share. Their mocks restate each request in the shape that `Request` reads."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from rig.claude import Chat
+from rig.claude_api import DEFAULT_TOKENS, Api, Call, Json, Kind, Request, Step
+from rig.sandbox import Sandbox
+from rig.terminal import Terminal
+from rig.waiting import until
+
+
+def restated(messages: list[Json], tools: list[str], kind: Kind) -> Request:
+    request = Request({"messages": messages, "tools": [{"name": name} for name in tools]})
+    request.kind = kind
+    return request
+
+
+class ScreenChat(Chat):
+    """A client in a terminal. Its screen says whether it is ready for a prompt and whether it is busy."""
+
+    READY: str
+    BUSY: str
+
+    def __init__(self, sandbox: Sandbox, api: Api, *argv: str) -> None:
+        super().__init__(api)
+        self.terminal = Terminal(sandbox, *argv)
+
+    def output(self) -> str:
+        return self.terminal.screen()
+
+    def see(self, text: str) -> None:
+        until(lambda: self.terminal.shows(text), f"{text!r} on the screen", self.evidence)
+
+    def is_idle(self) -> bool:
+        screen = self.output()
+        return self.READY in screen and self.BUSY not in screen
+
+    def wait_until_idle(self) -> None:
+        until(self.is_idle, "idle", self.evidence)
+
+    def send(self, text: str) -> None:
+        for number, line in enumerate(text.split("\n")):
+            if number:
+                self.terminal.press("C-j")
+            self.terminal.type(line)
+            self.see(line)
+        self.terminal.press("Enter")
+
+    def wait_for_reply(self, reply: str) -> None:
+        self.see(reply)
+        self.wait_until_idle()
+
+    def clear(self) -> None:
+        self.send("/clear")
+        until(lambda: not self.terminal.shows("ends here."), "an empty screen", self.evidence)
+        self.wait_until_idle()
+
+    def close(self) -> None:
+        self.terminal.close()
+
+
+class Client(ABC):
+    """One person's client: its settings, its mock API and its conversations."""
+
+    # The word after `--host`.
+    name: str
+    # The tokens that a conversation may use, and a fill at which the client compacts.
+    usable: int
+    overflow: int
+
+    def __init__(self, sandbox: Sandbox, api: Api) -> None:
+        self.sandbox = sandbox
+        self.api = api
+        self.config = sandbox.home / f".{self.name}"
+        self._chats: list[ScreenChat] = []
+
+    def install(self, *flags: str) -> None:
+        self.sandbox.ledger("install", "--host", self.name, *flags)
+
+    @abstractmethod
+    def terminal(self, *args: str) -> ScreenChat: ...
+
+    @abstractmethod
+    def run(self, prompt: str, *, resume: bool = False, stdin: str = "") -> str:
+        """Runs the client without a terminal until it ends."""
+
+    @abstractmethod
+    def shell(self, command: str) -> Call: ...
+
+    @abstractmethod
+    def ledger_tool(self, name: str, **arguments: str) -> Call:
+        """A call to our MCP server."""
+
+    @abstractmethod
+    def transcripts(self) -> list[Path]: ...
+
+    def script(self, cue: str | Call, *calls: Call, reply: str = "Done.", tokens: int = DEFAULT_TOKENS) -> Step:
+        """Has the model make the calls one by one and then reply. Returns the last step."""
+        for call in calls:
+            self.api.on(cue, call, tokens=tokens)
+            cue = call
+        return self.api.on(cue, reply, tokens=tokens)
+
+    def headless(
+        self, prompt: str, *calls: Call, reply: str = "Done.", tokens: int = DEFAULT_TOKENS, resume: bool = False
+    ) -> Request:
+        """Plays a turn without a terminal. Returns its last request."""
+        step = self.script(prompt, *calls, reply=reply, tokens=tokens)
+        output = self.run(prompt, resume=resume)
+        assert step.request, f"the turn did not end as scripted\n{self.api.story()}\n{output}"
+        return step.request
+
+    def close(self) -> None:
+        for chat in self._chats:
+            chat.close()
+        self.api.close()

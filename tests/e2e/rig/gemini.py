@@ -1,0 +1,99 @@
+"""The real Gemini client in a sandbox, and a scripted stand-in for its API."""
+
+import html
+import json
+from pathlib import Path
+
+from rig.claude_api import DIGEST, Api, Call, Json, Kind, Request
+from rig.codex_gemini import Client, ScreenChat, restated
+from rig.sandbox import Sandbox, client_modules
+from rig.server import Exchange
+
+SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "model": {"name": "gemini-2.5-pro"},
+    "tools": {"useRipgrep": False},
+}
+
+
+def _block(part: Json) -> Json:
+    if result := part.get("functionResponse"):
+        # The client puts the tool's name before the id.
+        call = result["id"].rpartition("__")[2]
+        text = "\n".join(map(str, result["response"].values()))
+        return {"type": "tool_result", "tool_use_id": call, "content": text, "is_error": "error" in result["response"]}
+    return {"type": "text", "text": part.get("text", "")}
+
+
+def _request(body: Json) -> Request:
+    messages = [
+        {"role": "assistant" if content["role"] == "model" else "user", "content": list(map(_block, content["parts"]))}
+        for content in body["contents"]
+    ]
+    tools = [tool["name"] for group in body.get("tools", []) for tool in group.get("functionDeclarations", [])]
+    is_summary = "<state_snapshot>" in json.dumps(body.get("systemInstruction", ""))
+    kind: Kind = "turn" if tools else "summary" if is_summary else "side"
+    request = restated(messages, tools, kind)
+    # The client escapes what a hook injects. `text` keeps it as the model sees it.
+    request.digests = DIGEST.findall(html.unescape(request.text))
+    return request
+
+
+def _part(block: str | Call) -> Json:
+    if isinstance(block, str):
+        return {"text": block}
+    return {"functionCall": {"id": block.id, "name": block.tool, "args": block.input}}
+
+
+class GeminiApi(Api):
+    def _answer(self, exchange: Exchange, body: Json) -> None:
+        if ":countTokens" in exchange.path:
+            return exchange.send_json({"totalTokens": 100})
+        step = self.step_for(_request(body))
+        content = {"role": "model", "parts": list(map(_part, step.blocks))}
+        usage = {"promptTokenCount": step.tokens, "candidatesTokenCount": 50, "totalTokenCount": step.tokens + 50}
+        response = {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+        return exchange.send_events([response]) if ":stream" in exchange.path else exchange.send_json(response)
+
+
+class GeminiChat(ScreenChat):
+    READY = "Type your message"
+    BUSY = "esc to cancel"
+
+    def compact(self) -> None:
+        self.send("/compress")
+        self.see("compressed from")
+        self.wait_until_idle()
+
+
+class Gemini(Client):
+    name = "gemini"
+    usable = 524_288
+    overflow = 600_000
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox, GeminiApi())
+        sandbox.link("gemini", client_modules("gemini") / "@google/gemini-cli/bundle/gemini.js")
+        sandbox.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.api.url}
+        sandbox.write(self.config / "settings.json", "// The person's own.\n" + json.dumps(SETTINGS, indent=2))
+        sandbox.write(self.config / "trustedFolders.json", {str(sandbox.project): "TRUST_FOLDER"})
+
+    def terminal(self, *args: str) -> GeminiChat:
+        chat = GeminiChat(self.sandbox, self.api, "gemini", "--yolo", *args)
+        self._chats.append(chat)
+        chat.wait_until_idle()
+        return chat
+
+    def run(self, prompt: str, *, resume: bool = False, stdin: str = "") -> str:
+        return self.sandbox.run("gemini", "--yolo", *(["--resume"] if resume else []), "-p", prompt, stdin=stdin)
+
+    def shell(self, command: str) -> Call:
+        return Call("run_shell_command", {"command": command})
+
+    def ledger_tool(self, name: str, **arguments: str) -> Call:
+        return Call(f"mcp_context-ledger_{name}", arguments)
+
+    def transcripts(self) -> list[Path]:
+        return sorted(self.config.glob("tmp/*/chats/*.jsonl"))
