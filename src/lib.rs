@@ -5,6 +5,7 @@ mod environment;
 mod error;
 mod files;
 mod host;
+mod install;
 mod secrets;
 mod text;
 mod time;

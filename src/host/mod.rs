@@ -10,6 +10,7 @@ mod event;
 mod gemini;
 mod glimpse;
 pub mod json;
+pub mod setup;
 mod wire;
 mod wording;
 
@@ -85,6 +86,9 @@ pub struct CallOrigin {
 
 pub trait Host: Sync {
     fn traits(&self) -> &'static Traits;
+
+    /// What the installer writes for this host, and where.
+    fn setup(&self) -> &'static setup::Setup;
 
     /// The conversation of a hook's or a status line's payload.
     fn session(&self, payload: &Object, env: &Environment) -> Session;

@@ -4,6 +4,7 @@ mod authorship;
 mod hooks;
 mod models;
 mod queue;
+mod setup;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +42,10 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 impl Host for Claude {
     fn traits(&self) -> &'static Traits {
         &TRAITS
+    }
+
+    fn setup(&self) -> &'static super::setup::Setup {
+        &setup::SETUP
     }
 
     fn session(&self, payload: &Object, env: &Environment) -> Session {

@@ -3,6 +3,7 @@
 mod authorship;
 mod hooks;
 mod rollout;
+mod setup;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -41,6 +42,10 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 impl Host for Codex {
     fn traits(&self) -> &'static Traits {
         &TRAITS
+    }
+
+    fn setup(&self) -> &'static super::setup::Setup {
+        &setup::SETUP
     }
 
     fn session(&self, payload: &Object, _env: &Environment) -> Session {

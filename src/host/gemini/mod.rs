@@ -5,6 +5,7 @@ mod chat;
 mod hooks;
 mod models;
 mod probe;
+mod setup;
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,10 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 impl Host for Gemini {
     fn traits(&self) -> &'static Traits {
         &TRAITS
+    }
+
+    fn setup(&self) -> &'static super::setup::Setup {
+        &setup::SETUP
     }
 
     fn session(&self, payload: &Object, env: &Environment) -> Session {

@@ -1,0 +1,102 @@
+//! What installing means for a host, as rows of data. The installer reads these and names no host.
+
+use std::path::{Path, PathBuf};
+
+use crate::card::named;
+use crate::environment::Environment;
+
+named! {
+    /// Whom an install serves.
+    Scope, "a scope" {
+        /// Everyone who works on the project. These files are meant to be committed.
+        Project = "project",
+        /// This person, in this project.
+        Local = "local",
+        /// This person, in every project.
+        User = "user",
+    }
+}
+
+pub struct Setup {
+    /// The client's command, to tell whether it is on this machine.
+    pub client: &'static str,
+    /// The variable that moves the client's own folder.
+    pub home_variable: &'static str,
+    /// The files of a scope, given the project's root, or `None` if the host lacks that scope.
+    pub places: fn(Scope, &Path, &Environment) -> Option<Places>,
+    /// A hooks file in the host's format. Each command names its `context-ledger hook EVENT`.
+    pub hooks: &'static str,
+    /// Whether the client reads JSON with comments.
+    pub comments: bool,
+    /// The shell that runs a hook on Windows.
+    pub windows_shell: Shell,
+    /// The files under `skills/` are the skills. For a host with a plugin, all of them are the plugin.
+    pub files: &'static [Embedded],
+    pub plugin: Option<Plugin>,
+    /// The key of the status line in the settings.
+    pub status_line: Option<&'static str>,
+    /// What the person has to know or do after an install in one of these scopes.
+    pub notes: &'static [(&'static [Scope], &'static str)],
+    /// The same after an uninstall.
+    pub parting_note: Option<&'static str>,
+    /// One transcript record of each sort, for the demo and the self-check.
+    pub samples: &'static str,
+}
+
+pub struct Places {
+    /// The JSON file that holds the hooks.
+    pub settings: PathBuf,
+    pub servers: Servers,
+    /// The folder that holds a folder for each skill.
+    pub skills: PathBuf,
+}
+
+/// Where a host lists its MCP servers.
+pub enum Servers {
+    /// In the object that `keys` lead to.
+    Json { file: PathBuf, keys: Vec<String> },
+    /// As tables below `table`. `lists` are further keys of a new entry.
+    Toml { file: PathBuf, table: &'static str, lists: &'static [(&'static str, &'static [&'static str])] },
+}
+
+/// The roles of a plugin's files. The client loads a plugin from a folder beside the skills.
+pub struct Plugin {
+    /// Without this file the folder is no plugin.
+    pub manifest: &'static str,
+    pub hooks: &'static str,
+    /// Names the program in the line `const BINARY = 'context-ledger'`.
+    pub module: &'static str,
+    pub servers: &'static str,
+    /// The keys that lead to our entry in `servers`.
+    pub server_keys: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    Posix,
+    PowerShell,
+}
+
+/// A file of `hooks/`, built into the binary.
+pub struct Embedded {
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! embed {
+    ($folder:literal: $($path:literal),+ $(,)?) => {
+        &[$($crate::host::setup::Embedded {
+            path: $path,
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/hooks/", $folder, "/", $path)),
+        }),+]
+    };
+}
+pub(super) use embed;
+
+/// Skills that use nothing but the open skill format, for hosts that have none of their own.
+pub(super) const PORTABLE_SKILLS: &[Embedded] = embed!("portable":
+    "skills/context-budget/SKILL.md",
+    "skills/context-check/SKILL.md",
+    "skills/handoff/SKILL.md",
+    "skills/ledger/SKILL.md",
+);

@@ -1,0 +1,166 @@
+//! The folders that are wholly ours: one for each skill, or one for the plugin.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::edit::{self, Editor};
+use super::plan::{self, Plan};
+use super::program::Program;
+use super::target::Target;
+use crate::environment::APP;
+use crate::error::Result;
+use crate::host::setup::{Embedded, Plugin, Scope};
+
+/// A file that holds these words is ours to replace and to remove.
+const MARK: &str = "Written by `ledger install`";
+/// Holds the mark of the plugin's folder.
+const PLUGIN_NOTICE: &str = "INSTALLED.txt";
+/// Keeps a local install out of git, and tells it from the project's.
+const IGNORE_FILE: &str = ".gitignore";
+const SKILLS: &str = "skills/";
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// The first holds the mark. It is written first and removed last, so a killed run can go on.
+    files: Vec<(String, String)>,
+    is_plugin: bool,
+}
+
+/// Whose a folder is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Nobody,
+    Us { local: bool },
+    Other,
+}
+
+impl Folder {
+    pub fn skills(target: &Target, program: &Program) -> Vec<Self> {
+        let skill = |file: &Embedded| {
+            let (name, file_name) = file.path.strip_prefix(SKILLS)?.split_once('/')?;
+            let text = skill_text(file.text, &target.writer(program).typed());
+            let text = format!("{text}\n<!-- {MARK}. Delete this line to keep your own changes. -->\n");
+            let files = vec![(file_name.to_owned(), text)];
+            Some(Self { path: target.places.skills.join(name), files, is_plugin: false })
+        };
+        target.host.setup().files.iter().filter_map(skill).collect()
+    }
+
+    pub fn plugin(target: &Target, plugin: &Plugin, program: &Program) -> Self {
+        let notice = format!("{MARK}. `ledger uninstall` removes this whole folder.\n");
+        let mut files = vec![(PLUGIN_NOTICE.to_owned(), notice)];
+        let mut embedded = Vec::from_iter(target.host.setup().files);
+        // The client loads the folder once it has a manifest.
+        embedded.sort_by_key(|file| file.path == plugin.manifest);
+        files.extend(embedded.iter().map(|file| (file.path.to_owned(), plugin_text(file, target, plugin, program))));
+        Self { path: target.plugin_folder(), files, is_plugin: true }
+    }
+
+    pub fn owner(&self) -> Owner {
+        let marked = self.path.join(&self.files[0].0);
+        let holds_more = || files_below(&self.path).iter().any(|file| *file != plan::draft_of(&marked));
+        if is_marked(&marked) {
+            Owner::Us { local: is_marked(&self.path.join(IGNORE_FILE)) }
+        } else if self.path.is_symlink() || self.path.is_file() || holds_more() {
+            Owner::Other
+        } else {
+            Owner::Nobody
+        }
+    }
+
+    /// Whether the folder is ours and was written for `scope`.
+    pub fn serves(&self, scope: Scope) -> bool {
+        self.owner() == Owner::Us { local: scope == Scope::Local }
+    }
+
+    pub fn write(&self, scope: Scope, plan: &mut Plan) -> Result<()> {
+        for (name, text) in &self.files {
+            plan.put(&self.path.join(name), Some(text), false)?;
+        }
+        let ignore = self.path.join(IGNORE_FILE);
+        if scope == Scope::Local {
+            plan.put(&ignore, Some(&format!("# {MARK}.\n*\n")), false)?;
+        } else if is_marked(&ignore) {
+            plan.put(&ignore, None, false)?;
+        }
+        // Skills that an earlier release had.
+        let retired = files_below(&self.path.join(SKILLS)).into_iter().filter(|file| {
+            let is_current =
+                |(name, _): &(String, _)| [self.path.join(name), plan::draft_of(&self.path.join(name))].contains(file);
+            self.is_plugin && !self.files.iter().any(is_current)
+        });
+        self.delete(retired, plan)
+    }
+
+    pub fn remove(&self, plan: &mut Plan) -> Result<()> {
+        let marked = self.path.join(&self.files[0].0);
+        let is_ours = |file: &PathBuf| self.is_plugin || is_marked(file) || *file == plan::draft_of(&marked);
+        let mut files = Vec::from_iter(files_below(&self.path).into_iter().filter(is_ours));
+        files.sort_by_key(|file| *file == marked);
+        plan.prune.push(self.path.clone());
+        self.delete(files.into_iter(), plan)
+    }
+
+    fn delete(&self, mut files: impl Iterator<Item = PathBuf>, plan: &mut Plan) -> Result<()> {
+        files.try_for_each(|file| {
+            let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.path);
+            plan.prune.extend(folders.map(Path::to_owned));
+            plan.put(&file, None, false).map(drop)
+        })
+    }
+}
+
+fn is_marked(file: &Path) -> bool {
+    plan::read_text(file).is_ok_and(|text| text.is_some_and(|text| text.contains(MARK)))
+}
+
+/// Links are listed and never followed.
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let expand = |entry: fs::DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => files_below(&entry.path()),
+        _ => vec![entry.path()],
+    };
+    entries.flat_map(expand).collect()
+}
+
+/// A skill whose commands, and the permissions for them, start with `typed`.
+fn skill_text(text: &str, typed: &str) -> String {
+    if typed == APP {
+        return text.to_owned();
+    }
+    let line = |line: &str| {
+        let line = line.replace(&format!("`{APP} "), &format!("`{typed} "));
+        match line.strip_prefix("allowed-tools: ") {
+            // As a quoted list, since a path can hold what YAML reads as syntax.
+            Some(tools) => {
+                let tools = tools.split(", ").map(|tool| tool.replace(&format!("({APP} "), &format!("({typed} ")));
+                format!("allowed-tools: {}\n", json!(Vec::from_iter(tools)))
+            }
+            None => line + "\n",
+        }
+    };
+    text.lines().map(line).collect()
+}
+
+/// A file of the plugin, changed to run `program` wherever it runs `context-ledger`.
+fn plugin_text(file: &Embedded, target: &Target, plugin: &Plugin, program: &Program) -> String {
+    let writer = target.writer(program);
+    let edited = match file.path {
+        path if path == plugin.hooks => {
+            Editor { entries: vec![target.hooks(program, "plugin")], comments: false }.add(file.text)
+        }
+        path if path == plugin.servers => {
+            edit::set(file.text, plugin.server_keys, &json!(writer.launch(&target.server_args())))
+        }
+        // A committed module must also run for teammates.
+        path if path == plugin.module && !(program.on_path && target.scope == Scope::Project) => Ok(file
+            .text
+            .replace(&format!("const BINARY = '{APP}'"), &format!("const BINARY = {}", json!(program.path)))),
+        path if path.starts_with(SKILLS) => Ok(skill_text(file.text, &writer.typed())),
+        _ => Ok(file.text.to_owned()),
+    };
+    edited.expect("a test installs the embedded plugin")
+}

@@ -1,0 +1,49 @@
+//! Puts our hooks, skills and MCP server where a host reads them, and takes them out again.
+//!
+//! Everything is read and edited in memory first, so a file that cannot be edited stops the
+//! command before it has written anything.
+
+mod check;
+mod command;
+mod edit;
+mod folders;
+mod job;
+mod plan;
+mod program;
+mod records;
+mod report;
+mod stage;
+mod survey;
+mod target;
+
+use std::path::Path;
+
+use job::Job;
+pub use report::{Action, Report};
+pub use stage::{Role, Stage};
+pub use survey::{Installed, installed, other_hosts};
+
+use crate::environment::Environment;
+use crate::error::Result;
+use crate::host::Host;
+use crate::host::setup::Scope;
+
+pub struct Request<'a> {
+    pub host: &'static dyn Host,
+    pub scope: Scope,
+    /// The root of the worktree.
+    pub root: &'a Path,
+    /// Install the plugin instead of plain hooks, or remove nothing but the plugin.
+    pub plugin: bool,
+    pub status_line: bool,
+    pub dry_run: bool,
+}
+
+/// Installs or upgrades, then checks the result. If the check fails, nothing stays changed.
+pub fn install(request: &Request, env: &Environment) -> Result<Report> {
+    Job::new(request, env)?.install()
+}
+
+pub fn uninstall(request: &Request, env: &Environment) -> Result<Report> {
+    Job::new(request, env)?.uninstall()
+}

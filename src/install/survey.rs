@@ -1,0 +1,91 @@
+//! What is installed, and which hosts are on this machine.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::edit::Found;
+use super::folders::Folder;
+use super::program::{self, Program};
+use super::target::Target;
+use crate::environment::Environment;
+use crate::host::setup::Scope;
+use crate::host::{self, HookPoint, Host};
+
+/// A file that holds hooks of ours, or that names us and cannot be read.
+#[derive(Debug, Serialize)]
+pub struct Installed {
+    pub host: &'static str,
+    pub scope: Scope,
+    pub plugin: bool,
+    #[serde(serialize_with = "super::report::lossy")]
+    pub file: PathBuf,
+    /// The hooks that are absent, or that have another matcher than this release writes.
+    pub missing: Vec<HookPoint>,
+    /// Whether each hook finds a program to run.
+    pub program_exists: bool,
+    /// Why the file cannot be read. The host cannot read it either.
+    pub fault: Option<String>,
+}
+
+impl Installed {
+    /// The flags of `install` and `uninstall` that name this install, each after a space.
+    pub fn flags(&self) -> String {
+        let host = (self.host != host::DEFAULT.traits().name).then(|| format!(" --host {}", self.host));
+        let scope = match self.scope {
+            Scope::Project => "",
+            Scope::Local => " --local",
+            Scope::User => " --global",
+        };
+        format!("{}{scope}{}", host.unwrap_or_default(), if self.plugin { " --plugin" } else { "" })
+    }
+}
+
+/// Every install that reaches the worktree at `root`.
+pub fn installed(env: &Environment, root: &Path) -> Vec<Installed> {
+    let mut found = Vec::new();
+    for target in host::ALL.iter().flat_map(|&host| Target::all(host, root, env)) {
+        found.extend(examine(&target, target.places.settings.clone(), false));
+        let plugin = target.host.setup().plugin.as_ref();
+        let plugin = plugin.filter(|plugin| Folder::plugin(&target, plugin, &Program::default()).serves(target.scope));
+        found.extend(plugin.and_then(|plugin| examine(&target, target.plugin_folder().join(plugin.hooks), true)));
+    }
+    found
+}
+
+fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
+    let (hooks, fault) = match target.hooks_in(&file) {
+        Ok(hooks) if hooks.is_empty() && !plugin => return None,
+        Ok(hooks) => (hooks, None),
+        Err(error) => {
+            let bytes = super::plan::read(&file).ok()??;
+            memchr::memmem::find(&bytes, b"ledger")?;
+            (Vec::new(), Some(error.to_string()))
+        }
+    };
+    let is_present = |wanted: &Found| {
+        let key = |hook: &Found| (hook.call.point, hook.event.clone(), hook.matcher.clone());
+        hooks.iter().any(|hook| key(hook) == key(wanted))
+    };
+    let runs = |hook: &Found| hook.call.programs.iter().any(|program| program::exists(program, target.env));
+    Some(Installed {
+        host: target.host.traits().name,
+        scope: target.scope,
+        plugin,
+        file,
+        missing: target.template().iter().filter(|wanted| !is_present(wanted)).map(|hook| hook.call.point).collect(),
+        program_exists: hooks.iter().all(runs),
+        fault,
+    })
+}
+
+/// The hosts that are on this machine and have no hooks of ours here.
+pub fn other_hosts(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
+    let installed = installed(env, root);
+    let is_there = |host: &&'static dyn Host| {
+        let has_folder = |target: Target| target.places.settings.parent().is_some_and(Path::is_dir);
+        program::on_path(host.setup().client, env).is_some() || Target::all(*host, root, env).any(has_folder)
+    };
+    let lacks_us = |host: &&dyn Host| installed.iter().all(|install| install.host != host.traits().name);
+    host::ALL.iter().copied().filter(lacks_us).filter(is_there).collect()
+}

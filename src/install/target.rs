@@ -1,0 +1,139 @@
+//! One host in one scope: its files, and our entries in them.
+
+use std::path::{Path, PathBuf};
+
+use super::command::Writer;
+use super::edit::{self, Editor, Entry, Fault, Found, Holder, Hook, TomlServer};
+use super::plan;
+use super::program::Program;
+use crate::environment::{APP, Environment};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::host::setup::{Places, Scope, Servers, Shell};
+
+pub struct Target<'a> {
+    pub host: &'static dyn Host,
+    pub scope: Scope,
+    pub places: Places,
+    pub root: &'a Path,
+    pub env: &'a Environment,
+}
+
+/// A settings file and what we put in it.
+pub struct Document {
+    pub path: PathBuf,
+    pub editor: Editor,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(host: &'static dyn Host, scope: Scope, root: &'a Path, env: &'a Environment) -> Option<Self> {
+        let places = |scope| (host.setup().places)(scope, root, env);
+        // In the home directory, the project's files are the user's.
+        let same =
+            |a: &Path, b: &Path| a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
+        let own = places(scope)?;
+        let is_home = env.home.as_ref().is_some_and(|home| same(home, root));
+        match places(Scope::User).filter(|_| scope == Scope::Project && is_home) {
+            Some(places) => Some(Self { host, scope: Scope::User, places, root, env }),
+            None => Some(Self { host, scope, places: own, root, env }),
+        }
+    }
+
+    /// Each scope of a host once.
+    pub fn all(host: &'static dyn Host, root: &'a Path, env: &'a Environment) -> impl Iterator<Item = Self> {
+        Scope::ALL.iter().filter_map(move |&scope| Self::new(host, scope, root, env).filter(|it| it.scope == scope))
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = Self> {
+        Self::all(self.host, self.root, self.env).filter(|other| other.scope != self.scope)
+    }
+
+    /// Tells this install from all others that may share a file with it.
+    pub fn id(&self) -> String {
+        self.places.settings.to_string_lossy().into_owned()
+    }
+
+    pub fn shell(&self) -> Shell {
+        if cfg!(windows) { self.host.setup().windows_shell } else { Shell::Posix }
+    }
+
+    pub fn writer<'p>(&'p self, program: &'p Program) -> Writer<'p> {
+        Writer { program, shell: self.shell(), scope: self.scope, home: self.env.home.as_deref() }
+    }
+
+    pub fn server_args(&self) -> String {
+        format!("mcp --host {}", self.host.traits().name)
+    }
+
+    /// The hooks of the host's embedded file, as they stand there.
+    pub fn template(&self) -> Vec<Found> {
+        edit::hooks_in(self.host.setup().hooks, false).expect("a test parses each embedded hooks file")
+    }
+
+    /// Those hooks, with commands that run `program` and pass `--scope scope`.
+    pub fn hooks(&self, program: &Program, scope: &str) -> Entry {
+        let hook = |Found { event, matcher, mut handler, call, .. }| {
+            let args = format!("hook {} --host {} --scope {scope}", call.point, self.host.traits().name);
+            handler["command"] = self.writer(program).line(&args).into();
+            Hook { event, point: call.point, matcher, handler }
+        };
+        Entry::Hooks(self.template().into_iter().map(hook).collect())
+    }
+
+    pub fn status_line(&self, program: &Program) -> Option<Entry> {
+        Some(Entry::StatusLine {
+            key: self.host.setup().status_line?,
+            command: self.writer(program).line("statusline"),
+        })
+    }
+
+    /// The settings files to edit: for the hooks and the server if `plain`, and for the status line.
+    pub fn documents(&self, program: &Program, plain: bool, status_line: bool) -> Vec<Document> {
+        let launch = self.writer(program).launch(&self.server_args());
+        let server = match &self.places.servers {
+            Servers::Json { file, keys } => (file, Entry::Server { keys: keys.clone(), launch }),
+            Servers::Toml { file, table, lists } => (file, Entry::TomlServer(TomlServer { table, launch, lists })),
+        };
+        let hooks = (&self.places.settings, self.hooks(program, self.scope.name()));
+        let status_line = self.status_line(program).filter(|_| status_line).map(|entry| (&self.places.settings, entry));
+        let mut documents: Vec<Document> = Vec::new();
+        for (path, entry) in [hooks, server].into_iter().filter(|_| plain).chain(status_line) {
+            match documents.iter_mut().find(|document| document.path == *path) {
+                Some(document) => document.editor.entries.push(entry),
+                None => documents.push(Document { path: path.clone(), editor: self.editor(vec![entry]) }),
+            }
+        }
+        documents
+    }
+
+    fn editor(&self, entries: Vec<Entry>) -> Editor {
+        Editor { entries, comments: self.host.setup().comments }
+    }
+
+    /// Our hooks in a file on disk.
+    pub fn hooks_in(&self, file: &Path) -> Result<Vec<Found>> {
+        let text = plan::read_text(file)?.unwrap_or_default();
+        edit::hooks_in(&text, self.host.setup().comments).map_err(|fault| refusal(file, &fault))
+    }
+
+    pub fn has_plain_hooks(&self) -> bool {
+        self.hooks_in(&self.places.settings).is_ok_and(|hooks| !hooks.is_empty())
+    }
+
+    pub fn status_line_holder(&self, program: &Program) -> Holder {
+        let text = plan::read_text(&self.places.settings).ok().flatten().unwrap_or_default();
+        let holder = self.status_line(program).and_then(|entry| self.editor(vec![]).holder(&entry, &text).ok());
+        holder.unwrap_or(Holder::Nobody)
+    }
+
+    pub fn plugin_folder(&self) -> PathBuf {
+        self.places.skills.join(APP)
+    }
+}
+
+pub fn refusal(file: &Path, fault: &Fault) -> Error {
+    Error::invalid(
+        format!("cannot edit {}, {fault}", file.display()),
+        "Nothing was changed. Fix that line and try again.",
+    )
+}
