@@ -18,7 +18,7 @@ pub fn is_a_persons(header: &Object) -> bool {
     let is_one_of =
         |key, names: &[&str]| !header.has(key) || header.name(key).is_some_and(|name| names.contains(&name));
     is_one_of("history_mode", &["legacy", "paginated"])
-        && is_one_of("thread_source", &["user"])
+        && is_one_of("thread_source", &["user", "tui_side_chat"])
         && (is_one_of("source", &["cli", "vscode", "exec"]) || header.object("source").has("custom"))
 }
 

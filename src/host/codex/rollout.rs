@@ -26,6 +26,7 @@ pub struct CodexReader {
     has_header: bool,
     is_untrusted: bool,
     turn: Option<Turn>,
+    history: History,
     review: Review,
     /// The form and the fingerprint of the last message, for clients that write it in both forms.
     last: Option<(Form, i64)>,
@@ -36,7 +37,22 @@ pub struct CodexReader {
 #[derive(Serialize, Deserialize)]
 struct Turn {
     id: Option<String>,
+    /// Its place in the conversation's first rollout.
+    ordinal: Option<u64>,
     has_prompt: bool,
+}
+
+/// A rewind starts a new rollout, whose header says where it leaves the old one.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+enum History {
+    #[default]
+    Empty,
+    /// This is the conversation's first rollout.
+    First,
+    /// The next turn takes the place of the one at this ordinal.
+    Replaces(u64),
+    /// Its ordinals may also occur in another rollout of this conversation.
+    Branched,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -104,8 +120,16 @@ impl Reader for CodexReader {
 impl CodexReader {
     fn read_header(&mut self, header: &Object, entries: &mut Vec<Entry>) {
         self.is_untrusted = !authorship::is_a_persons(header);
-        if !std::mem::replace(&mut self.has_header, true) && header.name("source") == Some("exec") {
+        if std::mem::replace(&mut self.has_header, true) {
+            return;
+        }
+        if header.name("source") == Some("exec") {
             entries.push(Entry::Headless);
+        }
+        let base = header.object("history_base");
+        if let Some(ordinal) = base.number("end_ordinal_exclusive") {
+            let is_rewind = base.name("thread_id") == header.name("id");
+            self.history = if is_rewind { History::Replaces(ordinal) } else { History::Branched };
         }
     }
 
@@ -125,7 +149,7 @@ impl CodexReader {
             (Form::Legacy, "token_count") => return usage(&body).map(Entry::Usage),
             (Form::Legacy, "thread_rolled_back") => return self.roll_back(body.number("num_turns")?),
             (_, other) => {
-                self.follow(other, &body);
+                self.follow(other, record, &body);
                 None
             }
         };
@@ -133,9 +157,22 @@ impl CodexReader {
     }
 
     /// Keeps track of turns and reviews.
-    fn follow(&mut self, event: &str, body: &Object) {
+    fn follow(&mut self, event: &str, record: &Object, body: &Object) {
         match event {
-            "task_started" => self.turn = Some(Turn { id: short_id(body, "turn_id"), has_prompt: false }),
+            "task_started" => {
+                let own = record.number("ordinal");
+                let ordinal;
+                (ordinal, self.history) = match self.history {
+                    // After a rewind to the very start, the client writes its settings before the first turn.
+                    History::Empty => {
+                        (own.and(Some(0)), if own == Some(1) { History::First } else { History::Branched })
+                    }
+                    History::First => (own, History::First),
+                    History::Replaces(ordinal) => (Some(ordinal), History::Branched),
+                    History::Branched => (None, History::Branched),
+                };
+                self.turn = Some(Turn { id: short_id(body, "turn_id"), ordinal, has_prompt: false });
+            }
             "task_complete" | "turn_aborted" => {
                 self.turn = None;
                 self.review = if self.review == Review::Running { Review::Ended } else { Review::None };
@@ -170,11 +207,13 @@ impl CodexReader {
             short_id(body, "id").or_else(|| self.turn.as_ref()?.id.clone()).or_else(|| short_id(record, "timestamp"));
         let mid_turn =
             is_prompt && self.turn.as_mut().is_some_and(|turn| std::mem::replace(&mut turn.has_prompt, true));
+        let mut parent = None;
         if is_prompt && !mid_turn {
+            parent = self.turn.as_ref().and_then(|turn| turn.ordinal).map(|ordinal| ordinal.to_string());
             self.prompts.extend(id.clone());
             self.prompts.drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
-        Some(Message { mid_turn, ..Message::new(text, id, record.name("timestamp").and_then(Time::parse)) })
+        Some(Message { parent, mid_turn, ..Message::new(text, id, record.name("timestamp").and_then(Time::parse)) })
     }
 
     fn roll_back(&mut self, turns: u64) -> Option<Entry> {

@@ -39,7 +39,7 @@ trust_level = "trusted"
 def _message(item: Json) -> Json:
     kind = item.get("type", "message")
     if kind.endswith("_output"):
-        result = {"type": "tool_result", "tool_use_id": item["call_id"], "content": item.get("output", "")}
+        result = {"type": "tool_result", "tool_use_id": item.get("call_id"), "content": item.get("output", "")}
         return {"role": "user", "content": [result]}
     # Agents write to each other in items that have no role.
     role = item.get("role", "user" if kind == "agent_message" else "assistant")
