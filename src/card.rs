@@ -144,6 +144,16 @@ impl Kind {
         matches!(self, Self::Constraint | Self::Decision | Self::Note)
     }
 
+    /// The word for people.
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::OpenQuestion => "question",
+            Self::FileRef => "file ref",
+            Self::Request => "request",
+            other => other.name(),
+        }
+    }
+
     /// Whether a card of this kind can be done.
     pub(crate) fn is_closable(self) -> bool {
         matches!(self, Self::Task | Self::OpenQuestion)
@@ -169,7 +179,14 @@ pub struct Anchor {
     pub cited_in: Option<String>,
     /// The file, relative to the worktree, if the ref resolved.
     pub path: Option<String>,
-    pub line_hash: Option<i64>,
+    pub line: Option<LineMark>,
+}
+
+/// Recognises a line of a file. The length spares hashing every other line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LineMark {
+    pub hash: i64,
+    pub length: usize,
 }
 
 /// One fact, verbatim except for redacted secrets.

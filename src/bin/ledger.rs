@@ -1,1 +1,5 @@
-fn main() {}
+//! The command for people.
+
+fn main() -> std::process::ExitCode {
+    context_ledger::main()
+}

@@ -132,6 +132,8 @@ pub struct Reply {
     pub notice: Option<String>,
     /// The reason for denying a tool call or for keeping the turn going.
     pub refusal: Option<String>,
+    /// Let the tool call through without the host's permission prompt.
+    pub approve: bool,
     /// Instructions for the summariser.
     pub instructions: Option<String>,
     /// The prompt that wakes the host.

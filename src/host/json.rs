@@ -100,6 +100,11 @@ impl<'a> Object<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// The JSON text of the value.
+    pub fn source(self) -> &'a str {
+        self.0
+    }
+
     fn raw_string(self) -> Option<&'a str> {
         self.0.strip_prefix('"')?.strip_suffix('"')
     }

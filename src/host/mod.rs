@@ -28,6 +28,12 @@ use crate::tokens::SizeLimit;
 pub const ALL: &[&dyn Host] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
 pub const DEFAULT: &dyn Host = ALL[0];
 
+/// Where the wrap-up writes its file unless `handoff.path` says otherwise. All hosts share it.
+pub const DEFAULT_HANDOFF_PATH: &str = ".claude/handoff.md";
+
+/// The `_meta` that keeps an MCP tool in the model's reach on hosts that would defer it.
+pub const TOOL_AT_HAND: &str = r#"{"anthropic/alwaysLoad": true}"#;
+
 pub fn named(name: &str) -> Result<&'static dyn Host> {
     let found = ALL.iter().find(|host| host.traits().name.eq_ignore_ascii_case(name.trim()));
     found.copied().ok_or_else(|| {

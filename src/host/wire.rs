@@ -75,6 +75,9 @@ pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String
         }
         (Some(reason), Refusal::Permission) => specific
             .extend([("permissionDecision".into(), json!("deny")), ("permissionDecisionReason".into(), json!(reason))]),
+        (None, Refusal::Permission) if reply.approve => {
+            drop(specific.insert("permissionDecision".into(), json!("allow")))
+        }
         (None, _) => {}
     }
     if !specific.is_empty() {

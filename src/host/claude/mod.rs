@@ -67,6 +67,12 @@ impl Host for Claude {
         }
         // The file's name is the id. Records copied from another conversation can keep the old one.
         let stem = path.file_stem().and_then(|stem| stem.to_str());
+        if let Some(agent) =
+            stem.filter(|stem| stem.starts_with("agent-") || record.has("agentId") && stem.len() != UUID_LENGTH)
+        {
+            // A subagent's file carries its parent's id, and is no conversation of any folder.
+            return Some(Origin { session: Some(agent.to_owned()), folder: Some(PathBuf::new()) });
+        }
         let named = stem.filter(|stem| stem.len() == UUID_LENGTH && stem.matches('-').count() == 4);
         Some(Origin {
             session: named.map(str::to_owned).or_else(|| record.text("sessionId")),

@@ -1,0 +1,65 @@
+//! `ledger pin`, `unpin`, `done`, `retire`, `restore` and `trust`.
+
+use super::{Context, output};
+use crate::card::{Card, CardId};
+use crate::error::Result;
+use crate::ledger::ContextLedger;
+use crate::policy::messages;
+use crate::store::{Change, Filter};
+use crate::text;
+
+const SUMMARY_CHARS: usize = 80;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cards, as 12 or '#12'
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<CardId>,
+}
+
+#[derive(clap::Args)]
+pub struct TrustArgs {
+    /// The cards, as 12 or '#12'
+    #[arg(required_unless_present = "all", value_name = "ID")]
+    ids: Vec<CardId>,
+    /// Trust every untrusted card
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+}
+
+pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
+    apply(&context.ledger()?, &args.ids, change, context)
+}
+
+pub fn trust(args: &TrustArgs, context: &Context) -> Result<()> {
+    let (ledger, mut ids) = (context.ledger()?, args.ids.clone());
+    if args.all {
+        ids.extend(ledger.store.cards(&Filter::default())?.iter().filter(|card| !card.trusted).map(|card| card.id));
+    }
+    apply(&ledger, &ids, Change::Trusted, context)
+}
+
+fn apply(ledger: &ContextLedger, ids: &[CardId], change: Change, context: &Context) -> Result<()> {
+    let cards = ledger.change(ids, change)?;
+    refresh(ledger, context)?;
+    let (first, rest) = change.name().split_at(1);
+    let lines: Vec<_> = cards.iter().map(|card| summary(&(first.to_uppercase() + rest), card)).collect();
+    context.report(&cards, || if lines.is_empty() { "No card needed it.".into() } else { lines.join("\n") })
+}
+
+pub fn summary(done: &str, card: &Card) -> String {
+    format!("{done} {} {}: {}", card.kind.noun(), card.id, text::cut_chars(&text::one_line(&card.text), SUMMARY_CHARS))
+}
+
+/// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled pins.
+pub fn refresh(ledger: &ContextLedger, context: &Context) -> Result<()> {
+    let selected = ledger.space.select(Some(ledger), context.session.as_deref())?;
+    let digest = ledger.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
+    if ledger.has_copy() {
+        ledger.write_copy(&digest);
+    }
+    if digest.pins_over_budget > 0 {
+        output::warn(&messages::pins_over_budget(digest.pins_over_budget));
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! `ledger check`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::output::{self, BAD, GOOD, WARNING};
+use super::{Context, say_if_newest};
+use crate::error::Result;
+use crate::host::{self, Session};
+use crate::ledger::{ContextLedger, Measured, Selected};
+use crate::policy::{self, Verdict, messages};
+use crate::store::Patience;
+use crate::text::rounded;
+use crate::transcript::Transcript;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Measure this transcript instead of the current conversation
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let space = context.workspace()?;
+    let settings = &space.settings;
+    // Like the gate, it answers without the ledger if it has to.
+    let warn = |error: &_| output::warn(&format!("{error}"));
+    let ledger = space.existing_ledger(Patience::Glance).inspect_err(warn).unwrap_or_default();
+    let selected = match &args.transcript {
+        Some(path) => of_file(path, ledger.as_ref()).inspect_err(warn).ok(),
+        None => context.select(&space, ledger.as_ref())?.or_else(|| space.newest_on_disk().inspect(say_if_newest)),
+    };
+    let measured = space.measure_selected(selected.as_ref());
+    let reading = measured.exact();
+    let verdict = policy::gate(reading, settings);
+
+    let mut fields = measured.figures(reading);
+    (fields["verdict"], fields["threshold"]) = (json!(verdict), json!(settings.gate_threshold));
+    if ledger.is_some() || selected.is_some() {
+        space.log.record("skill_measured", fields.clone());
+    }
+    fields["conversation"] = json!(selected.as_ref().map(|selected| &selected.session.id));
+    context.report(&fields, || {
+        let percent = reading.map_or(0, |reading| reading.percent());
+        let used = format!("{percent}% used (threshold: {}%).", settings.gate_threshold);
+        let opening = match verdict {
+            Verdict::Clear => format!("{GOOD}CLEAR{GOOD:#}: {used} There is room to start."),
+            Verdict::Over => format!("{BAD}OVER{BAD:#}: {used} {}", messages::when_over(settings)),
+            Verdict::Unknown => format!(
+                "{WARNING}{}{WARNING:#} Ask the person before long work.",
+                messages::gate(verdict, reading, settings)
+            ),
+        };
+        [opening].into_iter().chain(describe(&measured).filter(|_| reading.is_some())).collect::<Vec<_>>().join("\n")
+    })
+}
+
+fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
+    let host = Transcript::open(path)?.recognise()?.map_or(host::DEFAULT, |(host, _)| host);
+    let path = std::path::absolute(path).unwrap_or(path.to_owned());
+    Ok(match ledger.map(|ledger| ledger.store.conversation_with_transcript(&path)).transpose()?.flatten() {
+        Some(known) => Selected::of(known, false),
+        None => Selected {
+            session: Session { id: path.to_string_lossy().into(), transcript: Some(path), ..Session::default() },
+            ..Selected::outside(host)
+        },
+    })
+}
+
+/// The tokens, and where the window came from.
+pub fn describe(measured: &Measured) -> Option<String> {
+    let (reading, limits) = (measured.reading?, measured.limits);
+    Some(format!(
+        "~{} of {} usable tokens; ~{} remain before the host compacts. The window is {}, from {}.",
+        rounded(reading.tokens),
+        rounded(limits.usable),
+        rounded(reading.until_compaction()),
+        rounded(limits.window),
+        limits.window_basis.describe(),
+    ))
+}

@@ -1,0 +1,169 @@
+//! `ledger doctor`.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Context;
+use super::output::{BAD, GOOD, WARNING};
+use crate::digest_file::DigestFile;
+use crate::error::{Error, Result};
+use crate::ledger::{ContextLedger, Delivery, Workspace};
+use crate::log::Log;
+use crate::store::{Conversation, Patience};
+use crate::text::{self, count};
+use crate::time::Time;
+
+/// The conversations that are looked at.
+const RECENT: u32 = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Set a damaged database aside, salvage what can be read, and harvest the known transcripts again
+    #[arg(long)]
+    repair: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    Warning,
+    Problem,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    status: Status,
+    detail: String,
+}
+
+fn check(name: &'static str, status: Status, detail: impl Into<String>) -> Check {
+    Check { name, status, detail: detail.into() }
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let space = context.workspace()?;
+    let mut checks = Vec::new();
+    if args.repair {
+        let repair = space.repair()?;
+        let (salvaged, harvested) = (count(repair.salvaged, "card"), count(repair.harvested, "more card"));
+        checks.push(check(
+            "repair",
+            Status::Ok,
+            format!("Salvaged {salvaged}, and harvested {harvested} from the known transcripts."),
+        ));
+    }
+    checks.extend(settings(&space));
+    match space.existing_ledger(Patience::Command).and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
+    {
+        Ok(Some(found)) => checks.extend(found),
+        Ok(None) => checks.push(check("database", Status::Ok, "There is none yet. The first hook creates it.")),
+        Err(error) => checks.push(check("database", Status::Problem, format!("{error}. {}", error.hint()))),
+    }
+    let unsalvaged = |path: &std::path::PathBuf| {
+        check(
+            "database",
+            Status::Warning,
+            format!("{} was set aside as damaged. Run `ledger doctor --repair`.", path.display()),
+        )
+    };
+    checks.extend(space.unsalvaged().iter().map(unsalvaged));
+    checks.extend(runs(&Log::read(&space.project.state_dir), space.env.now));
+    checks.push(context_folder(&DigestFile::of(&space.project)));
+
+    let problems = checks.iter().filter(|check| check.status == Status::Problem).count() as u64;
+    context.report(&json!({ "ok": problems == 0, "checks": checks }), || {
+        checks.iter().map(line).collect::<Vec<_>>().join("\n")
+    })?;
+    match problems {
+        0 => Ok(()),
+        _ => Err(Error::invalid(format!("doctor found {}", count(problems, "problem")), "The report says what to do.")),
+    }
+}
+
+fn line(Check { name, status, detail }: &Check) -> String {
+    let (style, word) = match status {
+        Status::Ok => (GOOD, "ok"),
+        Status::Warning => (WARNING, "warning"),
+        Status::Problem => (BAD, "problem"),
+    };
+    format!("{style}{word:<8}{style:#} {name:<12} {}", text::one_line(detail))
+}
+
+fn settings(space: &Workspace) -> impl Iterator<Item = Check> {
+    space
+        .problems
+        .iter()
+        .map(|problem| check("settings", Status::Warning, format!("{problem}. That setting is not used.")))
+}
+
+fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
+    ledger.store.check_integrity()?;
+    let database = format!("{} holds {}.", ledger.space.project.database().display(), ledger.holdings()?);
+    let recent = ledger.store.recent_conversations(RECENT)?;
+    let delivery =
+        match recent.iter().find(|conversation| conversation.state.digest_hash.is_some()).map(Conversation::delivery) {
+            None => (Status::Ok, "None has been injected yet."),
+            Some(Delivery::Shown) => (Status::Ok, "The last digest reached the model: the transcript shows it."),
+            Some(Delivery::NoTranscript) => (
+                Status::Warning,
+                "Its transcript is not on disk, so there is no telling whether the last digest arrived.",
+            ),
+            Some(Delivery::NotShown) => (
+                Status::Warning,
+                "The last digest did not reach the model, or no turn has followed it: the transcript does not show it.",
+            ),
+        };
+    let silent = recent.iter().filter(|conversation| conversation.state.intake.has_gone_silent()).map(|conversation| {
+        let (title, id) = (conversation.host().traits().title, &conversation.session);
+        let detail = format!("The transcript of {id} grows but yields no message. {title} may have changed its format; upgrade context-ledger.");
+        check("transcripts", Status::Warning, detail)
+    });
+    Ok([check("database", Status::Ok, database), check("last digest", delivery.0, delivery.1)]
+        .into_iter()
+        .chain(silent)
+        .collect())
+}
+
+fn runs(log: &[Value], now: Time) -> [Check; 2] {
+    let last = |events: &[&str]| {
+        log.iter().rfind(|record| record["event"].as_str().is_some_and(|event| events.contains(&event)))
+    };
+    let word = |record: &Value, field| record[field].as_str().unwrap_or_default().to_owned();
+    let age = |record| Time::parse(&word(record, "time")).unwrap_or(now).age(now);
+    [
+        match last(&["hook_fired"]) {
+            Some(run) => check(
+                "last run",
+                Status::Ok,
+                format!("The {} hook of {}, {}.", word(run, "hook"), word(run, "host"), age(run)),
+            ),
+            None => check("last run", Status::Warning, "No hook has run in this project."),
+        },
+        match last(&["error", "parse_error", "set_aside"]) {
+            Some(error) => check(
+                "last error",
+                Status::Warning,
+                format!("{} ({}, {}).", word(error, "cause"), word(error, "event"), age(error)),
+            ),
+            None => check("last error", Status::Ok, "None in the log."),
+        },
+    ]
+}
+
+fn context_folder(copy: &DigestFile) -> Check {
+    match (copy.ours(), copy.neighbours()) {
+        (Err(obstacle), _) => check(
+            ".context",
+            Status::Warning,
+            format!("{obstacle}. Another tool may write there. Remove it to get our copy."),
+        ),
+        (_, others) if others.is_empty() => check(".context", Status::Ok, "No other tool writes there."),
+        (_, others) => check(
+            ".context",
+            Status::Warning,
+            format!("Another tool writes there too: {}. We never read those files.", others.join(", ")),
+        ),
+    }
+}

@@ -1,0 +1,143 @@
+//! `ledger handoff`.
+
+use serde_json::json;
+
+use super::{Context, config};
+use crate::config::key;
+use crate::error::{Error, Result};
+use crate::handoff::{Input, Sequel};
+use crate::ledger::{ContextLedger, Readiness, Selected};
+use crate::policy::handoff_messages;
+use crate::{host, own_text, text};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// `now` wraps up; a PERCENT saves the threshold; `on` and `off` hold for this conversation;
+    /// `status` shows the step; `resume` prints the last handoff
+    #[arg(value_name = "now|PERCENT|on|off|status|resume", default_value = "now", value_parser = word)]
+    word: Word,
+    #[command(subcommand)]
+    ready: Option<Ready>,
+}
+
+#[derive(Clone)]
+enum Word {
+    Now,
+    Percent(String),
+    Switch { on: bool },
+    Status,
+    Resume,
+}
+
+fn word(text: &str) -> Result<Word, &'static str> {
+    Ok(match text.trim().to_ascii_lowercase().as_str() {
+        "now" | "" => Word::Now,
+        "on" => Word::Switch { on: true },
+        "off" => Word::Switch { on: false },
+        "status" => Word::Status,
+        "resume" => Word::Resume,
+        percent if percent.starts_with(|c: char| c.is_ascii_digit()) => Word::Percent(percent.into()),
+        _ => return Err("use now, a percent, on, off, status or resume"),
+    })
+}
+
+#[derive(clap::Subcommand)]
+enum Ready {
+    /// Report that the wrap-up is done, as the handoff_ready tool does
+    Ready {
+        /// `continue` compacts and goes on; `end` saves the kickoff for the next conversation
+        #[arg(long, value_name = "continue|end")]
+        mode: Sequel,
+        /// The prompt that starts the work again
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        kickoff: String,
+        /// The handoff file [default: the `handoff.path` setting]
+        #[arg(long)]
+        path: Option<String>,
+        /// What the summariser should keep and drop
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        instructions: Option<String>,
+    },
+}
+
+pub fn run(args: Args, context: &Context) -> Result<()> {
+    if let (Word::Percent(percent), None) = (&args.word, &args.ready) {
+        config::set_where_it_counts(key("handoff.threshold")?, percent, context)?;
+    }
+    let ledger = context.ledger()?;
+    let selected = context.select(&ledger.space, Some(&ledger))?;
+    let required = || {
+        selected
+            .as_ref()
+            .ok_or_else(|| Error::invalid("this project has no conversation yet", "Run this from the agent."))
+    };
+    let mut handoff = selected
+        .as_ref()
+        .and_then(|selected| selected.stored.as_ref())
+        .map(|stored| stored.state.clone())
+        .unwrap_or_default();
+    match (args.ready, args.word) {
+        (Some(Ready::Ready { mode, kickoff, path, instructions }), _) => {
+            let ready =
+                Readiness { sequel: mode, path, text: None, instructions: instructions.unwrap_or_default(), kickoff };
+            let stored = ledger.report_ready(&selected.unwrap_or_else(|| Selected::outside(host::DEFAULT)), &ready)?;
+            return context.report(&stored, || handoff_messages::reported(mode).into());
+        }
+        (None, Word::Now) => return now(&ledger, required()?, context),
+        (None, Word::Resume) => return resume(&ledger, handoff.handoff_id, context),
+        (None, Word::Switch { on }) => {
+            let selected = required()?;
+            let mut visit = ledger.visit(selected.host, &selected.session)?;
+            visit.conversation.state.handoff.advance(Input::Switched { on });
+            handoff = visit.commit()?.state;
+        }
+        (None, Word::Status | Word::Percent(_)) => {}
+    }
+    let settings = &ledger.space.settings;
+    let (step, mode) = (handoff.handoff.step, handoff.handoff.mode(settings.handoff_mode, handoff.has_module));
+    let saved = ledger.store.last_handoff(&ledger.space.project.worktree, true)?;
+    context.report(
+        &json!({ "state": step, "mode": mode, "threshold": settings.handoff_threshold, "saved": saved }),
+        || {
+            let saved = saved
+                .as_ref()
+                .map(|saved| format!("\n{}", handoff_messages::saved(&saved.time.age(ledger.now()), &saved.kickoff)));
+            format!(
+                "{} (mode {mode}, {step}).{}",
+                handoff_messages::status(step, mode, settings),
+                saved.unwrap_or_default()
+            )
+        },
+    )
+}
+
+fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result<()> {
+    let mut visit = ledger.visit(selected.host, &selected.session)?;
+    visit.catch_up()?;
+    // From another terminal the agent does not see what is printed, so its next Stop asks for it.
+    // A host that gives its shell no id cannot be told from that; there the agent is assumed.
+    let asked = !selected.is_newest || selected.host.traits().session_variable.is_none();
+    visit.conversation.state.handoff.advance(Input::Requested { asked });
+    let procedure = visit.wrap_up_prompt()?;
+    let step = visit.commit()?.state.handoff.step;
+    context.report(&json!({ "state": step, "procedure": procedure }), || match asked {
+        true => procedure.clone(),
+        false => "The agent will wrap up when its next turn ends.".into(),
+    })
+}
+
+fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result<()> {
+    let own = own.map(|id| ledger.store.handoff(id)).transpose()?.flatten();
+    let is_own = own.is_some();
+    let found = if is_own { own } else { ledger.store.last_handoff(&ledger.space.project.worktree, false)? };
+    let handoff = found.ok_or_else(|| {
+        Error::invalid("this worktree has no handoff", "Run `ledger handoff now` in a conversation first.")
+    })?;
+    context.report(&handoff, || {
+        let whose = if is_own { "This conversation's handoff" } else { "The handoff of another conversation" };
+        let body: Vec<_> = handoff.text.lines().map(crate::digest::neutralise).collect();
+        let (age, kickoff) = (handoff.time.age(ledger.now()), text::visible(&handoff.kickoff));
+        own_text::prompt(&format!("{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}", body.join("\n")))
+    })
+}

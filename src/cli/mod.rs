@@ -1,0 +1,144 @@
+//! The command line. This file only routes; each verb has its own.
+
+mod add;
+mod budget;
+mod change;
+mod check;
+mod command;
+mod config;
+mod digest;
+mod doctor;
+mod forget;
+mod handoff;
+mod harvest;
+mod help;
+mod list;
+mod log;
+mod output;
+mod search;
+mod stats;
+mod statusline;
+mod why;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::FromArgMatches;
+
+use self::command::{Cli, Verb};
+use crate::environment::Environment;
+use crate::error::{Error, IoContext, Result};
+use crate::ledger::{ContextLedger, Selected, Workspace};
+use crate::project::Project;
+use crate::store::{Change, Conversation, Patience};
+use crate::{hook, host, mcp};
+
+/// Runs the program. Both binaries are this function.
+pub fn main() -> ExitCode {
+    let (env, arguments) = (Environment::from_process(), std::env::args_os().collect::<Vec<_>>());
+    let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
+    match arguments.get(1).and_then(|verb| verb.to_str()) {
+        Some("hook") if !asks_for_help => return hook::run(&arguments[2..], env),
+        // It runs after every message, and building the parser would be a good part of its time.
+        Some("statusline") if arguments.len() == 2 => return finish(statusline::run(host::DEFAULT, env)),
+        _ => {}
+    }
+    let cli = Cli::from_arg_matches(&help::command().get_matches_from(shield_query(arguments)))
+        .unwrap_or_else(|error| error.exit());
+    finish(run(cli.verb, &Context { env, json: cli.json, session: cli.session }))
+}
+
+/// In a search, `-foo` is a word and no flag.
+fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    if arguments.get(1).is_some_and(|verb| verb == "search") {
+        let is_word = |word: &str| word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
+        for word in arguments.iter_mut().filter(|word| word.to_str().is_some_and(is_word)) {
+            *word = format!(" {}", word.to_string_lossy()).into();
+        }
+    }
+    arguments
+}
+
+fn run(verb: Verb, context: &Context) -> Result<()> {
+    match verb {
+        Verb::Stats => stats::run(context),
+        Verb::List(args) => list::run(&args, context),
+        Verb::Search(args) => search::run(&args, context),
+        Verb::Why(args) => why::run(&args, context),
+        Verb::Digest(args) => digest::run(&args, context),
+        Verb::Add(args) => add::run(&args, context),
+        Verb::Pin(args) => change::run(&args, Change::Pinned, context),
+        Verb::Unpin(args) => change::run(&args, Change::Unpinned, context),
+        Verb::Done(args) => change::run(&args, Change::Done, context),
+        Verb::Retire(args) => change::run(&args, Change::Retired, context),
+        Verb::Restore(args) => change::run(&args, Change::Restored, context),
+        Verb::Trust(args) => change::trust(&args, context),
+        Verb::Forget(args) => forget::run(&args, context),
+        Verb::Harvest(args) => harvest::run(&args, context),
+        Verb::Check(args) => check::run(&args, context),
+        Verb::Budget(args) => budget::run(&args, context),
+        Verb::Handoff(args) => handoff::run(args, context),
+        Verb::Config(args) => config::run(&args, context),
+        Verb::Doctor(args) => doctor::run(&args, context),
+        Verb::Log(args) => log::run(&args, context),
+        Verb::Completions { shell } => help::completions(shell),
+        Verb::Man => help::man_page(),
+        Verb::Statusline(args) => statusline::run(args.host()?, context.env.clone()),
+        Verb::Mcp(args) => mcp::serve(args.host()?).context("use", "standard input and output".as_ref()),
+        Verb::Hook(_) => Err(Error::invalid("`hook` has to be the first word", "Write `ledger hook EVENT`.")),
+    }
+}
+
+fn finish(outcome: Result<()>) -> ExitCode {
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as with `ledger list | head`.
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            output::failure(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// What every verb is given.
+struct Context {
+    env: Environment,
+    json: bool,
+    session: Option<String>,
+}
+
+impl Context {
+    /// The project of the current folder. Refused settings are named on stderr.
+    fn workspace(&self) -> Result<Arc<Workspace>> {
+        let space = Workspace::new(self.env.clone(), Project::around(&self.env.current_dir, &self.env)?);
+        space.problems.iter().for_each(|problem| output::warn(&format!("{problem}. That setting is not used.")));
+        Ok(space)
+    }
+
+    fn ledger(&self) -> Result<ContextLedger> {
+        ContextLedger::open_in(&self.workspace()?, Patience::Command)
+    }
+
+    /// The conversation that the command is about. If that is a guess, stderr says so.
+    fn select(&self, space: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
+        Ok(space.select(ledger, self.session.as_deref())?.inspect(say_if_newest))
+    }
+
+    fn conversation(&self, ledger: &ContextLedger) -> Result<Option<Conversation>> {
+        Ok(self.select(&ledger.space, Some(ledger))?.and_then(|selected| selected.stored))
+    }
+
+    /// Prints `value` as JSON, or else the text that `for_people` makes.
+    fn report(&self, value: &impl serde::Serialize, for_people: impl FnOnce() -> String) -> Result<()> {
+        if self.json { output::json(value) } else { output::styled(&for_people()) }
+    }
+}
+
+fn say_if_newest(selected: &Selected) {
+    if selected.is_newest {
+        output::note(&format!("Using the project's newest conversation, {}.", selected.session.id));
+    }
+}

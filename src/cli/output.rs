@@ -1,0 +1,98 @@
+//! Writes to the terminal. Colour goes only where it is wanted, and users' text stays text.
+
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+
+use crate::card::{Card, State};
+use crate::error::{Error, IoContext, Result};
+use crate::text;
+
+pub const HEADING: Style = Style::new().bold().underline();
+pub const STRONG: Style = Style::new().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+/// A terminal shows this much of a card in a table. A pipe gets all of it.
+const TABLE_CHARS: usize = 240;
+
+fn written(outcome: io::Result<()>) -> Result<()> {
+    outcome.context("write to", "standard output".as_ref())
+}
+
+pub fn raw(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// Prints a line or several. Styles are dropped for a pipe and under `NO_COLOR`.
+pub fn styled(text: &str) -> Result<()> {
+    written(writeln!(anstream::stdout(), "{text}"))
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    let mut bytes = serde_json::to_vec_pretty(value).map_err(io::Error::from).context("write", "JSON".as_ref())?;
+    bytes.push(b'\n');
+    raw(&bytes)
+}
+
+fn to_stderr(style: Style, label: &str, message: &str) {
+    // With stderr closed there is nobody left to tell.
+    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", text::visible(message));
+}
+
+pub fn note(message: &str) {
+    to_stderr(Style::new(), "", message);
+}
+
+pub fn warn(message: &str) {
+    to_stderr(WARNING, "warning: ", message);
+}
+
+pub fn failure(error: &Error) {
+    to_stderr(BAD, "error: ", &error.to_string());
+    to_stderr(STRONG, "hint: ", error.hint());
+}
+
+/// A bar of `width` cells, filled in the ratio of `part` to `whole`. Any part at all shows.
+pub fn bar(part: u64, whole: u64, width: usize) -> String {
+    let filled = (part as f64 / whole.max(1) as f64 * width as f64).round() as usize;
+    let filled = filled.max(usize::from(part > 0)).min(width);
+    "█".repeat(filled) + &"░".repeat(width - filled)
+}
+
+/// Rows under a header. The last column wraps to fit the terminal.
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header)
+        .add_rows(rows);
+    for (place, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if place + 1 < N {
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+    table.trim_fmt()
+}
+
+pub fn cards(cards: &[Card]) -> String {
+    let limit = if io::stdout().is_terminal() { TABLE_CHARS } else { usize::MAX };
+    let row = |card: &Card| {
+        let marks =
+            [(card.state != State::Live, card.state.name()), (card.pinned, "pinned"), (!card.trusted, "untrusted")];
+        let marks: String = marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| format!("({mark}) ")).collect();
+        let words = marks + &text::cut_chars(&text::one_line(&card.text), limit);
+        [
+            card.id.to_string(),
+            card.kind.noun().into(),
+            card.author.to_string(),
+            card.last_said.date().to_string(),
+            words,
+        ]
+    };
+    table(["ID", "KIND", "BY", "DATE", "TEXT"], cards.iter().map(row))
+}

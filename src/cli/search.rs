@@ -1,0 +1,27 @@
+//! `ledger search`.
+
+use super::{Context, list};
+use crate::error::Result;
+use crate::ledger::ContextLedger;
+use crate::store::{Match, Patience};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Plain words, identifiers or paths. Nothing in them is syntax
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Take cards that hold any of the words, not only those that hold all
+    #[arg(long)]
+    any: bool,
+    /// The most cards to show
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: u32,
+    #[command(flatten)]
+    filters: list::Args,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let matching = if args.any { Match::AnyWord } else { Match::AllWords };
+    let ledger = ContextLedger::open_as_it_is(&context.workspace()?, Patience::Command)?;
+    list::show(&ledger.find(&args.words.join(" "), matching, &args.filters.filter(), args.limit as usize)?, context)
+}

@@ -1,0 +1,66 @@
+//! `ledger statusline`.
+
+use anstyle::Style;
+
+use super::output::{self, BAD, GOOD, WARNING};
+use crate::environment::Environment;
+use crate::error::Result;
+use crate::hook;
+use crate::host::Host;
+use crate::host::json::{self, Object};
+use crate::ledger::Workspace;
+use crate::policy::{self, Tier, handoff_messages};
+use crate::project::Project;
+use crate::text::{count, rounded};
+
+const BAR_CELLS: usize = 10;
+
+/// Whatever is wrong, it prints a line: the host shows nothing else of a status command.
+pub fn run(host: &'static dyn Host, env: Environment) -> Result<()> {
+    let line = line(host, env).unwrap_or_else(|error| format!("ledger: {}", crate::text::one_line(&error.to_string())));
+    output::raw(format!("{line}\n").as_bytes())
+}
+
+fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
+    let payload = hook::read_payload()?;
+    let session = host.session(&Object::parse(&json::lossy(&payload)).map_err(hook::refused)?, &env);
+    // The host reads this through a pipe and draws the colours itself.
+    let is_plain = env.var("NO_COLOR").is_some();
+    let paint = |style: Style, text: String| if is_plain { text } else { format!("{style}{text}{style:#}") };
+    let project =
+        Project::locate(session.folder.as_ref().filter(|folder| folder.exists()).unwrap_or(&env.current_dir), &env)?;
+    let space = Workspace::new(env, project);
+    let settings = &space.settings;
+    let (measured, state, ledger) = space.measure_remembering(host, &session);
+
+    let mut parts = vec![match measured.exact() {
+        Some(reading) => {
+            let tier = policy::tier(reading, settings);
+            let style = match tier {
+                Tier::Ok => GOOD,
+                Tier::Notice | Tier::Warning => WARNING,
+                Tier::Emergency => BAD,
+            };
+            let fill =
+                format!("{} {}% {}", output::bar(reading.percent(), 100, BAR_CELLS), reading.percent(), tier.name());
+            let guess = if reading.is_firm() { "" } else { " (window guessed)" };
+            format!("{}{guess} · {} left", paint(style, fill), rounded(reading.until_compaction()))
+        }
+        None => format!("{} no reading", output::bar(0, 100, BAR_CELLS)),
+    }];
+    parts.push(match ledger.and_then(|ledger| ledger.store.tallies().ok()) {
+        Some(tallies) => {
+            let (live, pinned) =
+                tallies.iter().fold((0, 0), |(live, pinned), tally| (live + tally.live, pinned + tally.pinned));
+            format!("{}, {pinned} pinned", count(live, "card"))
+        }
+        None => paint(WARNING, "ledger unavailable".into()),
+    });
+    parts.extend((state.spill_told > 0).then(|| paint(BAD, format!("pins_over_budget: {}", state.spill_told))));
+    parts.push(handoff_messages::status(
+        state.handoff.step,
+        state.handoff.mode(settings.handoff_mode, state.has_module),
+        settings,
+    ));
+    Ok(parts.join(" · "))
+}

@@ -1,0 +1,32 @@
+//! `ledger why`.
+
+use super::Context;
+use super::output::STRONG;
+use crate::card::CardId;
+use crate::error::Result;
+use crate::store::Change;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The card, as 12 or '#12'
+    id: CardId,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let ledger = context.ledger()?;
+    let explanation = ledger.explain(args.id, context.conversation(&ledger)?.as_ref())?;
+    // `tune` learns from look-ups. A ledger that cannot be written still answers.
+    ledger.change(&[args.id], Change::LookedUp).map_or_else(|error| ledger.space.log.failure("error", error), drop);
+    context.report(&explanation, || {
+        let card = &explanation.card;
+        let lines: Vec<_> = explanation.lines().iter().map(|line| text::one_line(line).into_owned()).collect();
+        format!(
+            "{STRONG}{} {}{STRONG:#}\n{}\n\n{}",
+            card.id,
+            card.kind.noun(),
+            text::visible(&card.text),
+            lines.join("\n")
+        )
+    })
+}

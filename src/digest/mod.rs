@@ -1,0 +1,140 @@
+//! Chooses the hot cards and writes the digest, under the token budget and the host's size limit.
+
+mod fence;
+mod page;
+mod select;
+mod wording;
+
+pub use fence::neutralise;
+use page::{Page, Section};
+pub use page::{Placed, safe_line};
+use select::Selection;
+pub use wording::guide;
+
+use crate::card::{Card, CardId, Kind, State};
+use crate::own_text;
+use crate::tokens::{self, Room};
+
+/// The most characters of one card in a digest.
+pub const CARD_CHARS: usize = 1000;
+
+/// One stream of live cards, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pile {
+    Pins,
+    /// The unpinned cards of one kind, other than requests.
+    Of(Kind),
+}
+
+/// Hands out cards on demand, so that the cost of a digest follows the budget and not the ledger.
+pub trait Shelf {
+    fn next(&mut self, pile: Pile) -> Option<Card>;
+}
+
+/// Where the last conversation stopped.
+#[derive(Clone, Debug, Default)]
+pub struct Earlier {
+    pub branch: Option<String>,
+    pub last_reply: String,
+}
+
+/// All that a digest is made of, besides the cards on the shelf.
+#[derive(Clone, Debug, Default)]
+pub struct Situation {
+    pub guide: String,
+    pub branch: Option<String>,
+    /// How many live cards the ledger holds, and how many of them are pinned.
+    pub live: u64,
+    pub pins: u64,
+    /// Oldest first. They are this conversation's, unless `earlier` is set.
+    pub requests: Vec<Card>,
+    pub earlier: Option<Earlier>,
+    /// Cards that match the running request, best first.
+    pub matches: Vec<Card>,
+    pub git: Vec<String>,
+    /// The text of the handoff file.
+    pub handoff: Option<String>,
+}
+
+/// The text that an agent is given, and what went into it.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Digest {
+    /// The text. It is empty if the budget holds not even its frame.
+    pub text: String,
+    /// How many pinned cards did not fit.
+    pub pins_over_budget: u64,
+    pub(crate) hot: Vec<Placed>,
+}
+
+impl Digest {
+    /// The estimated tokens of the text. They never exceed the budget.
+    pub fn tokens(&self) -> u64 {
+        tokens::estimate(&self.text)
+    }
+
+    /// Whether the card is in the text.
+    pub fn holds(&self, id: CardId) -> bool {
+        self.hot.iter().any(|card| card.id == id)
+    }
+}
+
+pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
+    if !room.take(room.cost(own_text::OPEN) + room.cost(own_text::CLOSE)) {
+        return Digest { pins_over_budget: situation.pins, ..Digest::default() };
+    }
+    if situation.live == 0 && situation.handoff.is_none() {
+        let text = if room.take_line(&situation.guide) { wrap([situation.guide.as_str()]) } else { String::new() };
+        return Digest { text, ..Digest::default() };
+    }
+    let selection = Selection::choose(situation, shelf, room);
+    let hot = selection.page.cards();
+    let cold = situation.live.saturating_sub(hot.len() as u64);
+    let spill = (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
+    let footer = (selection.frame.footer && cold > 0).then(|| wording::footer(cold));
+    let top =
+        [selection.has_guide.then_some(situation.guide.as_str()), selection.frame.header.then_some(wording::HEADER)];
+    let lines =
+        top.into_iter().flatten().chain(spill.as_deref()).chain(selection.page.lines()).chain(footer.as_deref());
+    Digest { text: wrap(lines), pins_over_budget: selection.spilled, hot }
+}
+
+/// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
+pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Room) -> Option<Digest> {
+    let frame = [own_text::OPEN, wording::RECALL_HEADER, own_text::CLOSE];
+    frame.iter().all(|line| room.take_line(line)).then_some(())?;
+    let mut page = Page::new(room, String::new());
+    let mut place = |card: &&Card| {
+        let section = if card.trusted { Section::Of(card.kind) } else { Section::Untrusted };
+        let mut line_of =
+            |limit| page.place(section, card, wording::card_line(card, limit, !card.trusted, branch), &mut room);
+        [CARD_CHARS, select::SHORT_CHARS].into_iter().any(&mut line_of)
+    };
+    let placed = cards.iter().filter(|card| place(card)).take(most).count();
+    let text = wrap([wording::RECALL_HEADER].into_iter().chain(page.lines()));
+    (placed > 0).then(|| Digest { text, pins_over_budget: 0, hot: page.cards() })
+}
+
+/// Cards in the order given, then lines about them, for a tool's result.
+pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room) -> String {
+    const CUT: &str = "The rest is left out for length.";
+    for line in [own_text::OPEN, heading, CUT, own_text::CLOSE] {
+        room.take_line(line);
+    }
+    let quote = |card: &Card| {
+        let line = wording::card_line(card, CARD_CHARS, true, card.source.branch.as_deref());
+        let line = if card.state == State::Live { line } else { format!("{line} ({})", card.state) };
+        if card.trusted { line } else { [fence::OPEN, &line, fence::CLOSE].join("\n") }
+    };
+    let all = cards.iter().map(quote).chain(remarks.iter().map(|remark| safe_line(remark, CARD_CHARS)));
+    let lines: Vec<_> = all.take_while(|line| room.take_line(line)).collect();
+    let is_cut = lines.len() < cards.len() + remarks.len();
+    wrap([heading].into_iter().chain(lines.iter().map(String::as_str)).chain(is_cut.then_some(CUT)))
+}
+
+fn wrap<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    [own_text::OPEN].into_iter().chain(lines).chain([own_text::CLOSE]).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests;

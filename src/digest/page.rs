@@ -1,0 +1,149 @@
+//! The one builder through which every line of a digest passes, so that the caps hold by construction.
+
+use std::collections::BTreeMap;
+
+use super::fence;
+use crate::card::{Card, CardId, Kind};
+use crate::text;
+use crate::time::Time;
+use crate::tokens::{Cost, Room};
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Pinned,
+    Of(Kind),
+    Untrusted,
+    Git,
+    Handoff,
+    EarlierConversation,
+    EarlierRequests,
+    CurrentRequest,
+}
+
+/// A card that made it into a digest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placed {
+    pub id: CardId,
+    pub kind: Kind,
+    pub pinned: bool,
+    pub cost: Cost,
+}
+
+struct Line {
+    section: Section,
+    /// Cards stand in time order. Other lines follow them in the order given.
+    order: (Time, i64),
+    text: String,
+    card: Option<Placed>,
+}
+
+pub struct Page {
+    pub room: Room,
+    /// The heading of the earlier conversation, which names it.
+    earlier: String,
+    /// Sections whose heading is paid for.
+    opened: Vec<Section>,
+    lines: Vec<Line>,
+    places: BTreeMap<CardId, usize>,
+}
+
+impl Page {
+    pub fn new(room: Room, earlier: String) -> Self {
+        Self { room, earlier, opened: Vec::new(), lines: Vec::new(), places: BTreeMap::new() }
+    }
+
+    fn heading(&self, section: Section) -> &str {
+        match section {
+            Section::Pinned => "## Pinned",
+            Section::Of(Kind::Constraint) => "## Constraints",
+            Section::Of(Kind::Decision) => "## Decisions",
+            Section::Of(Kind::Task) => "## Open tasks",
+            Section::Of(Kind::OpenQuestion) => "## Open questions",
+            Section::Of(Kind::Note) => "## Notes",
+            Section::Of(Kind::FileRef) => "## File refs",
+            Section::Untrusted => "## Untrusted cards",
+            Section::Git => "## Git",
+            Section::Handoff => "## Handoff file",
+            Section::EarlierConversation => &self.earlier,
+            Section::EarlierRequests | Section::Of(Kind::Request) => "## Earlier requests, which may be done",
+            Section::CurrentRequest => "## Current request",
+        }
+    }
+
+    /// The lines before and after a section's content.
+    fn frame(&self, section: Section) -> (Vec<&str>, Option<&str>) {
+        let is_fenced = matches!(section, Section::Untrusted | Section::Git | Section::Handoff);
+        let before = [self.heading(section)].into_iter().chain(is_fenced.then_some(fence::OPEN));
+        (before.collect(), is_fenced.then_some(fence::CLOSE))
+    }
+
+    pub fn holds(&self, id: CardId) -> bool {
+        self.places.contains_key(&id)
+    }
+
+    /// Adds a card's line if it fits both the page and `share`. A card that is there already gets
+    /// the new line in place of its old one.
+    pub fn place(&mut self, section: Section, card: &Card, text: String, share: &mut Room) -> bool {
+        let placed = Placed { id: card.id, kind: card.kind, pinned: card.pinned, cost: self.room.cost(&text) };
+        let line = Line { section, order: (card.last_said, card.id.0), text, card: Some(placed) };
+        let Some(&place) = self.places.get(&card.id) else { return self.push(line, share) };
+        let mut room = self.room;
+        room.give_back(room.cost(&self.lines[place].text));
+        let fits = room.take(placed.cost);
+        if fits {
+            self.room = room;
+            self.lines[place] = Line { section: self.lines[place].section, ..line };
+        }
+        fits
+    }
+
+    /// Adds a line that is no card, of at most `limit` characters.
+    pub fn quote(&mut self, section: Section, raw: &str, limit: usize, share: &mut Room) -> bool {
+        let order = (Time(i64::MAX), self.lines.len() as i64);
+        self.push(Line { section, order, text: safe_line(raw, limit), card: None }, share)
+    }
+
+    fn push(&mut self, line: Line, share: &mut Room) -> bool {
+        let own = self.room.cost(&line.text);
+        let is_new = !self.opened.contains(&line.section);
+        let mut whole = own;
+        if is_new {
+            let (before, after) = self.frame(line.section);
+            whole = before.into_iter().chain(after).fold(own, |sum, text| sum + self.room.cost(text));
+        }
+        if !share.fits(own) || !self.room.take(whole) {
+            return false;
+        }
+        share.take(own);
+        self.opened.extend(is_new.then_some(line.section));
+        self.places.extend(line.card.map(|card| (card.id, self.lines.len())));
+        self.lines.push(line);
+        true
+    }
+
+    pub fn cards(&self) -> Vec<Placed> {
+        self.lines.iter().filter_map(|line| line.card).collect()
+    }
+
+    pub fn lines(&self) -> Vec<&str> {
+        let mut sorted: Vec<_> = self.lines.iter().collect();
+        sorted.sort_by_key(|line| (line.section, line.order));
+        let mut texts = Vec::new();
+        for lines in sorted.chunk_by(|a, b| a.section == b.section) {
+            let (before, after) = self.frame(lines[0].section);
+            texts.extend(before.into_iter().chain(lines.iter().map(|line| line.text.as_str())).chain(after));
+        }
+        texts
+    }
+}
+
+/// Quoted text as one line of at most `limit` characters.
+pub fn safe_line(raw: &str, limit: usize) -> String {
+    // A cut can leave a tag's name at the end of a longer word, so the fence is checked again.
+    let line = fence::neutralise(raw);
+    match text::cut_chars(&line, limit) {
+        std::borrow::Cow::Owned(cut) => fence::neutralise(&cut).into_owned(),
+        std::borrow::Cow::Borrowed(_) => line.into_owned(),
+    }
+}

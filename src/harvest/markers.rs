@@ -1,0 +1,109 @@
+//! Reads marker lines such as `- **DECISION:** use tabs`.
+
+use super::lines::{self, Line, Role};
+use super::{Draft, Finding, MAX_MARKERS, Target};
+use crate::card::{Kind, MAX_TEXT_BYTES, State};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Meaning {
+    Card(Kind),
+    Closing(State),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Case {
+    Any,
+    /// For words such as "Note:" that are mostly prose.
+    Capitals,
+}
+
+const WORDS: [(&str, Case, Meaning); 10] = [
+    ("DECISION", Case::Any, Meaning::Card(Kind::Decision)),
+    ("CONSTRAINT", Case::Any, Meaning::Card(Kind::Constraint)),
+    ("QUESTION", Case::Capitals, Meaning::Card(Kind::OpenQuestion)),
+    ("OPEN", Case::Capitals, Meaning::Card(Kind::OpenQuestion)),
+    ("TASK", Case::Capitals, Meaning::Card(Kind::Task)),
+    ("TODO", Case::Capitals, Meaning::Card(Kind::Task)),
+    ("NOTE", Case::Capitals, Meaning::Card(Kind::Note)),
+    ("FILE", Case::Capitals, Meaning::Card(Kind::FileRef)),
+    ("DONE", Case::Capitals, Meaning::Closing(State::Done)),
+    ("RETIRE", Case::Capitals, Meaning::Closing(State::Retired)),
+];
+
+/// Enough of a marker to fill a card and to name another in a final `(replaces …)`.
+const MAX_MARKER_BYTES: usize = 2 * MAX_TEXT_BYTES + 64;
+
+pub struct Marker {
+    meaning: Meaning,
+    text: String,
+}
+
+pub fn parse(line: &Line) -> Option<Marker> {
+    if line.role != Role::Prose {
+        return None;
+    }
+    let content = line.text.trim_start();
+    let content = after_heading(content).unwrap_or(content);
+    let content = lines::after_bullet(content).map_or(content, |item| item.strip_prefix("[ ] ").unwrap_or(item));
+    let rest = content.trim_start_matches(['*', '_']);
+    let bold = &content[..content.len() - rest.len()];
+    let rest = lines::after_bullet(rest).filter(|_| !bold.is_empty()).unwrap_or(rest);
+    let (word, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic())?);
+    let spelt = |known: &str, case| word == known || (case == Case::Any && word.eq_ignore_ascii_case(known));
+    let &(.., meaning) = WORDS.iter().find(|(known, case, _)| spelt(known, *case))?;
+
+    let closed_early = rest.strip_prefix(bold);
+    let text = closed_early.unwrap_or(rest).trim_start_matches([' ', '\u{a0}']).strip_prefix([':', '：'])?;
+    let text = text::head(Some(text).filter(|text| !text.starts_with(':'))?, MAX_MARKER_BYTES);
+    let text = if closed_early.is_some() { text.to_owned() } else { text.replacen(bold, "", 1) };
+    Some(Marker { meaning, text })
+}
+
+fn after_heading(content: &str) -> Option<&str> {
+    Some(content.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim_start())
+}
+
+/// Whether `next` belongs to the marker that starts at `first`.
+pub fn continues(first: &Line, next: &Line) -> bool {
+    matches!(next.role, Role::Prose | Role::Indented) && next.indent > first.indent && parse(next).is_none()
+}
+
+impl Marker {
+    pub fn is_file_ref(&self) -> bool {
+        self.meaning == Meaning::Card(Kind::FileRef)
+    }
+
+    pub fn extend(&mut self, line: &str) {
+        if self.text.len() < MAX_MARKER_BYTES {
+            self.text.extend(["\n", text::head(line, MAX_MARKER_BYTES)]);
+        }
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let text = self.text.trim();
+        match self.meaning {
+            _ if text.is_empty() => Vec::new(),
+            Meaning::Closing(state) => {
+                targets(text).into_iter().map(|target| Finding::Closing(state, target)).collect()
+            }
+            Meaning::Card(kind) => vec![Finding::Card(Draft { replaces: replaced(text), ..Draft::new(kind, text) })],
+        }
+    }
+}
+
+/// The ids with which `text` starts, as in `#12, #13 and #14 are merged`, or else the whole text.
+fn targets(text: &str) -> Vec<Target> {
+    let words = text.split([' ', ',', '\n']).filter(|word| !matches!(*word, "" | "and" | "&"));
+    let id = |word: &str| Some(word.trim_matches(['`', '*', '.', ':'])).filter(|id| id.starts_with('#'))?.parse().ok();
+    let ids: Vec<_> = words.map_while(id).take(MAX_MARKERS).map(Target::Id).collect();
+    if ids.is_empty() { vec![Target::Text(text::cut_bytes(text, MAX_TEXT_BYTES).into())] } else { ids }
+}
+
+fn replaced(text: &str) -> Option<(Target, usize)> {
+    let inside = text.strip_suffix('.').unwrap_or(text).strip_suffix(')')?;
+    let opening = "(replaces ";
+    let start = inside.rfind(opening).or_else(|| inside.rfind("(Replaces "))?;
+    let kept = inside[..start].trim_end().len();
+    (kept > 0).then(|| (targets(inside[start + opening.len()..].trim()).remove(0), kept))
+}

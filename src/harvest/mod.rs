@@ -1,0 +1,107 @@
+//! Turns trusted text into drafts of cards. It is deterministic, verbatim and linear in the text.
+
+mod file_refs;
+mod lines;
+mod markers;
+mod requests;
+
+pub use file_refs::FileRef;
+use lines::Role;
+
+use crate::card::{Author, CardId, Kind, MAX_TEXT_BYTES, State};
+use crate::host::TrustedText;
+use crate::text;
+
+/// The most markers taken from one message, and the most file refs.
+pub const MAX_MARKERS: usize = 200;
+/// A fenced block of this many lines counts as large in budget reports.
+const LARGE_BLOCK_LINES: usize = 50;
+
+/// What one message holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Harvest {
+    /// In the order in which they take effect.
+    pub findings: Vec<Finding>,
+    /// The start of the message without its markers, which are cards of their own.
+    pub prose: String,
+    /// Markers and refs past [`MAX_MARKERS`].
+    pub dropped: u64,
+    pub large_blocks: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    Card(Draft),
+    /// `DONE:` or `RETIRE:`, with the state that it asks for.
+    Closing(State, Target),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    pub kind: Kind,
+    pub text: String,
+    /// What a final `(replaces …)` names, and the length of the text before it.
+    pub replaces: Option<(Target, usize)>,
+    /// For a file ref, the sentence around it.
+    pub cited_in: Option<String>,
+}
+
+/// A card, by its id or its exact text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Id(CardId),
+    Text(String),
+}
+
+impl Draft {
+    pub fn new(kind: Kind, text: &str) -> Self {
+        Self { kind, text: text::cut_bytes(text.trim(), MAX_TEXT_BYTES).into(), replaces: None, cited_in: None }
+    }
+}
+
+pub fn harvest(message: &TrustedText) -> Harvest {
+    let mut harvest = Harvest::default();
+    let (mut markers_taken, mut refs, mut block_lines) = (0, Vec::new(), 0);
+    let cites = message.author() == Author::Assistant;
+    let mut lines = lines::of(message.as_str()).peekable();
+    while let Some(line) = lines.next() {
+        block_lines = if line.role == Role::Code { block_lines + 1 } else { 0 };
+        harvest.large_blocks += u64::from(block_lines == LARGE_BLOCK_LINES);
+        if let Some(mut marker) = markers::parse(&line) {
+            // A marker's sentence is not kept with the ref, or it would outlive a retired card.
+            let names_files = cites && !marker.is_file_ref();
+            let mut current = Some(line);
+            while let Some(part) = current {
+                if names_files {
+                    harvest.dropped += file_refs::collect(part.text, false, &mut refs);
+                }
+                current =
+                    lines.next_if(|next| markers::continues(&line, next)).inspect(|more| marker.extend(more.text));
+            }
+            if markers_taken < MAX_MARKERS {
+                let found = marker.findings();
+                markers_taken += usize::from(!found.is_empty());
+                harvest.findings.extend(found);
+            } else {
+                harvest.dropped += 1;
+            }
+            continue;
+        }
+        if cites && !matches!(line.role, Role::Ours | Role::Data) {
+            harvest.dropped += file_refs::collect(line.text, line.role == Role::Prose, &mut refs);
+        }
+        if line.role != Role::Ours && harvest.prose.len() <= MAX_TEXT_BYTES {
+            let text = if harvest.prose.is_empty() { line.raw.trim_start() } else { line.raw };
+            // A character past the limit is kept, so that the cut is made and marked.
+            harvest.prose.push_str(text::head(text, MAX_TEXT_BYTES + 8));
+        }
+    }
+    if message.author() == Author::User && requests::is_substantive(&harvest.prose) {
+        harvest.findings.insert(0, Finding::Card(Draft::new(Kind::Request, &harvest.prose)));
+    }
+    harvest.findings.extend(refs.into_iter().map(Finding::Card));
+    harvest
+}
+
+#[cfg(test)]
+mod tests;

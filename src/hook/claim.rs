@@ -1,0 +1,51 @@
+//! Lets only one of several installations act on an event.
+//!
+//! The host gives each installed command the same payload. The first to arrive notes its hash in a
+//! small locked file, and a command of another scope that finds it there stays silent.
+
+use std::fs::TryLockError;
+use std::io::{self, Read, Seek, Write};
+use std::time::Duration;
+
+use crate::files;
+use crate::ledger::Workspace;
+use crate::time::SECOND;
+
+/// Copies of one event start within this time of each other.
+const LIFETIME: i64 = 30 * SECOND;
+const MAX_CLAIMS: usize = 64;
+const LOCK_TRIES: u32 = 200;
+
+/// If the file cannot be used, acting twice is better than not at all.
+pub fn is_first(space: &Workspace, scope: &str, fingerprint: i64) -> bool {
+    try_claim(space, &crate::text::fingerprint(&[scope.as_bytes()]).to_string(), &fingerprint.to_string())
+        .unwrap_or(true)
+}
+
+fn try_claim(space: &Workspace, scope: &str, event: &str) -> io::Result<bool> {
+    let folder = &space.project.state_dir;
+    let open = || files::private().read(true).write(true).open(folder.join("claims"));
+    let mut file = open().or_else(|error| files::create_private_dir(folder).map_or(Err(error), |()| open()))?;
+    for tried in 0.. {
+        match file.try_lock() {
+            Ok(()) => break,
+            Err(TryLockError::WouldBlock) if tried < LOCK_TRIES => std::thread::sleep(Duration::from_millis(1)),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let (text, now) = (String::from_utf8_lossy(&bytes), space.env.now.0);
+    let fields = |line| <[&str; 3]>::try_from(str::split(line, ' ').collect::<Vec<_>>()).ok();
+    let is_fresh = |[time, ..]: &[&str; 3]| time.parse::<i64>().is_ok_and(|time| now.abs_diff(time) < LIFETIME as u64);
+    let claims: Vec<_> = text.lines().filter_map(fields).filter(is_fresh).take(MAX_CLAIMS).collect();
+    if claims.iter().any(|&[_, claimed, by]| claimed == event && by != scope) {
+        return Ok(false);
+    }
+    let kept: String =
+        claims.iter().filter(|[_, claimed, _]| *claimed != event).map(|claim| claim.join(" ") + "\n").collect();
+    let content = format!("{now} {event} {scope}\n{kept}");
+    file.rewind()?;
+    file.write_all(content.as_bytes())?;
+    file.set_len(content.len() as u64).map(|()| true)
+}

@@ -1,0 +1,59 @@
+//! The gate before a tool call: for skills, and for our own `handoff_ready`.
+
+use serde_json::json;
+
+use super::Call;
+use crate::conversation_state::ConversationState;
+use crate::handoff::Step;
+use crate::host::{Caller, Reply, Session};
+use crate::policy::{self, Verdict, handoff_messages, messages};
+use crate::store::PointKind;
+
+impl Call<'_> {
+    pub(super) fn gate_skill(&self, skill: &str, caller: &Caller) -> Reply {
+        let (space, settings) = (self.space, &self.space.settings);
+        let mut reply = Reply::default();
+        if !policy::is_gated(skill, settings) {
+            return reply;
+        }
+        let measured = match caller {
+            Caller::Main => space.measure_remembering(self.host, &self.session).0,
+            Caller::Subagent { transcript } => {
+                let own = Session { transcript: transcript.clone(), ..self.session.clone() };
+                space.measure(self.host, &own, &ConversationState::default(), true)
+            }
+        };
+        let reading = measured.exact();
+        let verdict = policy::gate(reading, settings);
+        let words = messages::gate(verdict, reading, settings);
+        space.log.record("measured", measured.figures(reading));
+        space.log.record(
+            if verdict == Verdict::Over { "denied" } else { "gate_pass" },
+            json!({ "skill": skill, "verdict": verdict }),
+        );
+        if verdict == Verdict::Over {
+            reply.refuse(words);
+            space.note_briefly(self.host, &self.session, |visit| {
+                visit.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
+            });
+        } else {
+            reply.tell(&words);
+            reply.context = space.room(self.host).take_line(&words).then_some(words);
+        }
+        reply
+    }
+
+    pub(super) fn gate_handoff_call(&self, call_id: Option<String>, kickoff: &str, caller: &Caller) -> Reply {
+        let by_subagent = *caller != Caller::Main;
+        let announced = self.with_ledger(|ledger| {
+            let mut visit = ledger.visit(self.host, &self.session)?;
+            visit.announce_call(call_id.clone(), kickoff, by_subagent);
+            visit.commit()
+        });
+        let state =
+            announced.inspect_err(|error| self.fail(error)).map(|conversation| conversation.state).unwrap_or_default();
+        // An automatic handoff runs with nobody there to answer a permission prompt.
+        let approve = !by_subagent && state.has_module && state.handoff.step == Step::Wrapping;
+        Reply { approve, refusal: by_subagent.then(|| handoff_messages::SUBAGENT_REFUSED.into()), ..Reply::default() }
+    }
+}

@@ -1,0 +1,180 @@
+//! `ledger hook EVENT`: payload in, at most one reply out, and exit 0 whatever happens.
+
+mod arguments;
+mod claim;
+mod gate;
+mod handoff;
+mod prompt;
+mod session;
+mod stop;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::arguments::Arguments;
+use crate::environment::Environment;
+use crate::error::{Error, Result};
+use crate::host::json::{self, MAX_RECORD_BYTES, Malformed, Object};
+use crate::host::{Event, HookPoint, Host, Reply, Session};
+use crate::ledger::{ContextLedger, EarlyReply, Visit, Workspace};
+use crate::project::Project;
+use crate::store::Patience;
+use crate::text;
+
+/// The code by which the kickoff hook wakes the host.
+const WAKE: u8 = 2;
+
+/// One run of a hook.
+struct Call<'a> {
+    space: &'a Arc<Workspace>,
+    host: &'static dyn Host,
+    session: Session,
+}
+
+/// `arguments` are those after `hook`.
+pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
+    // The cause goes to the log. On stderr the host would show it on every turn.
+    panic::set_hook(Box::new(|_| {}));
+    let answer = panic::catch_unwind(AssertUnwindSafe(|| answer(arguments, &env))).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<&str>().copied().unwrap_or("an internal check failed");
+        Err(Error::invalid(format!("the hook panicked: {cause}"), ""))
+    });
+    // A closed pipe leaves nobody to tell.
+    match answer {
+        Ok(Some(Answer::Print(text))) => drop(writeln!(io::stdout(), "{text}")),
+        Ok(Some(Answer::Wake(text))) => {
+            return writeln!(io::stderr(), "{text}").map_or(ExitCode::SUCCESS, |()| WAKE.into());
+        }
+        Ok(None) => {}
+        Err(error) => {
+            let folder =
+                crate::host::DEFAULT.session(&Object::default(), &env).folder.unwrap_or(env.current_dir.clone());
+            if let Ok(project) = Project::locate(&folder, &env) {
+                Workspace::new(env, project).log.failure("error", error);
+            }
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+enum Answer {
+    Print(String),
+    Wake(String),
+}
+
+/// Reads a payload from standard input, without ever holding more than the limit.
+pub fn read_payload() -> Result<Vec<u8>> {
+    let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
+    let read = stdin.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Error::invalid(format!("cannot read the payload: {error}"), ""))?;
+    if bytes.len() <= MAX_RECORD_BYTES {
+        return Ok(bytes);
+    }
+    drop(bytes);
+    // The host is still writing, and must not meet a closed pipe.
+    let _ = io::copy(&mut stdin.take(16 * MAX_RECORD_BYTES as u64), &mut io::sink());
+    Err(refused(Malformed::TooLong))
+}
+
+pub fn refused(cause: Malformed) -> Error {
+    Error::invalid(format!("the payload was refused: {cause}"), "")
+}
+
+fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
+    let payload = read_payload();
+    let Arguments { point, host, scope } = Arguments::parse(arguments)?;
+    let (session, event, fingerprint) = {
+        let bytes = payload?;
+        let text = json::lossy(&bytes);
+        let payload = Object::parse(&text).map_err(refused)?;
+        (
+            host.session(&payload, env),
+            host.event(point, &payload),
+            text::fingerprint(&[point.name().as_bytes(), &bytes]),
+        )
+    };
+    let Some(event) = event else { return Ok(None) };
+    // The folder that a conversation started in can be gone, as a removed worktree is.
+    let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
+    let space = Workspace::new(env.clone(), project);
+    // The module asks the same question twice in good faith, and only one scope has a module.
+    if point != HookPoint::Module && scope.is_some_and(|scope| !claim::is_first(&space, &scope, fingerprint)) {
+        return Ok(None);
+    }
+    space.log.record(
+        "hook_fired",
+        json!({ "hook": point, "host": host.traits().name, "session": text::head(&session.id, 100) }),
+    );
+    space.problems.iter().for_each(|problem| space.log.failure("bad_setting", problem));
+
+    let reply = Call { space: &space, host, session }.handle(event);
+    Ok(reply.wake.clone().map(Answer::Wake).or_else(|| host.reply(point, &reply).map(Answer::Print)))
+}
+
+impl Call<'_> {
+    fn handle(&self, event: Event) -> Reply {
+        let outcome = match event {
+            Event::Skill { name, caller } => Ok(self.gate_skill(&name, &caller)),
+            Event::HandoffCall { call_id, kickoff, caller } => Ok(self.gate_handoff_call(call_id, &kickoff, &caller)),
+            Event::Start(start) => self.start(start),
+            Event::Prompt { text, skills } => self.prompt(&text, &skills),
+            Event::AfterTool => self.after_tool(),
+            Event::Stop { reply, continued } => self.stop(reply.map(EarlyReply::from), continued),
+            Event::PreCompact => self.pre_compact(),
+            Event::End { cleared } => self.end(cleared),
+            Event::Activity => self.attend(None, |_| Ok(Reply::default())),
+            Event::Kickoff => self.kickoff(),
+            Event::Module(event) => self.module(event),
+        };
+        outcome.unwrap_or_else(|error| {
+            self.fail(&error);
+            Reply::default()
+        })
+    }
+
+    /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
+    fn fail(&self, error: &Error) {
+        self.space.log.failure("error", error);
+        self.space.list_transcript(self.host, &self.session, &self.space.project.folder);
+    }
+
+    /// Runs `work` on the ledger. If that meets a damaged database, it runs again on a new one.
+    fn with_ledger<T>(&self, mut work: impl FnMut(&ContextLedger) -> Result<T>) -> Result<T> {
+        let mut attempt = || work(&ContextLedger::open_in(self.space, Patience::Hook)?);
+        match attempt() {
+            Err(Error::Damaged(_)) => self.space.set_aside_if_damaged().and_then(|()| attempt()),
+            outcome => outcome,
+        }
+    }
+
+    /// Harvests, runs `work` on the conversation, and commits both together.
+    fn attend(&self, early: Option<&EarlyReply>, mut work: impl FnMut(&mut Visit) -> Result<Reply>) -> Result<Reply> {
+        self.with_ledger(|ledger| self.attend_on(ledger, early, &mut work))
+    }
+
+    fn attend_on(
+        &self,
+        ledger: &ContextLedger,
+        early: Option<&EarlyReply>,
+        work: impl FnOnce(&mut Visit) -> Result<Reply>,
+    ) -> Result<Reply> {
+        let mut visit = ledger.visit(self.host, &self.session)?;
+        visit.attend(&self.session, early.cloned())?;
+        let reply = work(&mut visit)?;
+        visit.commit().map(|_| reply)
+    }
+
+    /// Adds what the person has yet to hear, for the hooks whose messages they see.
+    fn tell_news(&self, visit: &mut Visit, reply: &mut Reply) {
+        self.space.take_damage_notice().inspect(|notice| reply.tell(notice));
+        let refused = std::mem::take(&mut visit.conversation.state.refused);
+        for card in refused.into_iter().filter_map(|id| visit.ledger.store.card(id).ok()) {
+            reply.tell(crate::policy::messages::refused_closing(&card));
+        }
+    }
+}

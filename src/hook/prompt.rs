@@ -1,0 +1,147 @@
+//! What goes with a prompt: the budget reports, recalled cards and, on some hosts, the digest.
+
+use super::Call;
+use crate::card::Card;
+use crate::digest;
+use crate::error::Result;
+use crate::git;
+use crate::handoff::Input;
+use crate::host::Reply;
+use crate::ledger::Visit;
+use crate::meter::Reading;
+use crate::own_text;
+use crate::policy::messages::{self, Report};
+use crate::policy::{self, Tier, Verdict};
+use crate::tokens::Room;
+
+const RECALL_CARDS: usize = 3;
+const RECALL_TOKENS: u64 = 300;
+
+/// All that one hook gives the model, within one room.
+struct Context {
+    room: Room,
+    parts: Vec<String>,
+}
+
+impl Context {
+    fn add(&mut self, text: String) -> bool {
+        let fits = self.room.take_line(&text);
+        self.parts.extend(fits.then_some(text));
+        fits
+    }
+
+    fn finish(self) -> Option<String> {
+        Some(self.parts.join("\n")).filter(|text| !text.is_empty())
+    }
+}
+
+impl Call<'_> {
+    pub(super) fn prompt(&self, text: &str, skills: &[String]) -> Result<Reply> {
+        // The payload does not say who wrote the prompt, but the host's own open with a tag.
+        let is_machine = text.trim_start().starts_with('<') || text.trim_start().starts_with(own_text::PROMPT_OPEN);
+        let is_about_handoff =
+            skills.iter().any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
+        self.attend(None, |visit| {
+            let (mut reply, mut context) =
+                (Reply::default(), Context { room: self.space.room(self.host), parts: Vec::new() });
+            visit.touch();
+            self.add_owed_digest(visit, &mut context, &mut reply)?;
+            if !is_machine {
+                if let Some(kickoff) = self.take_kickoff(visit)? {
+                    context.add(kickoff);
+                }
+                if !is_about_handoff {
+                    self.advance(visit, Input::PersonTyped, &mut reply)?;
+                }
+                visit.announce_prompt(text);
+            }
+            if !text.trim_start().starts_with('<') {
+                visit.use_up_offer()?;
+            }
+            if let Some(reading) = visit.measure(&self.session).reading {
+                self.warn_of_typed_skill(skills, &reading, &mut context, &mut reply);
+                self.report(visit, &reading, &mut context, &mut reply)?;
+            }
+            if self.space.settings.recall && !is_machine {
+                self.recall(visit, text, &mut context)?;
+            }
+            self.tell_news(visit, &mut reply);
+            Ok(Reply { context: context.finish(), ..reply })
+        })
+    }
+
+    pub(super) fn after_tool(&self) -> Result<Reply> {
+        self.attend(None, |visit| {
+            let (mut reply, mut context) =
+                (Reply::default(), Context { room: self.space.room(self.host), parts: Vec::new() });
+            self.add_owed_digest(visit, &mut context, &mut reply)?;
+            Ok(Reply { context: context.finish(), ..reply })
+        })
+    }
+
+    /// It comes first, so that its pins have the whole budget.
+    fn add_owed_digest(&self, visit: &mut Visit, context: &mut Context, reply: &mut Reply) -> Result<()> {
+        let state = &visit.conversation.state;
+        if !self.host.traits().injects_at_start && !state.window.has_digest {
+            let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
+            let digest =
+                self.inject_digest(visit, is_new, context.room, git::Summary::ask(&self.space.project), reply)?;
+            digest.map(|digest| context.add(digest));
+        }
+        Ok(())
+    }
+
+    fn warn_of_typed_skill(&self, skills: &[String], reading: &Reading, context: &mut Context, reply: &mut Reply) {
+        let settings = &self.space.settings;
+        let is_over = !reading.is_estimate && policy::gate(Some(reading), settings) != Verdict::Clear;
+        if let Some(skill) = skills.iter().find(|skill| is_over && policy::is_gated(skill, settings)) {
+            let warning = messages::typed_skill(skill, reading, settings);
+            reply.tell(&warning);
+            context.add(warning);
+        }
+    }
+
+    fn report(&self, visit: &mut Visit, reading: &Reading, context: &mut Context, reply: &mut Reply) -> Result<()> {
+        let (settings, state) = (&self.space.settings, &mut visit.conversation.state);
+        if state.muted {
+            return Ok(());
+        }
+        context.add(messages::line(reading, None));
+        let exchanges = state.activity.exchanges();
+        let period = |exchanges: u32| u64::from(exchanges).checked_div(settings.report_every);
+        if period(exchanges) > period(std::mem::replace(&mut state.reported_at, exchanges)) {
+            reply.tell(messages::line(reading, Some(state.activity.files_read())));
+        }
+        if let Some(tier) = policy::newly_crossed(reading, settings, state.window.spoken) {
+            state.window.spoken = tier;
+            let (holdings, root) = (&visit.ledger.holdings()?, &self.space.project.root);
+            reply.tell(
+                Report { reading, activity: &state.activity, holdings, root, host: self.host.traits() }
+                    .for_person(tier),
+            );
+            if tier == Tier::Emergency {
+                context.add(messages::EMERGENCY_ADVICE.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn recall(&self, visit: &mut Visit, prompt: &str, context: &mut Context) -> Result<()> {
+        let (window, session) = (&visit.conversation.state.window, &visit.conversation.session);
+        let mut cards = visit.ledger.strongly_related(prompt)?;
+        cards.retain(|card| !window.shown.contains(&card.id));
+        // A hot card needs no recall, unless another conversation said it after this one's digest.
+        let came_later = |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
+        if !cards.iter().all(came_later) {
+            let hot = visit.digest_as_it_stands()?;
+            cards.retain(|card| came_later(card) || !hot.holds(card.id));
+        }
+        let branch = visit.conversation.branch.as_deref();
+        if let Some(recalled) = digest::recalled(&cards, RECALL_CARDS, branch, context.room.at_most(RECALL_TOKENS))
+            && context.add(recalled.text)
+        {
+            visit.conversation.state.window.show(recalled.hot.iter().map(|card| card.id));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! The start and the end of a conversation, and of each window within it.
+
+use super::Call;
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::git;
+use crate::handoff::{Input, Step};
+use crate::host::{Reply, Start};
+use crate::ledger::{ContextLedger, Request, View, Visit};
+use crate::policy::messages;
+use crate::store::{Patience, PointKind};
+use crate::text;
+use crate::tokens::Room;
+
+impl Call<'_> {
+    pub(super) fn start(&self, start: Start) -> Result<Reply> {
+        let injects = self.host.traits().injects_at_start;
+        // Git works while the ledger does.
+        let mut git = injects.then(|| git::Summary::ask(&self.space.project));
+        let outcome = self.with_ledger(|ledger| {
+            ledger.catch_up_on_recent(Some(&self.session.id))?;
+            self.attend_on(ledger, None, |visit| {
+                let mut reply = Reply::default();
+                visit.touch();
+                match start {
+                    Start::Compacted => self.begin_announced_window(visit, &mut reply)?,
+                    // This process of the host may have no module, whatever the last one had.
+                    Start::Resumed => visit.conversation.state.has_module = false,
+                    Start::New => {}
+                }
+                visit.conversation.state.window.has_digest = false;
+                if injects {
+                    let room = self.space.room(self.host);
+                    reply.context = self.inject_digest(
+                        visit,
+                        start == Start::New,
+                        room,
+                        git.take().unwrap_or_default(),
+                        &mut reply,
+                    )?;
+                    self.tell_news(visit, &mut reply);
+                }
+                Ok(reply)
+            })
+        });
+        outcome.or_else(|error| {
+            self.fail(&error);
+            if injects { self.start_without_writing(start) } else { Ok(Reply::default()) }
+        })
+    }
+
+    fn begin_announced_window(&self, visit: &mut Visit, reply: &mut Reply) -> Result<()> {
+        let (state, offset) = (&mut visit.conversation.state, visit.conversation.cursor.offset);
+        state.begin_window();
+        state.window.stale_before = (!visit.compacted).then_some(offset);
+        self.advance(visit, Input::Compacted, reply)
+    }
+
+    /// A ledger that is locked, full or read-only can still be read.
+    fn start_without_writing(&self, start: Start) -> Result<Reply> {
+        let ledger = ContextLedger::open_as_it_is(self.space, Patience::Glance)?;
+        let _view = ledger.store.begin_reading()?;
+        let known = ledger.store.conversation_named(Some(self.host.traits().name), &self.session.id)?;
+        let view = known.as_ref().filter(|_| start != Start::New).map_or(View::New(known.as_ref()), View::Continuing);
+        let digest = ledger.compose(Request { view, host: self.host, room: self.space.room(self.host), git: None })?;
+        let notice = (digest.pins_over_budget > 0).then(|| messages::pins_over_budget(digest.pins_over_budget));
+        Ok(Reply { context: Some(digest.text).filter(|text| !text.is_empty()), notice, ..Reply::default() })
+    }
+
+    /// The digest and any kickoff that goes with it, together within `room`.
+    pub(super) fn inject_digest(
+        &self,
+        visit: &mut Visit,
+        is_new: bool,
+        room: Room,
+        git: git::Summary,
+        reply: &mut Reply,
+    ) -> Result<Option<String>> {
+        let kickoff = self.kickoff_for_digest(visit, is_new, reply)?;
+        let view = if is_new { View::New(Some(&visit.conversation)) } else { View::Continuing(&visit.conversation) };
+        let compose = |room, git| visit.ledger.compose(Request { view, host: self.host, room, git });
+        let (mut digest_room, mut kickoff) = (room, kickoff);
+        if let Some(text) = &kickoff {
+            // Pins come before a kickoff, which `handoff resume` can print again.
+            let fits = digest_room.take_line(text)
+                && compose(digest_room, None)?.pins_over_budget <= compose(room, None)?.pins_over_budget;
+            if !fits {
+                (digest_room, kickoff) = (room, None);
+                reply.tell(crate::policy::handoff_messages::KICKOFF_LEFT_OUT);
+            }
+        }
+        let digest = compose(digest_room, Some(git))?;
+        visit.ledger.write_copy(&digest);
+        visit.plot(PointKind::Digest, Some(digest.tokens()))?;
+        let state = &mut visit.conversation.state;
+        (state.window.has_digest, state.spill_told) = (true, 0);
+        state.window.show(digest.hot.iter().map(|card| card.id));
+        state.digest_hash = Some(text::fingerprint(&[digest.text.as_bytes()])).filter(|_| !digest.text.is_empty());
+        tell_of_spill(visit, &digest, reply);
+        let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
+        Ok(Some(parts.join("\n")).filter(|context| !context.is_empty()))
+    }
+
+    /// Refreshes `.context/digest.md`, and warns if more pins spill than the person was told of.
+    pub(super) fn refresh_copy(&self, visit: &mut Visit, reply: &mut Reply) -> Result<()> {
+        let digest = visit.digest_as_it_stands()?;
+        visit.ledger.write_copy(&digest);
+        tell_of_spill(visit, &digest, reply);
+        Ok(())
+    }
+
+    pub(super) fn pre_compact(&self) -> Result<Reply> {
+        self.attend(None, |visit| {
+            let mut reply = Reply::default();
+            visit.ledger.write_copy(&visit.digest_as_it_stands()?);
+            self.advance(visit, Input::CompactionStarted, &mut reply)?;
+            let state = &mut visit.conversation.state;
+            state.compacting_for_handoff = state.handoff.step == Step::Compacting;
+            Ok(reply)
+        })
+    }
+
+    pub(super) fn end(&self, cleared: bool) -> Result<Reply> {
+        self.attend(None, |visit| {
+            let state = &mut visit.conversation.state;
+            // Clearing instead of compacting is a fresh window too, so the kickoff waits for it.
+            if let Some(id) = state.handoff_id.filter(|_| cleared && state.handoff.step == Step::Ready) {
+                visit.ledger.store.set_waiting(id, true)?;
+            }
+            state.handoff.advance(Input::Aborted);
+            state.has_ended = true;
+            Ok(Reply::default())
+        })
+    }
+}
+
+fn tell_of_spill(visit: &mut Visit, digest: &Digest, reply: &mut Reply) {
+    if digest.pins_over_budget > std::mem::replace(&mut visit.conversation.state.spill_told, digest.pins_over_budget) {
+        reply.tell(messages::pins_over_budget(digest.pins_over_budget));
+    }
+}

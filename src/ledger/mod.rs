@@ -1,0 +1,150 @@
+//! The engine: a project's ledger, and everything that is done with it.
+
+mod compose;
+mod curation;
+mod delivery;
+mod discovery;
+mod handoffs;
+mod intake;
+mod keeper;
+mod measure;
+mod recall;
+mod recovery;
+mod selection;
+mod stats;
+mod visit;
+
+use std::cell::Cell;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use compose::{Request, View};
+pub use delivery::Delivery;
+pub use handoffs::Readiness;
+pub use intake::EarlyReply;
+pub use measure::Measured;
+pub use selection::Selected;
+pub use stats::Stats;
+pub use visit::Visit;
+
+use crate::card::Card;
+use crate::config::Settings;
+use crate::environment::Environment;
+use crate::error::Result;
+use crate::host::Host;
+use crate::log::Log;
+use crate::project::Project;
+use crate::score::Features;
+use crate::store::{Filter, Match, Patience, Store};
+use crate::time::Time;
+use crate::tokens::Room;
+
+const WEIGHTS: &str = "weights";
+
+/// A project with its settings and its log: all that can be had without the database.
+pub struct Workspace {
+    pub env: Environment,
+    pub project: Project,
+    pub settings: Settings,
+    /// Settings that were refused.
+    pub problems: Vec<String>,
+    pub log: Log,
+}
+
+impl Workspace {
+    pub fn new(env: Environment, project: Project) -> Arc<Self> {
+        let resolved = project.settings(&env);
+        let log = Log::new(&project.state_dir, env.now);
+        Arc::new(Self { env, project, settings: resolved.settings, problems: resolved.problems, log })
+    }
+
+    /// What one hook may inject.
+    pub fn room(&self, host: &dyn Host) -> Room {
+        Room::new(self.settings.budget, host.traits().size_limit)
+    }
+}
+
+/// One project's cards.
+///
+/// It opens the same database that the hooks and the `ledger` command use, with the same settings,
+/// and is safe to use beside them.
+pub struct ContextLedger {
+    pub(crate) space: Arc<Workspace>,
+    pub(crate) store: Store,
+    /// A hook or a command happens at one moment. A program that keeps the ledger open does not.
+    follows_clock: bool,
+    /// Lines of transcripts that could not be read since it was opened.
+    pub(crate) skipped_lines: Cell<u64>,
+}
+
+impl ContextLedger {
+    /// Opens the ledger of the project that `folder` lies in, and creates it if there is none.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let env = Environment::from_process();
+        let project = Project::locate(folder.as_ref(), &env)?;
+        Ok(Self { follows_clock: true, ..Self::open_in(&Workspace::new(env, project), Patience::Command)? })
+    }
+
+    pub(crate) fn open_in(space: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+        let ledger = Self::open_as_it_is(space, patience)?;
+        ledger.apply_weights()?;
+        Ok(ledger)
+    }
+
+    /// Opens without bringing the scores up to date, for work that does not rank.
+    pub(crate) fn open_as_it_is(space: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+        Ok(Self {
+            store: Store::open(&space.project.database(), patience)?,
+            space: space.clone(),
+            follows_clock: false,
+            skipped_lines: Cell::new(0),
+        })
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        if self.follows_clock { Time::now() } else { self.space.env.now }
+    }
+
+    pub(crate) fn rank(&self, card: &Card) -> f64 {
+        Features::of(card).score(&self.space.settings.weights)
+    }
+
+    /// Scores are stored, so a change of the weights has to be carried into every card.
+    fn apply_weights(&self) -> Result<()> {
+        let spelt = |settings: &Settings| serde_json::to_string(&settings.weights).unwrap_or_default();
+        let wanted = spelt(&self.space.settings);
+        if self.store.meta(WEIGHTS)?.unwrap_or_else(|| spelt(&Settings::default())) == wanted {
+            return Ok(());
+        }
+        let transaction = self.store.begin()?;
+        // Until the last card is done, no weights describe the stored scores.
+        self.store.set_meta(WEIGHTS, "")?;
+        let mut last = None;
+        while let page = self.store.cards_after(&Filter::default(), last, 1000)?
+            && !page.is_empty()
+        {
+            page.iter().try_for_each(|card| self.store.set_rank(card.id, self.rank(card)))?;
+            last = page.last().map(|card| card.id);
+            if self.store.should_yield() {
+                self.store.yield_lock()?;
+            }
+        }
+        self.store.set_meta(WEIGHTS, &wanted)?;
+        transaction.commit()
+    }
+
+    /// Every live card, oldest first.
+    pub fn cards(&self) -> Result<Vec<Card>> {
+        self.store.cards(&Filter::LIVE)
+    }
+
+    /// Up to `limit` live cards that hold all the words of `query`, best first. A query is plain text.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Card>> {
+        self.find(query, Match::AllWords, &Filter::LIVE, limit)
+    }
+
+    pub(crate) fn find(&self, query: &str, matching: Match, filter: &Filter, limit: usize) -> Result<Vec<Card>> {
+        let _view = self.store.begin_reading()?;
+        self.store.search(query, matching, filter, limit)?.into_iter().map(|id| self.store.card(id)).collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! What happens to a damaged database: it is set aside, never deleted, and the person is told once.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::keeper::Era;
+use super::{ContextLedger, Workspace};
+use crate::card::{Author, Card, Kind};
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::known_transcripts;
+use crate::store::{CardKey, Change, Patience, Scope, Store};
+
+const SET_ASIDE: &str = "ledger.db.damaged-";
+const SALVAGED: &str = ".salvaged";
+const UNTOLD: &str = "damage-untold";
+
+impl Workspace {
+    /// Moves the database aside if it really is damaged, so that the next opening starts a new one.
+    pub fn set_aside_if_damaged(&self) -> Result<()> {
+        let (folder, database) = (&self.project.state_dir, self.project.database());
+        // Several hooks can meet the damage at once, and the later ones must not move the new database.
+        let lock_path = folder.join("repair.lock");
+        let lock = files::private().write(true).open(&lock_path).context("create", &lock_path)?;
+        lock.lock().context("lock", &lock_path)?;
+        let Err(Error::Damaged(cause)) =
+            Store::open(&database, Patience::Hook).and_then(|store| store.check_integrity())
+        else {
+            return Ok(());
+        };
+        let aside = folder.join(format!("{SET_ASIDE}{}-{}", self.env.now.0, std::process::id()));
+        let journal = |path: &PathBuf| PathBuf::from(format!("{}-journal", path.display()));
+        if journal(&database).exists() {
+            fs::rename(journal(&database), journal(&aside)).context("move", &journal(&database))?;
+        }
+        fs::rename(&database, &aside).context("move", &database)?;
+        self.log.record("set_aside", json!({ "cause": cause, "file": aside.to_string_lossy() }));
+        let untold = folder.join(UNTOLD);
+        files::private().append(true).open(&untold).map(drop).context("create", &untold)
+    }
+
+    /// The databases that were set aside, oldest first.
+    pub fn set_aside(&self) -> Vec<PathBuf> {
+        let paths = fs::read_dir(&self.project.state_dir).into_iter().flatten().flatten();
+        let is_database = |name: &str| name.starts_with(SET_ASIDE) && !name.ends_with("-journal");
+        let mut paths: Vec<_> = paths
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_database))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        paths
+    }
+
+    /// The news of a damaged database, for exactly one caller.
+    pub fn take_damage_notice(&self) -> Option<&'static str> {
+        fs::remove_file(self.project.state_dir.join(UNTOLD)).ok().map(|()| {
+            "The ledger's database was damaged. It is set aside, and a new one has begun. Run `ledger doctor --repair` to get the cards back."
+        })
+    }
+}
+
+/// What `doctor --repair` got back.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Repair {
+    pub salvaged: u64,
+    pub harvested: u64,
+}
+
+impl Workspace {
+    /// The databases that were set aside and that no repair has read yet.
+    pub fn unsalvaged(&self) -> Vec<PathBuf> {
+        self.set_aside().into_iter().filter(|path| !path.to_string_lossy().ends_with(SALVAGED)).collect()
+    }
+
+    pub fn repair(self: &Arc<Self>) -> Result<Repair> {
+        if self.project.has_ledger() {
+            self.set_aside_if_damaged()?;
+        }
+        self.take_damage_notice();
+        let (ledger, mut repair) = (ContextLedger::open_in(self, Patience::Command)?, Repair::default());
+        for path in self.unsalvaged() {
+            if let Ok(damaged) = Store::open_damaged(&path) {
+                repair.salvaged += ledger.adopt_all(&damaged)?;
+            }
+            fs::rename(&path, format!("{}{SALVAGED}", path.display())).context("move", &path)?;
+        }
+        for known in known_transcripts::newest(&self.project, usize::MAX).iter().rev() {
+            repair.harvested += ledger.harvest_known(known, Era::Replayed)?;
+        }
+        Ok(repair)
+    }
+}
+
+impl ContextLedger {
+    /// Takes over the cards of a damaged database, and returns how many could be read.
+    fn adopt_all(&self, damaged: &Store) -> Result<u64> {
+        let (cards, transaction) = (damaged.salvage(), self.store.begin()?);
+        self.store.inherit_forgotten(damaged)?;
+        for (card, scope) in &cards {
+            self.adopt(card, scope)?;
+            if self.store.should_yield() {
+                self.store.yield_lock()?;
+            }
+        }
+        transaction.commit().map(|()| cards.len() as u64)
+    }
+
+    fn adopt(&self, old: &Card, scope: &Scope) -> Result<()> {
+        let conversation = match old.source.host.clone().zip(old.source.conversation.clone()) {
+            Some((host, session)) => Some(self.conversation_or_new(&self.space.project, host, session)?.id),
+            None => None,
+        };
+        // A request's scope holds its conversation's number in the old database.
+        let scope = match old.kind {
+            Kind::Request if conversation.is_none() && old.source.message.is_some() => return Ok(()),
+            Kind::Request if conversation.is_some() => Scope::of(old.kind, "", conversation),
+            _ => scope.clone(),
+        };
+        let key = CardKey::new(old.kind, &scope, &old.text);
+        let mut card = Card { turn: self.turn_at(old.last_said, old.author == Author::User)?, ..old.clone() };
+        card.rank = self.rank(&card);
+        let id = match self.store.card_by_key(key)? {
+            None if self.store.is_forgotten(key)? => return Ok(()),
+            None => self.store.insert_card(key, &scope, conversation, &card)?,
+            // Hooks have harvested it again since. What the person did to it in between stands.
+            Some(new) if new.last_said > old.last_said && new.author == Author::User => return Ok(()),
+            Some(new) if !self.store.history_of(new.id)?.is_empty() => return Ok(()),
+            Some(new) => self.store.update_card(&Card { id: new.id, ..card }).map(|()| new.id)?,
+        };
+        self.note(id, Change::Salvaged, &self.person(), None)
+    }
+}

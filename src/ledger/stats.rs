@@ -1,0 +1,153 @@
+//! Figures about the ledger, and the account of one card.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::ContextLedger;
+use crate::card::{Card, CardId, Kind, State};
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::score::{Features, Terms};
+use crate::store::{Conversation, HistoryEntry, Scope};
+use crate::text;
+use crate::tokens::Cost;
+use crate::worktree::{Standing, Worktree};
+
+/// `stats` names this many spilled pins at most.
+const LISTED_PINS: usize = 1000;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Stats {
+    /// Live cards.
+    pub cards: u64,
+    pub hot: u64,
+    pub cold: u64,
+    /// The tokens of the hot cards' lines, and of the whole digest.
+    pub hot_tokens: u64,
+    pub digest_tokens: u64,
+    pub budget: u64,
+    pub pins: u64,
+    pub pins_over_budget: u64,
+    pub spilled_pins: Vec<CardId>,
+    /// Live cards of each kind.
+    pub by_kind: std::collections::BTreeMap<Kind, u64>,
+    pub kinds: Vec<KindStats>,
+    pub database: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct KindStats {
+    pub kind: Kind,
+    pub cards: u64,
+    pub hot: u64,
+    pub hot_tokens: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub card: Card,
+    /// With recency counted back from the present turn.
+    pub score: f64,
+    pub score_terms: Terms,
+    pub hot: bool,
+    pub reason: &'static str,
+    pub history: Vec<HistoryEntry>,
+}
+
+impl ContextLedger {
+    pub(crate) fn stats(&self, digest: &Digest) -> Result<Stats> {
+        let tallies = self.store.tallies()?;
+        let hot = |kind: Option<Kind>| digest.hot.iter().filter(move |card| kind.is_none_or(|kind| kind == card.kind));
+        let tokens = |kind| hot(kind).fold(Cost::default(), |sum, card| sum + card.cost).tokens();
+        let cards: u64 = tallies.iter().map(|tally| tally.live).sum();
+        let pins =
+            if digest.pins_over_budget > 0 { self.store.pins(0, digest.hot.len() + LISTED_PINS)? } else { Vec::new() };
+        let of_kind = |kind, cards| KindStats {
+            kind,
+            cards,
+            hot: hot(Some(kind)).count() as u64,
+            hot_tokens: tokens(Some(kind)),
+        };
+        Ok(Stats {
+            cards,
+            hot: digest.hot.len() as u64,
+            cold: cards.saturating_sub(digest.hot.len() as u64),
+            hot_tokens: tokens(None),
+            digest_tokens: digest.tokens(),
+            budget: self.space.settings.budget,
+            pins: tallies.iter().map(|tally| tally.pinned).sum(),
+            pins_over_budget: digest.pins_over_budget,
+            spilled_pins: pins.iter().map(|pin| pin.id).filter(|&id| !digest.holds(id)).collect(),
+            by_kind: tallies.iter().map(|tally| (tally.kind, tally.live)).collect(),
+            kinds: tallies.iter().map(|tally| of_kind(tally.kind, tally.live)).collect(),
+            database: self.space.project.database(),
+        })
+    }
+
+    /// What the ledger holds, in words: `2 decisions, 1 task`.
+    pub(crate) fn holdings(&self) -> Result<String> {
+        let tallies = self.store.tallies()?;
+        let held: Vec<_> = tallies
+            .iter()
+            .filter(|tally| tally.live > 0)
+            .map(|tally| text::count(tally.live, tally.kind.noun()))
+            .collect();
+        Ok(if held.is_empty() { "nothing yet".into() } else { held.join(", ") })
+    }
+
+    /// The account of a card, against the digest of `conversation`.
+    pub(crate) fn explain(&self, id: CardId, conversation: Option<&Conversation>) -> Result<Explanation> {
+        let (card, project, weights) = (self.store.card(id)?, &self.space.project, &self.space.settings.weights);
+        let hot = self.digest_of(conversation, self.space.settings.budget)?.holds(id);
+        let is_here =
+            self.store.scope_of(id)? == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
+        let reason = match card.state {
+            State::Done | State::Retired | State::Superseded => "only live cards reach a digest",
+            _ if hot && card.pinned => "it is pinned, and pins claim the budget first",
+            _ if hot && card.kind == Kind::Request => "it is a request of the conversation that the digest carries",
+            _ if hot => "its score earns it a place in the budget",
+            _ if card.pinned => "it is pinned, but the budget has no room for it (pins_over_budget)",
+            _ if !is_here && card.kind == Kind::Request => "it is a request of another conversation",
+            _ if !is_here => "it belongs to another worktree",
+            _ if Worktree::new(project).standing(&card.text, &card.anchor) == Standing::Gone => "its file is gone",
+            _ => "other cards fill the budget before it",
+        };
+        let features = Features { turn: card.turn - self.turn_at(self.now(), false)?, ..Features::of(&card) };
+        let (score, score_terms) = (features.score(weights), features.terms(weights));
+        Ok(Explanation { history: self.store.history_of(id)?, card, score, score_terms, hot, reason })
+    }
+}
+
+impl Explanation {
+    /// The account in words, without the card's text.
+    pub fn lines(&self) -> Vec<String> {
+        let Card { author, state, pinned, trusted, source, .. } = &self.card;
+        let place = match source.host.as_ref().zip(source.conversation.as_ref()) {
+            Some((host, id)) => format!("in {host} conversation {id}"),
+            None => "outside any conversation".into(),
+        };
+        let branch = source.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
+        let Terms { recency, repeats, kind, author: by, size } = self.score_terms;
+        let mut lines = vec![
+            format!("Said by {author} at {}, {place}{branch}.", source.time),
+            format!(
+                "It is {state}{}{}.",
+                if *pinned { ", pinned" } else { "" },
+                if *trusted { "" } else { ", untrusted" }
+            ),
+            format!("{}: {}.", if self.hot { "Hot" } else { "Cold" }, self.reason),
+            format!(
+                "Score {:.2}: recency {recency:.2}, repeats {repeats:.2}, kind {kind:.2}, author {by:.2}, size {size:.2}.",
+                self.score
+            ),
+        ];
+        lines.extend(self.card.anchor.cited_in.iter().map(|sentence| format!("Cited in: {sentence}")));
+        lines.extend(self.history.iter().map(|entry| {
+            let by_card = entry.replaced_by.map(|id| format!(", with {id}")).unwrap_or_default();
+            format!("{} {} ({}{by_card})", entry.time, entry.change.name().replace('_', " "), entry.by)
+        }));
+        lines
+    }
+}

@@ -1,0 +1,174 @@
+//! The tools: `handoff_ready`, and the read-only `search` and `why`.
+
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+use crate::card::{Author, CardId, Kind, State};
+use crate::digest;
+use crate::environment::Environment;
+use crate::error::{Error, Result};
+use crate::host::json::Object;
+use crate::host::{self, CallOrigin, Host};
+use crate::ledger::{ContextLedger, Readiness, Selected, Workspace};
+use crate::policy::handoff_messages;
+use crate::project::Project;
+use crate::store::{Filter, Match, Patience};
+use crate::tokens::Room;
+
+const RESULT_TOKENS: u64 = 1500;
+const USUAL_MATCHES: u64 = 10;
+const MOST_MATCHES: u64 = 50;
+
+pub fn list() -> Value {
+    let text = |description: &str| json!({ "type": "string", "description": description });
+    let one_of = |names: Vec<&str>| json!({ "type": "string", "enum": names });
+    let read_only = json!({ "readOnlyHint": true, "openWorldHint": false });
+    let at_hand: Value = serde_json::from_str(host::TOOL_AT_HAND).unwrap_or_default();
+    json!([
+        {
+            "name": "handoff_ready",
+            "description": "Reports that the wrap-up is done. Call it last, from the main conversation, and then end the turn.",
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "mode": {
+                        "type": "string",
+                        "enum": ["continue", "end"],
+                        "description": "continue: compact, then go on. end: save the kickoff for the next conversation",
+                    },
+                    "handoffPath": text("The handoff file that you wrote, inside the project"),
+                    "handoffText": text("The handoff in Markdown, for the tool to save, instead of handoffPath"),
+                    "compactInstructions": text("What the summariser should keep and drop"),
+                    "kickoffPrompt": text("The prompt that starts the work again"),
+                },
+                "required": ["mode", "kickoffPrompt"],
+            },
+            "_meta": at_hand,
+        },
+        {
+            "name": "search",
+            "description": "Searches this project's recorded decisions, constraints, tasks and requests, also those that the digest left out.",
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "query": text("Plain words, identifiers or paths"),
+                    "kind": one_of(Kind::ALL.iter().map(|kind| kind.name()).collect()),
+                    "author": one_of(Author::ALL.iter().map(|author| author.name()).collect()),
+                    "state": one_of(State::ALL.iter().map(|state| state.name()).collect()),
+                    "limit": { "type": "integer", "minimum": 1, "maximum": MOST_MATCHES },
+                },
+                "required": ["query"],
+            },
+            "annotations": read_only,
+            "_meta": at_hand,
+        },
+        {
+            "name": "why",
+            "description": "Shows who said a card, when and where, its history, and why it is hot or cold.",
+            "inputSchema": {
+                "type": "object",
+                "properties": { "id": { "type": "integer", "description": "The card's number, as in #12" } },
+                "required": ["id"],
+            },
+            "annotations": read_only,
+        },
+    ])
+}
+
+/// `None` if there is no such tool.
+pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> {
+    let arguments = params.object("arguments");
+    let room = Room::new(RESULT_TOKENS, host.traits().size_limit);
+    Some(match params.name("name")? {
+        "handoff_ready" => {
+            open(host).and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta")))
+        }
+        "search" => open(host).and_then(|ledger| search(&ledger, &arguments, room)),
+        "why" => open(host).and_then(|ledger| why(&ledger, &arguments, room)),
+        _ => return None,
+    })
+}
+
+/// The server lives as long as the host does, so each call reads the clock and the settings anew.
+fn open(host: &dyn Host) -> Result<ContextLedger> {
+    let env = Environment::from_process();
+    let folder = host.session(&Object::default(), &env).folder.unwrap_or(env.current_dir.clone());
+    let project = Project::locate(&folder, &env)?;
+    ContextLedger::open_in(&Workspace::new(env, project), Patience::Command)
+}
+
+fn optional<T: FromStr<Err = Error>>(arguments: &Object, name: &str) -> Result<Option<T>> {
+    arguments.text(name).map(|text| text.parse()).transpose()
+}
+
+fn missing(name: &str) -> Error {
+    Error::invalid(format!("the argument {name} is missing"), "Call the tool again with it.")
+}
+
+fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Object, meta: &Object) -> Result<String> {
+    let ready = Readiness {
+        sequel: optional(arguments, "mode")?.ok_or_else(|| missing("mode"))?,
+        path: arguments.text("handoffPath"),
+        text: arguments.text("handoffText"),
+        instructions: arguments.text("compactInstructions").unwrap_or_default(),
+        kickoff: arguments.text("kickoffPrompt").unwrap_or_default(),
+    };
+    let origin: CallOrigin = host::ALL.iter().find_map(|host| host.call_origin(meta)).unwrap_or_default();
+    let announced = ledger.announcer_of(&origin, &ready.kickoff)?;
+    if origin.subagent || announced.as_ref().is_some_and(|(_, call)| call.by_subagent) {
+        return Err(Error::invalid("a subagent called", handoff_messages::SUBAGENT_REFUSED));
+    }
+    let selected = match announced {
+        Some((conversation, _)) => Some(Selected::of(conversation, false)),
+        None => unannounced_caller(ledger, origin.session.as_deref())?,
+    };
+    let selected = selected.unwrap_or_else(|| Selected::outside(host));
+    ledger.report_ready(&selected, &ready).map(|_| handoff_messages::reported(ready.sequel).into())
+}
+
+/// Without the gate's word, the server's own variable is all there is. Once that conversation has
+/// ended, the variable is stale and the newest conversation has taken its place.
+fn unannounced_caller(ledger: &ContextLedger, named: Option<&str>) -> Result<Option<Selected>> {
+    match ledger.space.select(Some(ledger), named)? {
+        Some(Selected { stored: Some(stale), .. }) if named.is_none() && stale.state.has_ended => {
+            Ok(ledger.store.recent_conversations(1)?.pop().map(|newest| Selected::of(newest, true)))
+        }
+        selected => Ok(selected),
+    }
+}
+
+fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String> {
+    let query = arguments.text("query").ok_or_else(|| missing("query"))?;
+    let state = optional(arguments, "state")?.or(Some(State::Live));
+    let filter = Filter {
+        kind: optional(arguments, "kind")?,
+        author: optional(arguments, "author")?,
+        state,
+        ..Filter::default()
+    };
+    let limit = arguments.number("limit").unwrap_or(USUAL_MATCHES).clamp(1, MOST_MATCHES) as usize;
+    for (matching, heading) in [
+        (Match::AllWords, "Quotations that match, best first."),
+        (Match::AnyWord, "No card has all the words. These have some."),
+    ] {
+        let cards = ledger.find(&query, matching, &filter, limit)?;
+        if !cards.is_empty() {
+            return Ok(digest::listing(heading, &cards, &[], room));
+        }
+    }
+    Ok("No card matches.".into())
+}
+
+fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String> {
+    let id = optional(arguments, "id")?
+        .or(arguments.number("id").map(|id| CardId(id as i64)))
+        .ok_or_else(|| missing("id"))?;
+    let explanation = ledger.explain(id, ledger.store.recent_conversations(1)?.first())?;
+    Ok(digest::listing(
+        "A quotation and its record.",
+        std::slice::from_ref(&explanation.card),
+        &explanation.lines(),
+        room,
+    ))
+}

@@ -1,0 +1,137 @@
+//! Judges whether a card is about what a prompt is about, by shared words alone.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::card::CardId;
+use crate::terms;
+
+/// A word that more cards hold tells nothing about any one of them.
+pub const MAX_HOLDERS: usize = 40;
+/// Each word of a query is one look-up in the index.
+const MAX_WORDS: usize = 24;
+const MAX_CANDIDATES: usize = 24;
+
+/// Words that carry no topic.
+const FILLER: &str = include_str!("words/filler.txt");
+/// Words that are in half of all talk about code. They count, but little.
+const EVERYDAY: &str = include_str!("words/everyday.txt");
+const EVERYDAY_WEIGHT: f64 = 0.3;
+
+/// A strong match shares at least this weight of words...
+const STRONG_WEIGHT: f64 = 1.25;
+/// ...which is this part of the geometric mean of the prompt's and the card's weight.
+const STRONG_SHARE: f64 = 0.25;
+
+pub struct Query {
+    words: Vec<(String, f64)>,
+    /// Of all its words, also those that are not looked up.
+    weight: f64,
+}
+
+/// The words that a card shares with a query.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overlap {
+    pub card: CardId,
+    weight: f64,
+}
+
+impl Query {
+    pub fn new(text: &str) -> Self {
+        let mut words = weighted(text);
+        let weight = words.iter().map(|(_, weight)| weight).sum();
+        words.sort_by(|a, b| b.1.total_cmp(&a.1));
+        words.truncate(MAX_WORDS);
+        Self { words, weight }
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|(word, _)| word.as_str())
+    }
+
+    /// The best candidates, given the cards that hold each of [`Self::words`].
+    pub fn overlaps(&self, holders: &[Vec<CardId>]) -> Vec<Overlap> {
+        let mut weights = BTreeMap::new();
+        for ((_, weight), cards) in self.words.iter().zip(holders).filter(|(_, cards)| cards.len() <= MAX_HOLDERS) {
+            // A word of a few cards counts in full, and one of the most cards allowed about half.
+            let rarity = (4.0 / cards.len() as f64).powf(0.3).min(1.0);
+            cards.iter().for_each(|&card| *weights.entry(card).or_insert(0.0) += weight * rarity);
+        }
+        let mut overlaps: Vec<_> = weights.into_iter().rev().map(|(card, weight)| Overlap { card, weight }).collect();
+        overlaps.retain(|overlap| overlap.weight > 2.0 * EVERYDAY_WEIGHT);
+        overlaps.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        overlaps.truncate(MAX_CANDIDATES);
+        overlaps
+    }
+
+    pub fn is_strong(&self, overlap: &Overlap, card_text: &str) -> bool {
+        let card_weight = || weighted(card_text).iter().map(|(_, weight)| weight).sum::<f64>();
+        overlap.weight >= STRONG_WEIGHT && overlap.weight >= STRONG_SHARE * (self.weight * card_weight()).sqrt()
+    }
+}
+
+/// The distinct words of a text that carry a topic, each with its weight.
+fn weighted(text: &str) -> Vec<(String, f64)> {
+    let (mut words, mut stems) = (Vec::new(), HashSet::new());
+    for word in terms::words(text) {
+        if word.starts_with(terms::is_unspaced) {
+            // Overlapping pairs stand in for words, so each counts for less. Hiragana is mostly grammar.
+            let characters: Vec<char> = word.chars().collect();
+            let pairs = characters
+                .windows(2)
+                .filter(|pair| !pair.iter().any(|c| ('ぁ'..='ゖ').contains(c)))
+                .map(String::from_iter);
+            words.extend(pairs.filter(|pair| stems.insert(pair.clone())).map(|pair| (pair, 0.6)));
+            continue;
+        }
+        let lower = word.to_lowercase();
+        let is_number = lower.bytes().all(|byte| byte.is_ascii_digit());
+        if lower.len() > 1 && lower.len() <= 40 && !listed(FILLER, &lower) && stems.insert(stem(&lower).to_owned()) {
+            let is_everyday = is_number
+                || listed(EVERYDAY, &lower)
+                || [stem(&lower), &format!("{}e", stem(&lower))].iter().any(|form| listed(EVERYDAY, form));
+            words.push((word.to_owned(), if is_everyday { EVERYDAY_WEIGHT } else { 1.0 }));
+        }
+    }
+    words
+}
+
+/// Whether a sorted list with one word a line holds `word`. Searching the text in place costs a
+/// hook less than building a set.
+fn listed(mut list: &str, word: &str) -> bool {
+    while !list.is_empty() {
+        let start = list[..list.len() / 2].rfind('\n').map_or(0, |at| at + 1);
+        let (middle, after) = list[start..].split_once('\n').unwrap_or((&list[start..], ""));
+        match word.cmp(middle.trim_end()) {
+            std::cmp::Ordering::Equal => return true,
+            std::cmp::Ordering::Less => list = &list[..start],
+            std::cmp::Ordering::Greater => list = after,
+        }
+    }
+    false
+}
+
+/// Enough of a stem to see that `test` and `tests` are one word. The index does the real stemming.
+fn stem(word: &str) -> &str {
+    let shorter = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
+    shorter.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_word_lists_are_sorted_so_that_every_word_is_found() {
+        for list in [FILLER, EVERYDAY] {
+            assert!(list.lines().all(|word| listed(list, word)));
+            assert!(!listed(list, "postgres"));
+        }
+    }
+
+    #[test]
+    fn filler_drops_out_and_everyday_words_count_little() {
+        let expected = [("fix", EVERYDAY_WEIGHT), ("Invoice", 1.0), ("tests", EVERYDAY_WEIGHT), ("缓存", 0.6)];
+        let found = weighted("Can you fix the Invoice tests and test invoices? 缓存");
+        assert_eq!(found, expected.map(|(word, weight)| (word.to_owned(), weight)));
+    }
+}

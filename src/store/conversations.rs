@@ -1,0 +1,164 @@
+//! Conversations, the messages that they have shown, and the clock of human turns.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Row, params};
+
+use super::Store;
+use crate::conversation_state::ConversationState;
+use crate::error::Result;
+use crate::time::Time;
+use crate::transcript::Cursor;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct ConversationId(pub(super) i64);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub host: String,
+    /// The host's id.
+    pub session: String,
+    pub worktree: String,
+    pub branch: Option<String>,
+    /// Where it started.
+    pub folder: PathBuf,
+    pub transcript: Option<PathBuf>,
+    pub active_at: Time,
+    /// The conversation whose history this one copied, and the time of the last copied message.
+    pub parent: Option<(ConversationId, Time)>,
+    pub cursor: Cursor,
+    /// The start of the assistant's last message.
+    pub last_reply: String,
+    /// What the host's reader saved.
+    pub reader: String,
+    pub state: ConversationState,
+}
+
+/// The newest card and history ids at some point, to which a rewind can return.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Marks {
+    pub card: i64,
+    pub history: i64,
+}
+
+fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
+    Ok(Conversation {
+        id: row.get("id")?,
+        host: row.get("host")?,
+        session: row.get("session")?,
+        worktree: row.get("worktree")?,
+        branch: row.get("branch")?,
+        folder: row.get::<_, String>("folder")?.into(),
+        transcript: row.get::<_, Option<String>>("transcript")?.map(Into::into),
+        active_at: row.get("active_at")?,
+        parent: row.get::<_, Option<_>>("parent")?.zip(Some(row.get("copied_until")?)),
+        cursor: Cursor { offset: row.get("cursor_offset")?, hash: row.get("cursor_hash")? },
+        last_reply: row.get("last_reply")?,
+        reader: row.get("reader")?,
+        state: serde_json::from_str(row.get_ref("state")?.as_str()?).unwrap_or_default(),
+    })
+}
+
+impl Store {
+    pub fn conversation(&self, id: ConversationId) -> Result<Option<Conversation>> {
+        self.row("SELECT * FROM conversations WHERE id = ?", [id], conversation)
+    }
+
+    /// The conversation with the host's id `session`, of any host if `host` is `None`.
+    pub fn conversation_named(&self, host: Option<&str>, session: &str) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE session = ?1 AND (?2 IS NULL OR host = ?2)";
+        self.row(sql, params![session, host], conversation)
+    }
+
+    pub fn conversation_with_transcript(&self, path: &Path) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE transcript = ? ORDER BY active_at DESC LIMIT 1";
+        self.row(sql, [path.to_string_lossy()], conversation)
+    }
+
+    /// Most recently active first.
+    pub fn recent_conversations(&self, limit: u32) -> Result<Vec<Conversation>> {
+        self.rows("SELECT * FROM conversations ORDER BY active_at DESC, id DESC LIMIT ?", [limit], conversation)
+    }
+
+    /// The last conversation other than `but` that asked for something, on `branch` if that is known.
+    pub fn last_conversation(&self, branch: Option<&str>, but: Option<ConversationId>) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations v WHERE id IS NOT ?1 AND (?2 IS NULL OR branch IS NULL OR branch = ?2) \
+            AND (parent OR EXISTS (SELECT 1 FROM cards WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) \
+            ORDER BY active_at DESC, id DESC LIMIT 1";
+        self.row(sql, params![but, branch], conversation)
+    }
+
+    /// Stores a new conversation and gives it its id.
+    pub fn insert_conversation(&self, new: &mut Conversation) -> Result<()> {
+        let sql = "INSERT INTO conversations (host, session, worktree, folder, active_at) VALUES (?, ?, ?, ?, ?)";
+        self.run(sql, params![new.host, new.session, new.worktree, new.folder.to_string_lossy(), new.active_at])?;
+        new.id = ConversationId(self.connection.last_insert_rowid());
+        Ok(())
+    }
+
+    pub fn update_conversation(&self, changed: &Conversation) -> Result<()> {
+        let Conversation {
+            id,
+            worktree,
+            branch,
+            folder,
+            transcript,
+            active_at,
+            parent,
+            cursor,
+            last_reply,
+            reader,
+            ..
+        } = changed;
+        self.run(
+            "UPDATE conversations SET worktree = ?, branch = ?, folder = ?, transcript = ?, active_at = ?, parent = ?, \
+             copied_until = ?, cursor_offset = ?, cursor_hash = ?, last_reply = ?, reader = ?, state = ? WHERE id = ?",
+            params![
+                worktree,
+                branch,
+                folder.to_string_lossy(),
+                transcript.as_ref().map(|path| path.to_string_lossy()),
+                active_at,
+                parent.map(|(parent, _)| parent),
+                parent.map_or(Time(0), |(_, until)| until),
+                cursor.offset,
+                cursor.hash,
+                last_reply,
+                reader,
+                serde_json::to_string(&changed.state).unwrap_or_default(),
+                id,
+            ],
+        )
+        .map(drop)
+    }
+
+    /// The conversation in which `key` was seen, and where the ledger stood then.
+    pub fn seen(&self, key: i64) -> Result<Option<(ConversationId, Marks)>> {
+        let sql = "SELECT conversation, card_mark, history_mark FROM seen WHERE key = ?";
+        self.row(sql, [key], |row| Ok((row.get(0)?, Marks { card: row.get(1)?, history: row.get(2)? })))
+    }
+
+    pub fn mark_seen(&self, key: i64, conversation: ConversationId, marks: Marks) -> Result<()> {
+        self.run("REPLACE INTO seen VALUES (?, ?, ?, ?)", params![key, conversation, marks.card, marks.history])
+            .map(drop)
+    }
+
+    pub fn marks(&self) -> Result<Marks> {
+        let sql = "SELECT (SELECT ifnull(max(id), 0) FROM cards), (SELECT ifnull(max(id), 0) FROM history)";
+        Ok(self.row(sql, [], |row| Ok(Marks { card: row.get(0)?, history: row.get(1)? }))?.unwrap_or_default())
+    }
+
+    /// The last tick of the clock at or before `time`.
+    pub fn tick_before(&self, time: Time) -> Result<Option<(Time, i64)>> {
+        self.row("SELECT at, turn FROM turns WHERE at <= ? ORDER BY at DESC LIMIT 1", [time], |row| row.try_into())
+    }
+
+    pub fn first_tick(&self) -> Result<Option<(Time, i64)>> {
+        self.row("SELECT at, turn FROM turns ORDER BY at LIMIT 1", [], |row| row.try_into())
+    }
+
+    pub fn tick(&self, time: Time, turn: i64) -> Result<()> {
+        self.run("REPLACE INTO turns VALUES (?, ?)", params![time, turn]).map(drop)
+    }
+}

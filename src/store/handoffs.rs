@@ -1,0 +1,62 @@
+//! Handoffs, each with its own copy of the text, so that parallel conversations keep their own.
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use super::{ConversationId, Store};
+use crate::error::Result;
+use crate::time::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StoredHandoff {
+    #[serde(skip)]
+    pub id: i64,
+    #[serde(skip)]
+    pub conversation: ConversationId,
+    #[serde(skip)]
+    pub worktree: String,
+    pub time: Time,
+    /// Its kickoff waits for the next conversation in the worktree.
+    pub waiting: bool,
+    /// Relative to the worktree.
+    pub path: String,
+    pub instructions: String,
+    pub kickoff: String,
+    pub text: String,
+}
+
+fn handoff(row: &Row) -> rusqlite::Result<StoredHandoff> {
+    let (id, conversation, worktree, time, waiting, path, instructions, kickoff, text) = row.try_into()?;
+    Ok(StoredHandoff { id, conversation, worktree, time, waiting, path, instructions, kickoff, text })
+}
+
+impl Store {
+    /// Stores a handoff and returns its id. An earlier one of the same conversation stops waiting.
+    pub fn insert_handoff(&self, new: &StoredHandoff) -> Result<i64> {
+        let StoredHandoff { conversation, worktree, time, waiting, path, instructions, kickoff, text, .. } = new;
+        self.run("UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND waiting", [conversation])?;
+        self.run(
+            "INSERT INTO handoffs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![conversation, worktree, time, waiting, path, instructions, kickoff, text],
+        )?;
+        Ok(self.connection.last_insert_rowid())
+    }
+
+    pub fn handoff(&self, id: i64) -> Result<Option<StoredHandoff>> {
+        self.row("SELECT * FROM handoffs WHERE id = ?", [id], handoff)
+    }
+
+    /// The newest handoff of a worktree, or the newest that still waits.
+    pub fn last_handoff(&self, worktree: &str, only_waiting: bool) -> Result<Option<StoredHandoff>> {
+        let sql = "SELECT * FROM handoffs WHERE worktree = ? AND waiting >= ? ORDER BY id DESC LIMIT 1";
+        self.row(sql, params![worktree, only_waiting], handoff)
+    }
+
+    pub fn set_waiting(&self, id: i64, waiting: bool) -> Result<()> {
+        self.run("UPDATE handoffs SET waiting = ? WHERE id = ?", params![waiting, id]).map(drop)
+    }
+
+    pub fn recent_kickoffs(&self) -> Result<Vec<String>> {
+        self.rows("SELECT kickoff FROM handoffs ORDER BY id DESC LIMIT 32", [], |row| row.get(0))
+    }
+}

@@ -1,0 +1,75 @@
+//! What happened to each card after it was first said.
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use super::{ConversationId, Store};
+use crate::card::{Author, CardId, named};
+use crate::error::Result;
+use crate::time::Time;
+
+named! {
+    Change, "a change" {
+        Repeated = "repeated",
+        Pinned = "pinned",
+        Unpinned = "unpinned",
+        Done = "done",
+        Retired = "retired",
+        Superseded = "superseded",
+        /// Retired because the conversation was taken back to before it.
+        Rewound = "rewound",
+        Restored = "restored",
+        Trusted = "trusted",
+        /// The assistant tried to close a card that it may not close.
+        Refused = "refused",
+        LookedUp = "looked_up",
+        /// Taken over from a damaged database.
+        Salvaged = "salvaged",
+    }
+}
+
+impl Change {
+    pub fn closes(self) -> bool {
+        matches!(self, Self::Done | Self::Retired | Self::Superseded | Self::Rewound)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct HistoryEntry {
+    #[serde(skip)]
+    pub card: CardId,
+    pub time: Time,
+    pub change: Change,
+    pub by: Author,
+    #[serde(skip)]
+    pub conversation: Option<ConversationId>,
+    /// The card that replaced it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<CardId>,
+}
+
+fn entry(row: &Row) -> rusqlite::Result<HistoryEntry> {
+    let (_, card, time, change, by, conversation, replaced_by): (i64, _, _, _, _, _, _) = row.try_into()?;
+    Ok(HistoryEntry { card, time, change, by, conversation, replaced_by })
+}
+
+impl Store {
+    pub fn record(&self, entry: &HistoryEntry) -> Result<()> {
+        let HistoryEntry { card, time, change, by, conversation, replaced_by } = entry;
+        self.run(
+            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            params![card, time, change, by, conversation, replaced_by],
+        )
+        .map(drop)
+    }
+
+    /// Oldest first.
+    pub fn history_of(&self, card: CardId) -> Result<Vec<HistoryEntry>> {
+        self.rows("SELECT * FROM history WHERE card = ? ORDER BY id", [card], entry)
+    }
+
+    /// The entries of all cards after the one with the id `mark`, oldest first.
+    pub fn history_after(&self, mark: i64) -> Result<Vec<HistoryEntry>> {
+        self.rows("SELECT * FROM history WHERE id > ? ORDER BY id", [mark], entry)
+    }
+}

@@ -1,0 +1,208 @@
+//! The database. All SQL stands in this module.
+
+mod cards;
+mod conversations;
+mod erase;
+mod handoffs;
+mod history;
+mod migrate;
+mod salvage;
+mod search;
+mod timeline;
+mod values;
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
+
+pub use cards::{CardKey, Filter, Scope};
+pub use conversations::{Conversation, ConversationId, Marks};
+pub use handoffs::StoredHandoff;
+pub use history::{Change, HistoryEntry};
+pub use search::Match;
+pub use timeline::{Point, PointKind};
+
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+
+const LOCK_POLL: Duration = Duration::from_millis(1);
+/// The longest wait for the write lock while other writers keep finishing their work.
+const LONGEST_QUEUE: Duration = Duration::from_secs(8);
+/// A long job commits this often, and pauses so that a waiting hook gets the lock.
+const SLICE: Duration = Duration::from_millis(250);
+const PAUSE: Duration = Duration::from_millis(4);
+
+/// How long to wait for a lock whose holder makes no progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    /// For work that has a good answer without the database.
+    Glance,
+    Hook,
+    Command,
+}
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+    patience: Patience,
+    began: Cell<Instant>,
+    /// The oldest card that the running transaction added and the search index still lacks.
+    unindexed_from: Cell<Option<i64>>,
+}
+
+/// Rolls back unless it is committed.
+#[must_use]
+pub struct Transaction<'a>(&'a Store);
+
+impl Store {
+    /// Opens the database at `path`, and creates or migrates it if need be.
+    pub fn open(path: &Path, patience: Patience) -> Result<Self> {
+        if !path.exists() {
+            path.parent().map_or(Ok(()), files::create_private_dir)?;
+            // SQLite would create it readable by all. Its journal takes the mode from this file.
+            files::private().append(true).open(path).context("create", path)?;
+        }
+        let store = Self::connect(path, patience)?;
+        store.migrate()?;
+        Ok(store)
+    }
+
+    fn connect(path: &Path, patience: Patience) -> Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(path, flags)?;
+        // SQLite's own handler backs off to long sleeps, in which a long job would retake the lock.
+        let mut since = Instant::now();
+        connection.busy_handler(Some(move |tried| {
+            since = if tried == 0 { Instant::now() } else { since };
+            std::thread::sleep(LOCK_POLL);
+            since.elapsed() < patience.duration()
+        }))?;
+        Ok(Self::over(connection, path, patience))
+    }
+
+    fn over(connection: Connection, path: &Path, patience: Patience) -> Self {
+        connection.set_prepared_statement_cache_capacity(48);
+        Self { connection, path: path.to_owned(), patience, began: Instant::now().into(), unindexed_from: None.into() }
+    }
+
+    /// Takes the write lock.
+    pub fn begin(&self) -> Result<Transaction<'_>> {
+        // The journal mode and `synchronous` keep SQLite's defaults, DELETE and FULL.
+        // `secure_delete` leaves no stale copies of text for `forget` to miss.
+        self.connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
+        self.lock()?;
+        Ok(Transaction(self))
+    }
+
+    /// Holds one view of the database for several reads, which also spares each its own lock.
+    /// Inside a transaction it does nothing.
+    pub fn begin_reading(&self) -> Result<Option<Transaction<'_>>> {
+        if !self.connection.is_autocommit() {
+            return Ok(None);
+        }
+        self.connection.execute_batch("BEGIN")?;
+        Ok(Some(Transaction(self)))
+    }
+
+    fn lock(&self) -> Result<()> {
+        let started = Instant::now();
+        let modified = || self.path.metadata().and_then(|file| file.modified()).ok();
+        loop {
+            let before = modified();
+            match self.connection.execute_batch("BEGIN IMMEDIATE").map_err(Error::from) {
+                Err(Error::Busy)
+                    if self.patience != Patience::Glance
+                        && modified() != before
+                        && started.elapsed() < LONGEST_QUEUE => {}
+                outcome => {
+                    self.began.set(Instant::now());
+                    return outcome;
+                }
+            }
+        }
+    }
+
+    /// Whether the running transaction has held the lock long enough to let others in.
+    pub fn should_yield(&self) -> bool {
+        self.began.get().elapsed() > SLICE
+    }
+
+    /// Commits, lets waiting writers in, and takes the lock again.
+    pub fn yield_lock(&self) -> Result<()> {
+        self.commit()?;
+        std::thread::sleep(PAUSE);
+        self.lock()
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.index_new_cards()?;
+        Ok(self.connection.execute_batch("COMMIT")?)
+    }
+
+    pub fn meta(&self, name: &str) -> Result<Option<String>> {
+        self.row("SELECT value FROM meta WHERE name = ?", [name], |row| row.get(0))
+    }
+
+    pub fn set_meta(&self, name: &str, value: &str) -> Result<()> {
+        self.run("REPLACE INTO meta VALUES (?, ?)", [name, value]).map(drop)
+    }
+
+    /// Reads the whole database, and fails with [`Error::Damaged`] if anything is amiss.
+    pub fn check_integrity(&self) -> Result<()> {
+        match self.row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+            Some(finding) if finding != "ok" => Err(Error::Damaged(crate::text::one_line(&finding).into())),
+            _ => Ok(()),
+        }
+    }
+
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn row<T>(&self, sql: &str, params: impl Params, read: fn(&Row) -> rusqlite::Result<T>) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    fn rows<T>(&self, sql: &str, params: impl Params, read: fn(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+}
+
+impl Patience {
+    fn duration(self) -> Duration {
+        Duration::from_millis(match self {
+            Self::Glance => 150,
+            Self::Hook => 1000,
+            Self::Command => 5000,
+        })
+    }
+}
+
+impl Transaction<'_> {
+    pub fn commit(self) -> Result<()> {
+        self.0.commit()
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if !self.0.connection.is_autocommit() {
+            self.0.unindexed_from.set(None);
+            // If this fails too, SQLite rolls back from the journal at the next opening.
+            let _ = self.0.connection.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            _ => Self::Database(error.to_string()),
+        }
+    }
+}

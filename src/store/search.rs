@@ -1,0 +1,80 @@
+//! The full-text index.
+//!
+//! FTS5 is quick only when it can stop early in row-id order, so row ids are arranged in the
+//! order in which matches are wanted: decisions, constraints and notes before all other cards,
+//! and within each group the newest first.
+
+use rusqlite::params;
+
+use super::{Filter, Store};
+use crate::card::{CardId, Kind};
+use crate::error::Result;
+use crate::terms;
+
+/// Above every card id. It separates the two groups of row ids.
+const LASTING: i64 = 1 << 40;
+/// A search ranks this many matches at most, which keeps a common word as quick as a rare one.
+const RANKED_MATCHES: usize = 400;
+const MAX_QUERY_WORDS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Match {
+    AllWords,
+    AnyWord,
+}
+
+pub(super) fn row_id(id: CardId, kind: Kind) -> i64 {
+    -id.0 - if kind.is_lasting() { LASTING } else { 0 }
+}
+
+impl Store {
+    /// Indexes the cards of the running transaction together, since FTS5 writes a segment each
+    /// time that a row id is lower than the one before.
+    pub(super) fn index_new_cards(&self) -> Result<()> {
+        let Some(first) = self.unindexed_from.take() else { return Ok(()) };
+        let mut select =
+            self.connection.prepare_cached("SELECT id, kind, text FROM cards WHERE id >= ? ORDER BY id DESC")?;
+        for lasting in [true, false] {
+            let mut rows = select.query([first])?;
+            while let Some(row) = rows.next()? {
+                let kind: Kind = row.get(1)?;
+                if kind.is_lasting() == lasting {
+                    self.index(row.get(0)?, kind, &row.get::<_, String>(2)?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn index(&self, id: CardId, kind: Kind, text: &str) -> Result<()> {
+        self.run("INSERT INTO search (rowid, terms) VALUES (?, ?)", params![row_id(id, kind), terms::indexed(text)])
+            .map(drop)
+    }
+
+    /// The cards that match the words of `query`, best first.
+    pub fn search(&self, query: &str, matching: Match, filter: &Filter, limit: usize) -> Result<Vec<CardId>> {
+        let words: Vec<_> = terms::words(query).take(MAX_QUERY_WORDS).map(terms::expression).collect();
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
+        let expression = words.join(if matching == Match::AllWords { " AND " } else { " OR " });
+        let sql = format!(
+            "SELECT c.id, bm25(search) FROM search CROSS JOIN cards c ON c.id = -search.rowid % {LASTING} \
+             WHERE search MATCH ?6 AND {} ORDER BY search.rowid LIMIT ?7",
+            Filter::SQL
+        );
+        let Filter { kind, author, state, since, until } = filter;
+        let values = params![kind, author, state, since, until, expression, limit.max(RANKED_MATCHES)];
+        let mut found: Vec<(CardId, f64)> = self.rows(&sql, values, |row| row.try_into())?;
+        found.sort_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(found.into_iter().take(limit).map(|(id, _)| id).collect())
+    }
+
+    /// The newest decisions, constraints and notes that hold `word`, in any state.
+    pub fn lasting_cards_with(&self, word: &str, limit: usize) -> Result<Vec<CardId>> {
+        let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid LIMIT ?";
+        self.rows(sql, params![terms::expression(word), -LASTING, limit], |row| {
+            Ok(CardId(-row.get::<_, i64>(0)? - LASTING))
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! Each conversation's fill over its exchanges, and the events between.
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use super::{ConversationId, Store};
+use crate::card::named;
+use crate::error::Result;
+use crate::time::Time;
+
+named! {
+    PointKind, "a kind of point" {
+        /// The fill at the end of an exchange.
+        Fill = "fill",
+        Compaction = "compaction",
+        Denial = "denial",
+        Handoff = "handoff",
+        Digest = "digest",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Point {
+    pub exchange: u32,
+    pub kind: PointKind,
+    pub time: Time,
+    pub tokens: Option<u64>,
+}
+
+impl Store {
+    /// An exchange keeps one point of each kind, the latest.
+    pub fn plot(&self, conversation: ConversationId, point: Point) -> Result<()> {
+        let Point { exchange, kind, time, tokens } = point;
+        let tokens = tokens.map(|tokens| tokens.min(i64::MAX as u64));
+        self.run("REPLACE INTO timeline VALUES (?, ?, ?, ?, ?)", params![conversation, exchange, kind, time, tokens])
+            .map(drop)
+    }
+
+    pub fn timeline(&self, conversation: ConversationId) -> Result<Vec<Point>> {
+        let point =
+            |row: &Row| Ok(Point { exchange: row.get(0)?, kind: row.get(1)?, time: row.get(2)?, tokens: row.get(3)? });
+        self.rows(
+            "SELECT exchange, kind, at, tokens FROM timeline WHERE conversation = ? ORDER BY exchange, at",
+            [conversation],
+            point,
+        )
+    }
+}

@@ -1,0 +1,46 @@
+//! How the domain's types are stored in columns.
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+
+use super::{Change, ConversationId, PointKind};
+use crate::card::{Author, CardId, Kind, State};
+use crate::time::Time;
+
+macro_rules! stored_by_name {
+    ($($type:ty),+) => {$(
+        #[doc(hidden)]
+        impl ToSql for $type {
+            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+                self.name().to_sql(slot)
+            }
+        }
+
+        #[doc(hidden)]
+        impl FromSql for $type {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(FromSqlError::other)
+            }
+        }
+    )+};
+}
+
+macro_rules! stored_as_number {
+    ($($type:ty),+) => {$(
+        #[doc(hidden)]
+        impl ToSql for $type {
+            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+                self.0.to_sql(slot)
+            }
+        }
+
+        #[doc(hidden)]
+        impl FromSql for $type {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )+};
+}
+
+stored_by_name!(Kind, Author, State, Change, PointKind);
+stored_as_number!(CardId, ConversationId, Time);

@@ -1,0 +1,126 @@
+//! Reads transcripts: forwards from a cursor to harvest, and backwards from the end to measure.
+
+mod backward;
+mod forward;
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+pub use forward::{Forward, Skipped};
+
+use crate::error::{Error, IoContext, Result};
+use crate::host::json::{self, Object};
+use crate::host::{self, Host, Origin};
+use crate::{files, text};
+
+/// A cursor holds the hash of this many bytes before it.
+const CURSOR_BYTES: u64 = 4096;
+/// A host is told from this many records at the start of a file.
+const RECOGNISED_WITHIN: usize = 200;
+
+/// How far a transcript has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    pub offset: u64,
+    pub hash: i64,
+}
+
+pub struct Transcript {
+    file: File,
+    path: PathBuf,
+    /// Its length when it was opened. Later bytes wait for the next run.
+    pub length: u64,
+}
+
+impl Transcript {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = files::open_regular(path).context("read", path)?;
+        Ok(Self { length: file.metadata().context("read", path)?.len(), file, path: path.to_owned() })
+    }
+
+    /// Like [`Self::open`], but a file that is not there yet is no error.
+    pub fn open_if_present(path: &Path) -> Result<Option<Self>> {
+        match Self::open(path) {
+            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+
+    /// Appends up to `length` bytes from `offset` to `buffer`, and returns how many there were.
+    fn read_into(&self, offset: u64, length: u64, buffer: &mut Vec<u8>) -> Result<usize> {
+        let length = length.min(self.length.saturating_sub(offset));
+        buffer.reserve_exact(length as usize);
+        let mut file = &self.file;
+        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(length).read_to_end(buffer));
+        read.context("read", &self.path)
+    }
+
+    fn read_at(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read_into(offset, length, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn cursor_at(&self, offset: u64) -> Result<Cursor> {
+        if offset == 0 {
+            return Ok(Cursor::default());
+        }
+        let start = offset.saturating_sub(CURSOR_BYTES);
+        Ok(Cursor { offset, hash: text::fingerprint(&[&self.read_at(start, offset - start)?]) })
+    }
+
+    /// Whether the file still holds what it held when `cursor` was taken.
+    pub fn continues(&self, cursor: Cursor) -> Result<bool> {
+        Ok(cursor.offset <= self.length && self.cursor_at(cursor.offset)? == cursor)
+    }
+
+    fn is_document(&self, host: &dyn Host) -> Result<bool> {
+        Ok(host.is_document(&self.read_at(0, CURSOR_BYTES)?))
+    }
+
+    /// The whole file, for a host that writes one JSON document.
+    fn document(&self) -> Result<Option<Vec<u8>>> {
+        (self.length <= json::MAX_RECORD_BYTES as u64).then(|| self.read_at(0, self.length)).transpose()
+    }
+
+    /// Tells the host from the content.
+    pub fn recognise(&self) -> Result<Option<(&'static dyn Host, Origin)>> {
+        let mut found: Option<(&'static dyn Host, Origin)> = None;
+        let mut consider = |bytes: &[u8]| {
+            let text = json::lossy(bytes);
+            let record = Object::parse(&text).unwrap_or_default();
+            let candidates = found.as_ref().map_or(host::ALL, |(host, _)| std::slice::from_ref(host));
+            if let Some((host, new)) =
+                candidates.iter().find_map(|&host| Some((host, host.recognise(&record, &self.path)?)))
+            {
+                let old = found.take().map(|(_, origin)| origin).unwrap_or_default();
+                found =
+                    Some((host, Origin { session: old.session.or(new.session), folder: old.folder.or(new.folder) }));
+            }
+            found.as_ref().is_some_and(|(_, origin)| origin.session.is_some() && origin.folder.is_some())
+        };
+        let head = self.read_at(0, CURSOR_BYTES)?;
+        if host::ALL.iter().any(|host| host.is_document(&head)) {
+            consider(&self.document()?.unwrap_or_default());
+        } else {
+            let mut records = 0;
+            self.each_line(|line| {
+                records += 1;
+                !consider(line) && records < RECOGNISED_WITHIN
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Calls `visit` with each line, for as long as it returns true.
+    pub fn each_line(&self, mut visit: impl FnMut(&[u8]) -> bool) -> Result<()> {
+        let mut lines = forward::Lines::new(self, 0);
+        while let Some(line) = lines.next(&mut |_, _| false)? {
+            if line.bytes.is_some_and(|bytes| !visit(&bytes)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
