@@ -7,9 +7,9 @@ use crate::git;
 use crate::handoff::{Input, Step};
 use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, Request, View, Visit};
+use crate::own_text;
 use crate::policy::messages;
 use crate::store::{Patience, PointKind};
-use crate::text;
 use crate::tokens::Room;
 
 impl Call<'_> {
@@ -95,7 +95,7 @@ impl Call<'_> {
         let state = &mut visit.conversation.state;
         (state.window.has_digest, state.spill_told) = (true, 0);
         state.window.show(digest.hot.iter().map(|card| card.id));
-        state.digest_hash = Some(text::fingerprint(&[digest.text.as_bytes()])).filter(|_| !digest.text.is_empty());
+        state.digest_hash = Some(own_text::digest_hash(&digest.text)).filter(|_| !digest.text.is_empty());
         tell_of_spill(visit, &digest, reply);
         let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
         Ok(Some(parts.join("\n")).filter(|context| !context.is_empty()))

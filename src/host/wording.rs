@@ -1,9 +1,7 @@
 //! Tells the texts that a program writes in the person's name, where no field says so.
 
-use crate::{secrets, text};
+use crate::{own_text, secrets, text};
 
-/// How every text starts that we hand to a host as a prompt.
-pub const OUR_PROMPT: &str = "[context-ledger]";
 const MAX_PATH_BYTES: usize = 1024;
 
 /// Whether `text` is blank, ours, starts with one of `openings`, or opens with a client's tag.
@@ -13,7 +11,7 @@ pub fn is_written_by_a_program(text: &str, openings: &[&str]) -> bool {
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
     let tag = text.strip_prefix('<').and_then(|rest| rest.split(|c| !is_name(c)).next());
     text.is_empty()
-        || text.starts_with(OUR_PROMPT)
+        || text.starts_with(own_text::PROMPT_OPEN)
         || tag.is_some_and(|tag| tag.contains(['-', '_']))
         || openings.iter().any(|opening| text.starts_with(opening))
 }

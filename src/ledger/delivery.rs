@@ -3,9 +3,9 @@
 use memchr::memmem;
 
 use crate::host::json::{self, Object};
+use crate::own_text;
 use crate::store::Conversation;
 use crate::transcript::Transcript;
-use crate::{own_text, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
@@ -20,7 +20,7 @@ impl Conversation {
             let injected = self.host().injected(&Object::parse(&json::lossy(line)).ok()?)?;
             let start = injected.find(own_text::OPEN)?;
             let length = injected[start..].find(own_text::CLOSE)? + own_text::CLOSE.len();
-            Some(Some(text::fingerprint(&[&injected.as_bytes()[start..start + length]])) == self.state.digest_hash)
+            Some(Some(own_text::digest_hash(&injected[start..start + length])) == self.state.digest_hash)
         };
         let mut shown = false;
         let search = |transcript: Transcript| {

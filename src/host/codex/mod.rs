@@ -64,6 +64,8 @@ impl Host for Codex {
         let header = record.object("payload");
         match record.name("type").filter(|_| record.has("payload"))? {
             "session_meta" => Some(Origin { session: header.text("id"), folder: header.text("cwd").map(Into::into) }),
+            // Without a folder, backfill would take a rollout with a damaged header for any project's.
+            "turn_context" => Some(Origin { session: None, folder: header.text("cwd").map(Into::into) }),
             "event_msg" | "response_item" => Some(Origin::default()),
             _ => None,
         }

@@ -25,6 +25,8 @@ pub struct CodexReader {
     /// A fork repeats its parent's header after its own.
     has_header: bool,
     is_untrusted: bool,
+    /// The branch at the start, until the first message has carried it.
+    branch: Option<String>,
     turn: Option<Turn>,
     history: History,
     review: Review,
@@ -126,6 +128,7 @@ impl CodexReader {
         if header.name("source") == Some("exec") {
             entries.push(Entry::Headless);
         }
+        self.branch = short_id(&header.object("git"), "branch");
         let base = header.object("history_base");
         if let Some(ordinal) = base.number("end_ordinal_exclusive") {
             let is_rewind = base.name("thread_id") == header.name("id");
@@ -210,10 +213,15 @@ impl CodexReader {
         let mut parent = None;
         if is_prompt && !mid_turn {
             parent = self.turn.as_ref().and_then(|turn| turn.ordinal).map(|ordinal| ordinal.to_string());
-            self.prompts.extend(id.clone());
+            self.prompts.extend(parent.clone().or_else(|| id.clone()));
             self.prompts.drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
-        Some(Message { parent, mid_turn, ..Message::new(text, id, record.name("timestamp").and_then(Time::parse)) })
+        Some(Message {
+            parent,
+            mid_turn,
+            branch: self.branch.take(),
+            ..Message::new(text, id, record.name("timestamp").and_then(Time::parse))
+        })
     }
 
     fn roll_back(&mut self, turns: u64) -> Option<Entry> {

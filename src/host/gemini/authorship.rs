@@ -4,13 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::json::Object;
 use crate::host::{TrustedText, wording};
-use crate::text;
+use crate::{secrets, text};
 
 pub const HOOK_CONTEXT: (&str, &str) = ("<hook_context>", "</hook_context>");
 /// Wraps what the person types while a turn runs.
 const STEERING: (&str, &str) = ("User steering update:\n<user_input>\n", "\n</user_input>");
 /// Older clients join the files of an `@` mention to the prompt.
 const MENTIONED_FILES: &str = "--- Content from referenced files ---";
+/// Two prompts that agree this far count as the same.
+const COMPARED_BYTES: usize = 8 * 1024;
 const NUDGE: &str = "Please continue.";
 /// How the texts start that the client writes in the person's name, besides those with a tag.
 const MACHINE_OPENINGS: &[&str] = &[
@@ -57,12 +59,13 @@ impl Prompts {
             (sent?, false)
         };
         self.keeps_typed_text |= has_display;
-        let mid_turn = unwrap(&mut typed, is_expanded)?;
-        let text = TrustedText::of_person(typed);
         // When the client goes on by itself, it shows the last prompt again beside its own words.
-        let fingerprint = Some(text::fingerprint(&[text.as_str().as_bytes()]));
-        let is_repeat = std::mem::replace(&mut self.last, fingerprint) == fingerprint;
-        (!(is_repeat && is_expanded)).then_some(Typed { text, mid_turn })
+        let fingerprint = Some(text::fingerprint(&[secrets::redacted(text::head(&typed, COMPARED_BYTES)).as_bytes()]));
+        if std::mem::replace(&mut self.last, fingerprint) == fingerprint && is_expanded {
+            return None;
+        }
+        let mid_turn = unwrap(&mut typed, is_expanded)?;
+        Some(Typed { text: TrustedText::of_person(typed), mid_turn })
     }
 }
 

@@ -2,14 +2,14 @@
 
 use crate::host::json::Object;
 use crate::host::wire::{self, Refusal};
-use crate::host::wording::OUR_PROMPT;
 use crate::host::{Caller, Event, HookPoint, Reply};
+use crate::own_text;
 
 pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
     match point {
         HookPoint::SessionStart => Some(wire::start(payload)),
         // The reason of our own block comes back as a prompt.
-        HookPoint::Prompt if payload.name("prompt").is_some_and(|prompt| prompt.starts_with(OUR_PROMPT)) => {
+        HookPoint::Prompt if payload.name("prompt").is_some_and(|prompt| prompt.starts_with(own_text::PROMPT_OPEN)) => {
             Some(Event::Activity)
         }
         // The client has already expanded a slash command, and a skill always goes through its tool.
@@ -37,15 +37,10 @@ pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
         HookPoint::Prompt => ("BeforeAgent", reply.context.clone(), None),
         HookPoint::AfterTool => ("AfterTool", reply.context.clone(), None),
         HookPoint::Gate => ("BeforeTool", None, reply.refusal.clone()),
-        HookPoint::Stop => ("AfterAgent", None, reply.refusal.as_deref().map(marked_as_ours)),
+        HookPoint::Stop => ("AfterAgent", None, reply.refusal.clone()),
         HookPoint::PreCompact | HookPoint::SessionEnd | HookPoint::Kickoff | HookPoint::Module => return None,
     };
     // The client runs the tool in spite of a `permissionDecision`.
     let word = if point == HookPoint::Stop { "block" } else { "deny" };
     wire::reply(event_name, &Reply { context, refusal, ..reply.clone() }, Refusal::Decision(word))
-}
-
-/// The client records a block's reason as a message of the person.
-fn marked_as_ours(reason: &str) -> String {
-    if reason.starts_with(OUR_PROMPT) { reason.to_owned() } else { format!("{OUR_PROMPT} {reason}") }
 }
