@@ -293,12 +293,12 @@ fn without_comments(text: &str) -> String {
             [b'/', b'*', ..] => rest[2..].find("*/").map(|end| end + 4),
             [b'/', ..] => Some(1),
             _ => {
+                // The opening quote counts as escaped.
                 let mut escaped = true;
                 let closes = |byte: u8| {
-                    !std::mem::replace(&mut escaped, false) && {
-                        escaped = byte == b'\\';
-                        byte == b'"'
-                    }
+                    let ends = byte == b'"' && !escaped;
+                    escaped = byte == b'\\' && !escaped;
+                    ends
                 };
                 rest.bytes().position(closes).map(|end| end + 1)
             }
