@@ -39,6 +39,15 @@ macro_rules! example {
 
 #[derive(Subcommand)]
 pub enum Verb {
+    /// Play a short conversation in a temporary folder, and show what the agent gets back
+    #[command(after_help = example!("ledger demo"))]
+    Demo,
+    /// Add the hooks, the skills and the MCP server to an agent's settings
+    #[command(after_help = example!("ledger install --global --statusline"))]
+    Install(super::install::Args),
+    /// Take them out again; the ledger stays
+    #[command(after_help = example!("ledger uninstall --global"))]
+    Uninstall(super::uninstall::Args),
     /// Show how the budget is spent
     #[command(after_help = example!("ledger stats"))]
     Stats,

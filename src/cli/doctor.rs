@@ -7,6 +7,7 @@ use super::Context;
 use super::output::{BAD, GOOD, WARNING};
 use crate::digest_file::DigestFile;
 use crate::error::{Error, Result};
+use crate::install::{self, Installed};
 use crate::ledger::{ContextLedger, Delivery, Workspace};
 use crate::log::Log;
 use crate::store::{Conversation, Patience};
@@ -54,6 +55,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             format!("Salvaged {salvaged}, and harvested {harvested} from the known transcripts."),
         ));
     }
+    checks.extend(hooks(&space));
     checks.extend(settings(&space));
     match space.existing_ledger(Patience::Command).and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
     {
@@ -89,6 +91,30 @@ fn line(Check { name, status, detail }: &Check) -> String {
         Status::Problem => (BAD, "problem"),
     };
     format!("{style}{word:<8}{style:#} {name:<12} {}", text::one_line(detail))
+}
+
+fn hooks(space: &Workspace) -> Vec<Check> {
+    let judge = |found: &Installed| {
+        let (file, again) = (found.file.display(), format!("Run `ledger install{}`.", found.flags()));
+        let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
+        let (status, detail) = match &found.fault {
+            Some(fault) => (Status::Problem, format!("{fault}. Fix it, or no hook in that file runs.")),
+            None if !found.program_exists => {
+                (Status::Problem, format!("{file} names a program that is not there. {again}"))
+            }
+            None if !missing.is_empty() => {
+                (Status::Problem, format!("{file} lacks these hooks, or has old ones: {missing}. {again}"))
+            }
+            None => (Status::Ok, format!("{file} has them all ({}, {}).", found.host, found.scope)),
+        };
+        check("hooks", status, detail)
+    };
+    let mut checks = Vec::from_iter(install::installed(&space.env, &space.project.root).iter().map(judge));
+    if checks.is_empty() {
+        let detail = "None is installed here. Run `ledger install`, unless you have the plugin from a marketplace.";
+        checks.push(check("hooks", Status::Warning, detail));
+    }
+    checks
 }
 
 fn settings(space: &Workspace) -> impl Iterator<Item = Check> {

@@ -6,18 +6,21 @@ mod change;
 mod check;
 mod command;
 mod config;
+mod demo;
 mod digest;
 mod doctor;
 mod forget;
 mod handoff;
 mod harvest;
 mod help;
+mod install;
 mod list;
 mod log;
 mod output;
 mod search;
 mod stats;
 mod statusline;
+mod uninstall;
 mod why;
 
 use std::ffi::OsString;
@@ -63,6 +66,9 @@ fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
 
 fn run(verb: Verb, context: &Context) -> Result<()> {
     match verb {
+        Verb::Demo => demo::run(context),
+        Verb::Install(args) => install::run(&args, context),
+        Verb::Uninstall(args) => uninstall::run(&args, context),
         Verb::Stats => stats::run(context),
         Verb::List(args) => list::run(&args, context),
         Verb::Search(args) => search::run(&args, context),

@@ -48,14 +48,26 @@ impl Folder {
         target.host.setup().files.iter().filter_map(skill).collect()
     }
 
-    pub fn plugin(target: &Target, plugin: &Plugin, program: &Program) -> Self {
+    /// The plugin's folder, if it is ours and was written for this scope.
+    pub fn installed_plugin(target: &Target) -> Option<Self> {
+        let ours = Owner::Us { local: target.scope == Scope::Local };
+        Some(Self::empty_plugin(target)).filter(|folder| folder.owner() == ours)
+    }
+
+    fn empty_plugin(target: &Target) -> Self {
         let notice = format!("{MARK}. `ledger uninstall` removes this whole folder.\n");
-        let mut files = vec![(PLUGIN_NOTICE.to_owned(), notice)];
+        Self { path: target.plugin_folder(), files: vec![(PLUGIN_NOTICE.to_owned(), notice)], is_plugin: true }
+    }
+
+    pub fn plugin(target: &Target, plugin: &Plugin, program: &Program) -> Self {
+        let mut folder = Self::empty_plugin(target);
         let mut embedded = Vec::from_iter(target.host.setup().files);
         // The client loads the folder once it has a manifest.
         embedded.sort_by_key(|file| file.path == plugin.manifest);
-        files.extend(embedded.iter().map(|file| (file.path.to_owned(), plugin_text(file, target, plugin, program))));
-        Self { path: target.plugin_folder(), files, is_plugin: true }
+        folder
+            .files
+            .extend(embedded.iter().map(|file| (file.path.to_owned(), plugin_text(file, target, plugin, program))));
+        folder
     }
 
     pub fn owner(&self) -> Owner {
@@ -68,11 +80,6 @@ impl Folder {
         } else {
             Owner::Nobody
         }
-    }
-
-    /// Whether the folder is ours and was written for `scope`.
-    pub fn serves(&self, scope: Scope) -> bool {
-        self.owner() == Owner::Us { local: scope == Scope::Local }
     }
 
     pub fn write(&self, scope: Scope, plan: &mut Plan) -> Result<()> {

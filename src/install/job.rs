@@ -76,8 +76,7 @@ impl<'a> Job<'a> {
         let (setup, plain) = (self.target.host.setup(), !self.request.plugin);
         let documents = self.target.documents(&self.program, plain, plain || !self.target.has_plain_hooks());
         documents.iter().try_for_each(|document| self.remove_entries(document))?;
-        let plugin = setup.plugin.as_ref().map(|plugin| Folder::plugin(&self.target, plugin, &self.program));
-        let mut folders = Vec::from_iter(plugin.filter(|folder| folder.serves(self.target.scope)));
+        let mut folders = Vec::from_iter(Folder::installed_plugin(&self.target));
         let shared =
             self.target.others().any(|it| it.places.skills == self.target.places.skills && it.has_plain_hooks());
         if plain && !shared {

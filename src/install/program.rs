@@ -10,7 +10,7 @@ use crate::error::{Error, IoContext, Result};
 /// The binary for people. An accounting program has the same name, so we never look for it on PATH.
 pub const SHORT_NAME: &str = "ledger";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Program {
     /// Absolute, with forward slashes.
     pub path: String,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::edit::Found;
 use super::folders::Folder;
-use super::program::{self, Program};
+use super::program;
 use super::target::Target;
 use crate::environment::Environment;
 use crate::host::setup::Scope;
@@ -47,7 +47,7 @@ pub fn installed(env: &Environment, root: &Path) -> Vec<Installed> {
     for target in host::ALL.iter().flat_map(|&host| Target::all(host, root, env)) {
         found.extend(examine(&target, target.places.settings.clone(), false));
         let plugin = target.host.setup().plugin.as_ref();
-        let plugin = plugin.filter(|plugin| Folder::plugin(&target, plugin, &Program::default()).serves(target.scope));
+        let plugin = plugin.filter(|_| Folder::installed_plugin(&target).is_some());
         found.extend(plugin.and_then(|plugin| examine(&target, target.plugin_folder().join(plugin.hooks), true)));
     }
     found

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Step;
 use super::json::{Json, Node, Shape};
+use super::{Fault, Step};
 use crate::host::HookPoint;
 use crate::install::command::{self, HookCall};
 
@@ -98,6 +98,11 @@ pub fn add_step(json: &Json, wanted: &[Hook]) -> Step {
     for (hook, list) in wanted.iter().zip(lists) {
         let same = |placed: &Placed| placed.event.key.as_ref() == Some(&hook.event) && placed.call.point == hook.point;
         let Some(placed) = unclaimed.iter().position(same).map(|place| unclaimed.remove(place)) else {
+            // One that we would not know again would be added for ever.
+            let call = hook.handler["command"].as_str().and_then(command::hook_call);
+            if call.is_none_or(|call| call.point != hook.point) {
+                return Err(Fault { line: 1, cause: format!("{} is no hook of ours", hook.handler) });
+            }
             return match list {
                 Some(list) => Ok(Some(json.append(list, None, &hook.group()))),
                 None => json.set(&[HOOKS, &hook.event], &json!([hook.group()])).map(Some),
@@ -120,7 +125,7 @@ pub fn remove_step(json: &Json) -> Option<String> {
 }
 
 /// The groups of an event, if the file lists it and they have the right types.
-fn groups<'a>(json: &'a Json, event: &str) -> Result<Option<&'a Node>, super::Fault> {
+fn groups<'a>(json: &'a Json, event: &str) -> Result<Option<&'a Node>, Fault> {
     let Some(&list) = json.trail(&[HOOKS, event])?.get(2) else { return Ok(None) };
     json.expect(list, &Shape::Array, &format!("{event:?}"))?;
     for group in list.items() {

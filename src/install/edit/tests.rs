@@ -81,6 +81,12 @@ fn a_fault_names_its_line_and_cause() {
 }
 
 #[test]
+fn a_hook_that_would_not_be_known_again_is_refused() {
+    let stranger = Hook { handler: json!({ "command": "other" }), ..hook("Stop", HookPoint::Stop, None) };
+    assert!(Editor { entries: vec![Entry::Hooks(vec![stranger])], comments: false }.add("{}").is_err());
+}
+
+#[test]
 fn half_an_emoji_and_huge_numbers_stay_as_they_are() {
     let text = r#"{"cut": "a\ud83d", "whole": "\ud83d\ude00", "path": "\\ud83d", "n": 1.50e999}"#;
     let added = everything().add(text).unwrap();
