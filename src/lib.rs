@@ -41,16 +41,19 @@ mod host;
 // Rules.
 mod activity;
 mod config;
+mod exchange;
 mod handoff;
 mod harvest;
 mod meter;
 mod relevance;
+mod rounds;
 mod score;
 
 // Decisions.
 mod conversation_state;
 mod digest;
 mod policy;
+mod tuning;
 
 // Storage.
 mod digest_file;

@@ -88,6 +88,23 @@ pub fn visible(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_hidden(c)).collect()
 }
 
+/// JSON text with its hidden characters written as escapes, so that it reads the same and shows safely.
+pub fn escape_hidden_in_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\n' => safe.push(c),
+            _ if is_hidden(c) => safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
+pub fn capitalised(word: &str) -> String {
+    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
+}
+
 /// A blake3 hash of several parts, each kept apart from the next.
 pub fn hash(parts: &[&[u8]]) -> [u8; 16] {
     let mut hasher = blake3::Hasher::new();

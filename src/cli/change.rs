@@ -42,8 +42,8 @@ pub fn trust(args: &TrustArgs, context: &Context) -> Result<()> {
 fn apply(ledger: &ContextLedger, ids: &[CardId], change: Change, context: &Context) -> Result<()> {
     let cards = ledger.change(ids, change)?;
     refresh(ledger, context)?;
-    let (first, rest) = change.name().split_at(1);
-    let lines: Vec<_> = cards.iter().map(|card| summary(&(first.to_uppercase() + rest), card)).collect();
+
+    let lines: Vec<_> = cards.iter().map(|card| summary(&text::capitalised(change.name()), card)).collect();
     context.report(&cards, || if lines.is_empty() { "No card needed it.".into() } else { lines.join("\n") })
 }
 

@@ -90,6 +90,21 @@ pub enum Verb {
     /// Harvest transcript files
     #[command(after_help = example!("ledger harvest conversation.jsonl"))]
     Harvest(harvest::Args),
+    /// Harvest this project's past conversations
+    #[command(after_help = example!("ledger backfill"))]
+    Backfill,
+    /// Print the cards, to share them through git
+    #[command(after_help = example!("ledger export > cards.jsonl"))]
+    Export(super::export::Args),
+    /// Bring in cards from a file, unpinned and untrusted
+    #[command(after_help = example!("ledger import cards.jsonl"))]
+    Import(super::import::Args),
+    /// Catch up, check refs and rewrite the digest until nothing changes
+    #[command(after_help = example!("ledger curate"))]
+    Curate(super::curate::Args),
+    /// Fit the score's weights to this project's history
+    #[command(after_help = example!("ledger tune --apply"))]
+    Tune(super::tune::Args),
     /// Say whether there is room to start long work
     #[command(after_help = example!("ledger check --json"))]
     Check(check::Args),

@@ -16,6 +16,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let records = Log::read(&context.workspace()?.project.state_dir);
     let shown = &records[records.len().saturating_sub(args.last.unwrap_or(usize::MAX))..];
     output::raw(
-        shown.iter().map(|record| crate::text::visible(&record.to_string()) + "\n").collect::<String>().as_bytes(),
+        shown
+            .iter()
+            .map(|record| crate::text::escape_hidden_in_json(&record.to_string()) + "\n")
+            .collect::<String>()
+            .as_bytes(),
     )
 }

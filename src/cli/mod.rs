@@ -1,19 +1,23 @@
 //! The command line. This file only routes; each verb has its own.
 
 mod add;
+mod backfill;
 mod budget;
 mod change;
 mod check;
 mod command;
 mod config;
 mod demo;
+mod curate;
 mod digest;
 mod doctor;
+mod export;
 mod forget;
 mod handoff;
 mod harvest;
 mod help;
 mod install;
+mod import;
 mod list;
 mod log;
 mod output;
@@ -21,6 +25,7 @@ mod search;
 mod stats;
 mod statusline;
 mod uninstall;
+mod tune;
 mod why;
 
 use std::ffi::OsString;
@@ -83,6 +88,11 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Trust(args) => change::trust(&args, context),
         Verb::Forget(args) => forget::run(&args, context),
         Verb::Harvest(args) => harvest::run(&args, context),
+        Verb::Backfill => backfill::run(context),
+        Verb::Export(args) => export::run(&args, context),
+        Verb::Import(args) => import::run(&args, context),
+        Verb::Curate(args) => curate::run(&args, context),
+        Verb::Tune(args) => tune::run(&args, context),
         Verb::Check(args) => check::run(&args, context),
         Verb::Budget(args) => budget::run(&args, context),
         Verb::Handoff(args) => handoff::run(args, context),

@@ -104,6 +104,10 @@ impl ContextLedger {
             situation.requests = self.requests_of(&earlier)?;
             situation.earlier = Some(Earlier { branch: earlier.branch, last_reply: earlier.last_reply });
         }
+        if situation.requests.is_empty() {
+            let by_hand = Scope::of(Kind::Request, &project.worktree, None);
+            situation.requests = self.store.requests(&by_hand, Time(i64::MAX), OLDEST_REQUESTS, NEWEST_REQUESTS)?;
+        }
         let handoff = state.and_then(|state| state.window.handoff).map(|id| self.store.handoff(id)).transpose()?;
         situation.handoff = handoff.flatten().map(|handoff| handoff.text);
         if let Some(git) = git {

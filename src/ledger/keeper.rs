@@ -125,8 +125,13 @@ impl ContextLedger {
                 card.state = State::Live;
             }
         }
-        if card.state != old.state {
-            self.note(card.id, Change::Restored, voice, None)?;
+        let changes = [
+            (card.author != old.author, Change::Adopted),
+            (card.pinned != old.pinned, Change::Pinned),
+            (card.state != old.state, Change::Restored),
+        ];
+        for (_, change) in changes.into_iter().filter(|(happened, _)| *happened) {
+            self.note(card.id, change, voice, None)?;
         }
         if anchor != Anchor::default() && !voice.is_past() {
             card.anchor = Anchor { cited_in: anchor.cited_in.or(card.anchor.cited_in), ..anchor };
@@ -165,22 +170,25 @@ impl ContextLedger {
     }
 
     /// Closes a live card if `voice` may, and returns whether it may.
-    pub(super) fn close(&self, mut card: Card, state: State, by_card: Option<CardId>, voice: &Voice) -> Result<bool> {
+    pub(super) fn close(&self, card: Card, state: State, by_card: Option<CardId>, voice: &Voice) -> Result<bool> {
         // Pinning a card makes it the person's.
         let is_own = card.author == Author::Assistant && !card.pinned;
-        let may = voice.author == Author::User || card.kind.is_closable() || is_own;
-        let change = match state {
-            _ if !may => Change::Refused,
-            State::Done if card.kind.is_closable() => Change::Done,
-            State::Superseded => Change::Superseded,
-            _ => Change::Retired,
-        };
-        if may {
-            card.state = if change == Change::Retired { State::Retired } else { state };
-            self.store.update_card(&card)?;
+        if voice.author != Author::User && !card.kind.is_closable() && !is_own {
+            return self.note(card.id, Change::Refused, voice, by_card).map(|()| false);
         }
+        let state = if state == State::Done && !card.kind.is_closable() { State::Retired } else { state };
+        self.set_state(card, state, by_card, voice).map(|()| true)
+    }
+
+    pub(super) fn set_state(&self, card: Card, state: State, by_card: Option<CardId>, voice: &Voice) -> Result<()> {
+        let change = match state {
+            State::Live => Change::Restored,
+            State::Done => Change::Done,
+            State::Retired => Change::Retired,
+            State::Superseded => Change::Superseded,
+        };
         self.note(card.id, change, voice, by_card)?;
-        Ok(may)
+        self.store.update_card(&Card { state, ..card })
     }
 
     /// Takes back what a conversation did after `marks`.
@@ -192,8 +200,7 @@ impl ContextLedger {
         {
             let is_last_word = since.iter().rfind(|later| later.card == entry.card) == Some(entry);
             if is_last_word {
-                self.store.update_card(&Card { state: State::Live, ..self.store.card(entry.card)? })?;
-                self.note(entry.card, Change::Restored, voice, None)?;
+                self.set_state(self.store.card(entry.card)?, State::Live, None, voice)?;
             }
         }
         for card in self.store.said_after(conversation, marks.card)? {

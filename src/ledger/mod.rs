@@ -7,11 +7,14 @@ mod discovery;
 mod handoffs;
 mod intake;
 mod keeper;
+mod maintenance;
 mod measure;
 mod recall;
 mod recovery;
+mod replay;
 mod selection;
 mod stats;
+mod transfer;
 mod visit;
 
 use std::cell::Cell;
@@ -22,6 +25,7 @@ pub use compose::{Request, View};
 pub use delivery::Delivery;
 pub use handoffs::Readiness;
 pub use intake::EarlyReply;
+pub use maintenance::Round;
 pub use measure::Measured;
 pub use selection::Selected;
 pub use stats::Stats;
@@ -125,9 +129,7 @@ impl ContextLedger {
         {
             page.iter().try_for_each(|card| self.store.set_rank(card.id, self.rank(card)))?;
             last = page.last().map(|card| card.id);
-            if self.store.should_yield() {
-                self.store.yield_lock()?;
-            }
+            self.store.yield_if_due()?;
         }
         self.store.set_meta(WEIGHTS, &wanted)?;
         transaction.commit()

@@ -101,9 +101,7 @@ impl ContextLedger {
         self.store.inherit_forgotten(damaged)?;
         for (card, scope) in &cards {
             self.adopt(card, scope)?;
-            if self.store.should_yield() {
-                self.store.yield_lock()?;
-            }
+            self.store.yield_if_due()?;
         }
         transaction.commit().map(|()| cards.len() as u64)
     }

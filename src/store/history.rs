@@ -11,6 +11,8 @@ use crate::time::Time;
 named! {
     Change, "a change" {
         Repeated = "repeated",
+        /// The person said a card of somebody else's, which makes it theirs.
+        Adopted = "adopted",
         Pinned = "pinned",
         Unpinned = "unpinned",
         Done = "done",

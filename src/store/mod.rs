@@ -132,8 +132,17 @@ impl Store {
     /// Commits, lets waiting writers in, and takes the lock again.
     pub fn yield_lock(&self) -> Result<()> {
         self.commit()?;
-        std::thread::sleep(PAUSE);
+        self.let_others_in();
         self.lock()
+    }
+
+    pub fn yield_if_due(&self) -> Result<()> {
+        if self.should_yield() { self.yield_lock() } else { Ok(()) }
+    }
+
+    /// Pauses between two transactions of a long job.
+    pub fn let_others_in(&self) {
+        std::thread::sleep(PAUSE);
     }
 
     fn commit(&self) -> Result<()> {

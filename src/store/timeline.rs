@@ -36,6 +36,14 @@ impl Store {
             .map(drop)
     }
 
+    /// When digests were given, or would have been had the hooks run: at each compaction and at
+    /// the start of each conversation.
+    pub fn digest_moments(&self) -> Result<Vec<Time>> {
+        let sql = "SELECT at FROM timeline WHERE kind IN ('digest', 'compaction') \
+            UNION SELECT min(at) FROM timeline GROUP BY conversation ORDER BY 1";
+        self.rows(sql, [], |row| row.get(0))
+    }
+
     pub fn timeline(&self, conversation: ConversationId) -> Result<Vec<Point>> {
         let point =
             |row: &Row| Ok(Point { exchange: row.get(0)?, kind: row.get(1)?, time: row.get(2)?, tokens: row.get(3)? });

@@ -1,0 +1,89 @@
+//! `ledger curate`.
+
+use serde_json::json;
+
+use super::{Context, output};
+use crate::error::{Error, Result};
+use crate::ledger::{ContextLedger, Round};
+use crate::rounds::{self, Ending, Outcome};
+use crate::store::Patience;
+use crate::text::{self, count};
+
+const LOOP_PROMPT: &str = include_str!("../../hooks/curate-loop.md");
+const LISTED_PINS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Halt after this many rounds
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=100))]
+    max_rounds: u16,
+    /// Print a prompt that has an agent run this loop, and do nothing else
+    #[arg(long)]
+    prompt: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    if args.prompt {
+        return context.report(&json!({ "prompt": LOOP_PROMPT }), || LOOP_PROMPT.trim_end().into());
+    }
+    let space = context.workspace()?;
+    let say = |line: String| if context.json { Ok(()) } else { output::styled(&line) };
+    let (mut outcomes, mut finished, mut failure) = (Vec::new(), Vec::new(), None);
+    let ending = loop {
+        let number = outcomes.len() + 1;
+        match ContextLedger::open_in(&space, Patience::Hook).and_then(|ledger| ledger.curate_once()) {
+            Ok(round) => {
+                say(format!("Round {number}: {}", describe(&round)))?;
+                outcomes.push(if round.new_cards > 0 || round.digest_rewritten {
+                    Outcome::Changed(round.state)
+                } else {
+                    Outcome::Unchanged
+                });
+                finished.push(round);
+            }
+            Err(error) => {
+                say(format!("Round {number}: failed: {}", text::one_line(&error.to_string())))?;
+                outcomes.push(Outcome::Failed);
+                failure = Some(error);
+            }
+        }
+        if let Some(ending) = rounds::ending(&outcomes, args.max_rounds.into()) {
+            break ending;
+        }
+    };
+    if let Some(last) = finished.last().filter(|last| last.pins_over_budget > 0) {
+        let ids: Vec<_> = last.spilled_pins.iter().take(LISTED_PINS).map(ToString::to_string).collect();
+        say(format!(
+            "pins_over_budget: {} ({}). You decide: unpin or retire some, or raise the budget.",
+            last.pins_over_budget,
+            ids.join(", ")
+        ))?;
+    }
+    let halt = match ending {
+        Ending::Done => None,
+        Ending::Rounds => Some(Error::invalid(
+            format!("still changing at the cap of {}", count(args.max_rounds.into(), "round")),
+            "Run it again when the agents are idle.",
+        )),
+        Ending::Oscillation => Some(Error::invalid(
+            "oscillation: a round came back to an earlier state",
+            "Something else keeps changing the digest or its files.",
+        )),
+        Ending::Errors => failure.map(|error| Error::invalid(format!("repeated errors: {error}"), error.hint())),
+    };
+    let status = if halt.is_some() { "HALTED" } else { "DONE" };
+    let cause = halt.as_ref().map(|halt| format!(" ({})", text::one_line(&halt.to_string()))).unwrap_or_default();
+    context.report(&json!({ "status": status, "ending": ending, "rounds": finished }), || {
+        format!("STATUS: {status}{cause}")
+    })?;
+    halt.map_or(Ok(()), Err)
+}
+
+fn describe(round: &Round) -> String {
+    let Round { refs_moved, refs_changed, refs_gone, hot, cold, .. } = round;
+    let digest = if round.digest_rewritten { "rewritten" } else { "unchanged" };
+    format!(
+        "{}; refs: {refs_moved} moved, {refs_changed} changed, {refs_gone} gone; {hot} hot, {cold} cold; digest {digest}",
+        count(round.new_cards, "new card")
+    )
+}

@@ -1,0 +1,39 @@
+//! `ledger export`.
+
+use super::{Context, output};
+use crate::card::Kind;
+use crate::error::Result;
+use crate::exchange;
+use crate::store::Filter;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The format
+    #[arg(long, ignore_case = true, default_value = "jsonl")]
+    format: Format,
+    /// Take the person's requests too
+    #[arg(long)]
+    requests: bool,
+    /// Only this kind
+    #[arg(long)]
+    kind: Option<Kind>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Sorted JSON Lines in every state, for `import`
+    Jsonl,
+    /// The live cards, for reading
+    #[value(alias = "md")]
+    Markdown,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let mut cards = context.ledger()?.store.cards(&Filter { kind: args.kind, ..Filter::default() })?;
+    cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
+    let text = match args.format {
+        Format::Jsonl => exchange::to_json_lines(&cards),
+        Format::Markdown => exchange::to_markdown(&cards),
+    };
+    output::raw(text.as_bytes())
+}
