@@ -74,6 +74,7 @@ impl Stage {
         let mut stage = Self { host, folder, program, hooks, shell, variables, samples, start: env.now, records: 0 };
         // An empty repository, or a temporary folder inside someone's project would share that project's ledger.
         stage.write_file(".git/HEAD", "ref: refs/heads/main\n")?;
+        stage.write_file(".git/info/exclude", "*\n")?;
         for part in ["objects", "refs"] {
             let path = stage.project().join(".git").join(part);
             fs::create_dir(&path).context("create", &path)?;
