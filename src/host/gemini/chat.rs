@@ -11,7 +11,7 @@ use crate::host::json::{Object, Value};
 use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wording};
 use crate::time::Time;
 
-/// What the client has the model say after a summary. No other single record shows a compression.
+/// What the client has the model say after a summary. The summary's own tag is up to the model.
 pub const SUMMARY_ACCEPTED: &str = "Got it. Thanks for the additional context!";
 const MAX_ID_BYTES: usize = 128;
 
@@ -26,10 +26,11 @@ pub struct GeminiReader {
 
 /// From `{"$set":{"sessionId":…}}` to the next control record the client rewrites its history.
 /// A compression then writes a summary, an answer to it, and the latest turns under new ids.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 enum Rewrite {
     Opened,
-    Summarised,
+    /// The id and the time of what is a summary if an answer or a removal follows.
+    Summarised(Option<String>, Option<Time>),
     Replaying,
 }
 
@@ -48,8 +49,9 @@ impl Reader for GeminiReader {
         static ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""id":"#));
         static CONTENT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""content":"#));
         if head.starts_with(br#"{"$patch":"#) || head.starts_with(br#"{"$set":{"lastUpdated":"#) {
-            self.rewrite = None;
-            return true;
+            // What ends a summary's rewrite has to be read.
+            self.rewrite.take_if(|rewrite| !matches!(rewrite, Rewrite::Summarised(..)));
+            return self.rewrite.is_none();
         }
         if !head.starts_with(br#"{"id":"#) {
             return self.is_untrusted;
@@ -64,6 +66,9 @@ impl Reader for GeminiReader {
             self.is_untrusted |= record.has("kind") && record.name("kind") != Some("main");
             record.get("messages").items().for_each(|message| self.read_message(&message.object(), entries));
         } else if ["$set", "$patch", "$rewindTo"].iter().any(|control| record.has(control)) {
+            if record.object("$patch").has("removeIds") {
+                entries.extend(self.confirm_summary());
+            }
             self.rewrite = record.object("$set").has("sessionId").then_some(Rewrite::Opened);
             let rewind = record.text("$rewindTo").filter(|_| !self.is_untrusted);
             entries.extend(rewind.map(|message| Entry::Rewind { message }));
@@ -83,7 +88,7 @@ impl GeminiReader {
         if record.has("displayContent") {
             self.rewrite = None;
         }
-        match (self.rewrite, record.name("type")) {
+        match (&self.rewrite, record.name("type")) {
             _ if self.is_untrusted => {}
             (None, Some("user")) => entries.extend(
                 self.prompts
@@ -91,13 +96,17 @@ impl GeminiReader {
                     .map(|typed| Entry::Message(Message { mid_turn: typed.mid_turn, ..message(record, typed.text) })),
             ),
             (None, Some("gemini")) => self.read_reply(record, entries),
-            (Some(Rewrite::Opened), Some("user")) => self.rewrite = Some(Rewrite::Summarised),
-            (Some(Rewrite::Summarised), Some("gemini")) => {
-                self.rewrite = Some(Rewrite::Replaying);
-                entries.push(Entry::Compaction(compaction(record)));
+            (Some(Rewrite::Opened), Some("user")) if !opens_with(record, "<session_context>") => {
+                self.rewrite = Some(Rewrite::Summarised(id(record), time(record)));
             }
+            (Some(_), Some("gemini")) => entries.extend(self.confirm_summary()),
             _ => {}
         }
+    }
+
+    fn confirm_summary(&mut self) -> Option<Entry> {
+        let Rewrite::Summarised(id, time) = self.rewrite.replace(Rewrite::Replaying)? else { return None };
+        Some(Entry::Compaction(Compaction { id: id.unwrap_or_default(), time, automatic_at: None }))
     }
 
     fn read_reply(&mut self, record: &Object, entries: &mut Vec<Entry>) {
@@ -140,8 +149,8 @@ fn message(record: &Object, text: TrustedText) -> Message {
     Message::new(text, id(record), time(record))
 }
 
-fn compaction(record: &Object) -> Compaction {
-    Compaction { id: id(record).unwrap_or_default(), time: time(record), automatic_at: None }
+fn opens_with(message: &Object, opening: &str) -> bool {
+    message.objects("content").first().and_then(|part| part.name("text")).is_some_and(|text| text.starts_with(opening))
 }
 
 fn file_use(call: &Object) -> Option<Entry> {
@@ -164,10 +173,10 @@ fn usage(record: &Object) -> Option<Usage> {
 
 pub fn gauge(record: &Object) -> Option<Gauge> {
     let of_message = |message: &Object| {
-        let accepts_summary =
-            || message.objects("content").first().is_some_and(|part| part.name("text") == Some(SUMMARY_ACCEPTED));
+        let compaction = || Some(Gauge::Compaction(Compaction { time: time(message), ..Compaction::default() }));
         match message.name("type")? {
-            "gemini" if accepts_summary() => Some(Gauge::Compaction(compaction(message))),
+            "user" if opens_with(message, "<state_snapshot>") => compaction(),
+            "gemini" if opens_with(message, SUMMARY_ACCEPTED) => compaction(),
             "gemini" => usage(message).map(Gauge::Usage),
             _ => None,
         }

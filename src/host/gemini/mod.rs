@@ -64,8 +64,13 @@ impl Host for Gemini {
 
     fn is_document(&self, head: &[u8]) -> bool {
         let head = json::lossy(head);
-        let first_line = head.trim_start().lines().next().unwrap_or_default().trim_end();
-        head.contains("\"sessionId\"") && (first_line == "{" || first_line.contains("\"messages\":"))
+        let first_key = head.trim_start().strip_prefix('{').and_then(|rest| rest.trim_start().split('"').nth(1));
+        // In JSON Lines the header ends on its own line, without a list of messages.
+        let before_messages = head.split_once("\"messages\":").map(|(before, _)| before);
+        matches!(
+            first_key,
+            Some("sessionId" | "projectHash" | "startTime" | "lastUpdated" | "kind" | "summary" | "messages")
+        ) && before_messages.is_some_and(|before| !before.lines().any(|line| line.trim_end().ends_with('}')))
     }
 
     fn reader(&self, saved: &str) -> Box<dyn Reader> {
