@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::card::{Card, CardId};
+use crate::card::Card;
 use crate::config::{Settings, Weights};
 use crate::digest::{self, Pile, Shelf, Situation};
 use crate::error::{Error, Result};
@@ -33,7 +33,7 @@ pub struct Candidate<'a> {
 /// One past digest, and the unpinned cards that the person turned to before the next.
 pub struct Case<'a> {
     pub candidates: Vec<Candidate<'a>>,
-    pub wanted: Vec<CardId>,
+    pub wanted: Vec<Candidate<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -63,12 +63,12 @@ pub fn fit(cases: &[Case], room: Room) -> Result<Fit> {
         );
         return Err(Error::invalid(cause, "Keep working, or run `ledger backfill`. Nothing was changed."));
     }
-    let total = |held: &[bool]| held.iter().filter(|&&held| held).count();
     let defaults = Settings::default().weights;
-    let weights = search(defaults, |weights| total(&held(training, weights, room)));
+    let weights = search(defaults, |weights| held(training, weights, room).iter().sum());
     let [tuned, usual, recency] = [weights, defaults, RECENCY_ONLY].map(|weights| held(test, &weights, room));
-    let differences = tuned.iter().zip(&usual).filter(|(tuned, usual)| tuned != usual).count();
-    let lead = total(&tuned) as f64 - total(&usual) as f64;
+    let total = |held: &[u64]| held.iter().filter(|&&tokens| tokens > 0).count();
+    let leads = || tuned.iter().zip(&usual).map(|(&tuned, &usual)| tuned as f64 - usual as f64);
+    let is_beyond_luck = leads().sum::<f64>() > SIGNIFICANCE * leads().map(|lead| lead * lead).sum::<f64>().sqrt();
     Ok(Fit {
         weights,
         training_digests: training.len(),
@@ -77,12 +77,12 @@ pub fn fit(cases: &[Case], room: Room) -> Result<Fit> {
         held_tuned: total(&tuned),
         held_defaults: total(&usual),
         held_recency: total(&recency),
-        gain: lead > SIGNIFICANCE * (differences as f64).sqrt(),
+        gain: is_beyond_luck && total(&tuned) > total(&usual),
     })
 }
 
 /// Coordinate ascent. Only a strict gain moves a weight, so one that does not matter keeps its default.
-fn search(start: Weights, merit: impl Fn(&Weights) -> usize) -> Weights {
+fn search(start: Weights, merit: impl Fn(&Weights) -> u64) -> Weights {
     let fields: [fn(&mut Weights) -> &mut f64; 5] =
         [|w| &mut w.recency, |w| &mut w.repeats, |w| &mut w.kind, |w| &mut w.author, |w| &mut w.size];
     let mut best = (merit(&start), start);
@@ -100,14 +100,16 @@ fn search(start: Weights, merit: impl Fn(&Weights) -> usize) -> Weights {
     best.1
 }
 
-/// For each wanted card in turn, whether the real digest would have held it under these weights.
-fn held(cases: &[Case], weights: &Weights, room: Room) -> Vec<bool> {
+/// For each wanted card in turn, the tokens that the real digest would have spent on it under these
+/// weights, or 0. Counting cards instead would reward short ones even if wishes were random.
+fn held(cases: &[Case], weights: &Weights, room: Room) -> Vec<u64> {
     let of_case = |case: &Case| {
         let pins = case.candidates.iter().filter(|candidate| candidate.pinned).count() as u64;
         let situation =
             Situation { guide: digest::guide(None), live: case.candidates.len() as u64, pins, ..Situation::default() };
         let digest = digest::build(&situation, &mut Replay::new(case, weights), room);
-        case.wanted.iter().map(|&id| digest.holds(id)).collect::<Vec<_>>()
+        let placed = |wanted: &Candidate| digest.hot.iter().find(|placed| placed.id == wanted.card.id);
+        case.wanted.iter().map(|wanted| placed(wanted).map_or(0, |placed| placed.cost.tokens())).collect::<Vec<_>>()
     };
     cases.iter().flat_map(of_case).collect()
 }

@@ -9,6 +9,8 @@ use crate::tokens::Room;
 /// grows if room is left.
 const WHOLE_CHARS: usize = 500;
 pub const SHORT_CHARS: usize = 200;
+/// The running request is often a follow-up that means little without the ones just before it.
+const RECENT_REQUESTS: usize = 2;
 const LAST_REPLY_CHARS: usize = 400;
 const GIT_LINE_CHARS: usize = 400;
 /// After this many cards in a row that do not fit, a pile is given up.
@@ -98,8 +100,8 @@ impl<'a> Selection<'a> {
             self.admit(card, CARD_CHARS, &mut share);
         }
 
-        let mut requests: Vec<_> = situation.requests.iter().collect();
-        // Short ones first: more of them fit, and a summary drops them first.
+        let mut requests: Vec<_> = situation.requests.iter().rev().collect();
+        // Short ones first: more of them fit, and a summary drops them first. Then the newest.
         requests.sort_by_key(|request| request.text.len());
         let mut queues = KIND_SHARES.map(|(kind, _)| Queue { kind, top: shelf.next(Pile::Of(kind)), misses: 0 });
         let mut refs = Vec::new();
@@ -135,15 +137,17 @@ impl<'a> Selection<'a> {
         self.has_guide = self.has_guide || (self.page.room.share(percent).fits(cost) && self.page.room.take(cost));
     }
 
-    /// The running request, the request that opened the conversation, the handoff and git.
+    /// The running request, the first one and those just before, the handoff and git.
     fn admit_where_work_stands(&mut self) {
         let situation = self.situation;
         let mut share = self.page.room.share(RUNNING_SHARE);
         for request in situation.requests.iter().rev().take_while(|request| situation.is_running(request)) {
             self.admit_shortened(request, &[CARD_CHARS, WHOLE_CHARS, SHORT_CHARS, SHORT_CHARS / 2], &mut share);
         }
-        if let Some(opening) = situation.requests.first() {
-            self.admit_shortened(opening, &[WHOLE_CHARS, SHORT_CHARS], &mut share);
+        let just_before =
+            situation.requests.iter().rev().filter(|request| !situation.is_running(request)).take(RECENT_REQUESTS);
+        for request in situation.requests.first().into_iter().chain(just_before) {
+            self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share);
         }
         if let Some(reply) =
             situation.earlier.as_ref().map(|earlier| &earlier.last_reply).filter(|reply| !reply.is_empty())
@@ -168,8 +172,7 @@ impl<'a> Selection<'a> {
     fn admit_requests(&mut self, requests: &[&Card], mut share: Room) {
         let mut misses = 0;
         for request in requests {
-            let limit = if request.text.chars().nth(WHOLE_CHARS).is_none() { WHOLE_CHARS } else { SHORT_CHARS };
-            misses += u32::from(!self.admit_shortened(request, &[limit, SHORT_CHARS], &mut share));
+            misses += u32::from(!self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share));
             if misses == MAX_MISSES {
                 break;
             }
@@ -222,6 +225,10 @@ impl<'a> Selection<'a> {
         let line = wording::card_line(card, limit, name_kind, self.situation.branch.as_deref());
         self.page.place(section, card, line, share)
     }
+}
+
+fn first_length(request: &Card) -> usize {
+    if request.text.chars().nth(WHOLE_CHARS).is_none() { WHOLE_CHARS } else { SHORT_CHARS }
 }
 
 impl Queue {

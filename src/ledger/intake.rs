@@ -66,7 +66,7 @@ impl<'a> Intake<'a> {
                 let once = key_in(conversation, "rewound", &message);
                 if self.ledger.store.seen(once)?.is_none() {
                     self.ledger.store.mark_seen(once, conversation.id, Marks::default())?;
-                    self.rewind_to(conversation, key_in(conversation, "point", &message))?;
+                    self.rewind_to(conversation, key_in(conversation, "before", &message))?;
                 }
             }
         }
@@ -216,8 +216,11 @@ impl<'a> Intake<'a> {
 
     /// Notes where a prompt stands. A second prompt in the same place means that the first was taken back.
     fn mark_point(&self, conversation: &Conversation, prompt: &Message) -> Result<()> {
-        let Some(point) = prompt.parent.as_ref().or(prompt.id.as_ref()) else { return Ok(()) };
-        let key = key_in(conversation, "point", point);
+        let key = match (&prompt.parent, &prompt.id) {
+            (Some(parent), _) => key_in(conversation, "after", parent),
+            (None, Some(id)) => key_in(conversation, "before", id),
+            (None, None) => return Ok(()),
+        };
         if prompt.parent.is_some() {
             self.rewind_to(conversation, key)?;
         }

@@ -71,7 +71,7 @@ impl Workspace {
         let capacity = host.capacity(history.model(), history.reported_window(), &self.env, &host_settings);
         // An estimate is no proof of a larger window.
         let limits = history.limits(tokens.filter(|_| !is_estimate).unwrap_or(0), self.settings.window, capacity);
-        let reading = tokens.map(|tokens| Reading { tokens: tokens.min(limits.usable), is_estimate, limits });
+        let reading = tokens.map(|tokens| Reading { tokens, is_estimate, limits });
         Measured { reading, limits }
     }
 }

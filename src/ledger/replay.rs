@@ -42,7 +42,7 @@ impl ContextLedger {
             };
             let then = |card| as_it_stood(card, history(card), moment, &turns);
             let wished = cards.iter().filter(|card| history(card).iter().any(is_wish)).filter_map(then);
-            let wanted: Vec<_> = wished.filter(|then| !then.pinned).map(|then| then.card.id).collect();
+            let wanted: Vec<_> = wished.filter(|then| !then.pinned).collect();
             (!wanted.is_empty()).then(|| Case { candidates: cards.iter().filter_map(then).collect(), wanted })
         };
         let spans: Vec<_> = moments.iter().zip(moments.iter().copied().skip(1).chain([Time(i64::MAX)])).collect();

@@ -1,6 +1,16 @@
 //! Tests that run the real binary. They are one crate, so that they are linked once.
 
+mod architecture;
+mod capture;
 mod demo;
+mod handoff;
 mod install;
 mod install_commands;
+mod ledger_cases;
+mod life_cycle;
+mod meter;
+mod properties;
+mod search;
+mod sharing;
 mod support;
+mod upkeep;

@@ -142,6 +142,14 @@ impl World {
         self.project.join(".git/context-ledger/ledger.db")
     }
 
+    /// Whether any file that the ledger keeps holds these bytes.
+    pub fn stores(&self, words: &str) -> bool {
+        let folders = [self.database().with_file_name(""), self.project.join(".context")];
+        let mut files =
+            folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
+        files.any(|file| fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, words.as_bytes()).is_some()))
+    }
+
     /// Writes a file in the project.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.project.join(path);
@@ -180,7 +188,7 @@ pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
 
 /// Writes records as client 2.1.358 does, and fires its hooks.
 pub struct Chat<'a> {
-    world: &'a World,
+    pub world: &'a World,
     pub id: String,
     pub transcript: PathBuf,
     pub folder: PathBuf,
@@ -291,6 +299,15 @@ impl Chat<'_> {
     pub fn json(&self, arguments: &[&str]) -> Value {
         serde_json::from_str(&self.ok(&[arguments, &["--json"]].concat())).unwrap()
     }
+}
+
+/// The text of an MCP tool's result or refusal.
+pub fn mcp_call(world: &World, params: Value) -> Result<String, String> {
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+    let answer: Value =
+        serde_json::from_str(&finish(&mut world.command(&["mcp"]), request.to_string().as_bytes()).stdout).unwrap();
+    let words = text(&answer["result"]["content"][0]["text"]).to_owned();
+    if answer["result"]["isError"] == false { Ok(words) } else { Err(words) }
 }
 
 pub fn merged(mut base: Value, fields: Value) -> Value {

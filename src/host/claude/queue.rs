@@ -55,7 +55,12 @@ impl Queue {
 fn typed(content: String) -> Option<String> {
     let first_word = content.split_whitespace().next()?;
     let is_command = first_word.starts_with('!') || first_word.rfind('/') == Some(0);
-    authorship::typed_part(content, Provenance::Unstated).filter(|_| !is_command).map(|prompt| storable(&prompt))
+    // The client queues its own records of background tasks here too, as JSON.
+    let is_record =
+        serde_json::from_str::<serde::de::IgnoredAny>(&content).is_ok() && first_word.starts_with(['{', '[']);
+    authorship::typed_part(content, Provenance::Unstated)
+        .filter(|_| !is_command && !is_record)
+        .map(|prompt| storable(&prompt))
 }
 
 fn storable(prompt: &str) -> String {
