@@ -1,0 +1,250 @@
+//! A home and a small repository, with one conversation and a ledger of a given size.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::inputs::{self, Transcript, Turn};
+use crate::process::{self, Ran};
+
+pub const COMMIT_SUBJECT: &str = "Add a module";
+const CARDS_IN_A_DENSE_TURN: u64 = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scale {
+    Small,
+    Medium,
+    Large,
+}
+
+impl Host {
+    pub fn name(self) -> &'static str {
+        ["claude", "codex", "gemini"][self as usize]
+    }
+
+    pub fn title(self) -> &'static str {
+        ["Claude Code", "Codex", "Gemini CLI"][self as usize]
+    }
+}
+
+impl Scale {
+    pub const ALL: [Self; 3] = [Self::Small, Self::Medium, Self::Large];
+
+    fn megabytes(self) -> u64 {
+        [1, 200, 2000][self as usize]
+    }
+
+    fn cards(self) -> u64 {
+        [100, 100_000, 1_000_000][self as usize]
+    }
+
+    pub fn size(self) -> &'static str {
+        ["1 MB", "200 MB", "2 GB"][self as usize]
+    }
+
+    pub fn title(self) -> String {
+        format!("{}, {} cards", self.size(), ["100", "100,000", "1,000,000"][self as usize])
+    }
+}
+
+pub struct Site {
+    pub host: Host,
+    pub scale: Scale,
+    pub history: Transcript,
+    pub home: PathBuf,
+    /// A hard link to the history's file. Turns are appended to it, and cut off again.
+    pub transcript: PathBuf,
+}
+
+impl Site {
+    /// Builds it, unless an earlier run has done so with the same generator and schema.
+    pub fn open(host: Host, scale: Scale) -> Self {
+        let history = Transcript::generated(&format!("--host {} --mb {}", host.name(), scale.megabytes()));
+        let mut sources: Vec<_> =
+            fs::read_dir(process::source("migrations")).unwrap().map(|entry| entry.unwrap().path()).collect();
+        sources.sort();
+        sources.push(process::source("benches/gen_transcript.py"));
+        let mut recipe: Vec<u8> = sources.iter().flat_map(|path| fs::read(path).unwrap()).collect();
+        // A ledger knows its transcripts by their full paths.
+        let home = process::workspace().join(format!("{}-{}", host.name(), scale.megabytes()));
+        recipe.extend(home.as_os_str().as_encoded_bytes());
+        inputs::fresh_for(&home, &recipe);
+        let transcript = home.join(format!(".{}/projects/project/{}.jsonl", host.name(), history.session));
+        let site = Self { host, scale, history, home, transcript };
+        if !site.saved_ledger().exists() {
+            site.make_repository();
+        }
+        inputs::empty(site.transcript.parent().unwrap());
+        fs::hard_link(&site.history.path, &site.transcript).unwrap();
+        if !site.saved_ledger().exists() {
+            site.fill_ledger();
+        }
+        site
+    }
+
+    fn project(&self) -> PathBuf {
+        self.home.join("project")
+    }
+
+    fn database(&self) -> PathBuf {
+        self.project().join(".git/context-ledger/ledger.db")
+    }
+
+    fn saved_ledger(&self) -> PathBuf {
+        self.home.join("saved.db")
+    }
+
+    fn make_repository(&self) {
+        inputs::empty(&self.project());
+        let identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
+        let git = |arguments: &[&str]| process::run(self.program("git").args(identity).args(arguments), "");
+        git(&["init", "-q", "-b", "main"]);
+        for module in 0..20 {
+            fs::write(self.project().join(format!("module{module}.rs")), "fn work() {}\n".repeat(200)).unwrap();
+            git(&["add", "."]);
+            git(&["commit", "-q", "-m", COMMIT_SUBJECT]);
+        }
+        fs::write(self.project().join("module0.rs"), "// Not yet committed.\n").unwrap();
+    }
+
+    fn fill_ledger(&self) {
+        eprintln!("Filling a ledger: {}, {}", self.host.title(), self.scale.title());
+        self.clear();
+        self.hook("stop", json!({}));
+        let cards = || self.ledger(&["stats", "--json"]).json()["cards"].as_u64().unwrap();
+        let turns = (self.scale.cards() - cards()).div_ceil(CARDS_IN_A_DENSE_TURN);
+        let arguments = format!("--dense --seed 2 --first-turn 100000 --turns {turns} {}", inputs::VOCABULARY);
+        self.ledger(&["harvest", Transcript::generated(&arguments).path.to_str().unwrap()]);
+        // A few generated file refs are the same card.
+        assert!(cards().abs_diff(self.scale.cards()) <= CARDS_IN_A_DENSE_TURN.max(self.scale.cards() / 1000));
+        self.expect_clean_log();
+        fs::rename(self.database(), self.saved_ledger()).unwrap();
+    }
+
+    /// Leaves the history, and no ledger.
+    pub fn clear(&self) {
+        let transcript = File::options().write(true).open(&self.transcript).unwrap();
+        transcript.set_len(self.history.length()).unwrap();
+        inputs::empty(self.database().parent().unwrap());
+    }
+
+    /// Leaves the history, and the full ledger that has read it.
+    pub fn reset(&self) {
+        self.clear();
+        fs::copy(self.saved_ledger(), self.database()).unwrap();
+        // Or the first commit would pay for the copy.
+        File::open(self.database()).unwrap().sync_all().unwrap();
+    }
+
+    pub fn append(&self, sequel: &Transcript, turn: usize) {
+        let mut transcript = File::options().append(true).open(&self.transcript).unwrap();
+        std::io::copy(&mut sequel.records_of(turn), &mut transcript).unwrap();
+    }
+
+    /// Any program, started as the host starts a hook.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = process::bare(program);
+        command.env("HOME", &self.home).current_dir(self.project());
+        if self.host == Host::Claude {
+            command.env("CLAUDE_PROJECT_DIR", self.project()).env("CLAUDE_CODE_SESSION_ID", &self.history.session);
+        }
+        command
+    }
+
+    pub fn ledger(&self, arguments: &[&str]) -> Ran {
+        process::run(self.program(process::binary()).args(arguments), "")
+    }
+
+    pub fn hook_arguments(&self, event: &'static str) -> [&'static str; 6] {
+        ["hook", event, "--host", self.host.name(), "--scope", "project"]
+    }
+
+    pub fn hook_command(&self, event: &'static str) -> Command {
+        let mut command = self.program(process::binary());
+        command.args(self.hook_arguments(event));
+        command
+    }
+
+    pub fn hook(&self, event: &'static str, fields: Value) -> Ran {
+        process::run(&mut self.hook_command(event), &self.payload(fields))
+    }
+
+    pub fn payload(&self, fields: Value) -> String {
+        let mut payload = json!({
+            "session_id": self.history.session,
+            "transcript_path": self.transcript,
+            "cwd": self.project(),
+            "permission_mode": "default",
+        });
+        match self.host {
+            Host::Claude => {
+                payload["model"] = json!("claude-sonnet-4-5-20250929");
+                payload["context_window"] = json!({ "context_window_size": 200_000 });
+            }
+            Host::Codex => payload["model"] = json!("gpt-6-sol"),
+            Host::Gemini => {}
+        }
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        payload.to_string()
+    }
+
+    pub fn stop_fields(&self, turn: &Turn) -> Value {
+        match self.host {
+            Host::Gemini => json!({ "hook_event_name": "AfterAgent", "prompt_response": turn.reply }),
+            _ => json!({ "hook_event_name": "Stop", "stop_hook_active": false, "last_assistant_message": turn.reply }),
+        }
+    }
+
+    /// A call of a skill that is gated by default.
+    pub fn gate_fields(&self) -> Value {
+        let (tool, key) = if self.host == Host::Gemini { ("activate_skill", "name") } else { ("Skill", "skill") };
+        json!({ "tool_name": tool, "tool_input": { key: "superpowers:executing-plans" }, "tool_use_id": "toolu_1" })
+    }
+
+    pub fn status_payload(&self, turn: &Turn) -> String {
+        let usage = json!({
+            "input_tokens": 0, "output_tokens": 25, "cache_creation_input_tokens": 0, "cache_read_input_tokens": turn.tokens,
+        });
+        self.payload(json!({
+            "model": { "id": "claude-sonnet-4-5-20250929", "display_name": "Sonnet 4.5" },
+            "workspace": { "current_dir": self.project(), "project_dir": self.project() },
+            "version": "2.1.358",
+            "cost": { "total_cost_usd": 0.1, "total_duration_ms": 36_818, "total_api_duration_ms": 8497 },
+            "context_window": {
+                "total_input_tokens": turn.tokens, "total_output_tokens": 25, "context_window_size": 200_000,
+                "current_usage": usage,
+            },
+        }))
+    }
+
+    /// Fails unless the ledger holds the markers of this turn.
+    pub fn expect_harvested(&self, turn: &Turn) {
+        turn.markers.iter().for_each(|marker| self.ledger(&["search", "--json", marker]).expect(marker));
+    }
+
+    /// A hook exits 0 whatever happens, so only its log shows that it failed.
+    pub fn expect_clean_log(&self) {
+        let log = self.ledger(&["log"]);
+        log.expect("\"event\"");
+        assert_eq!(log.stdout.lines().find(|line| line.contains("\"cause\"")), None);
+    }
+}
+
+impl Drop for Site {
+    /// Leaves the cached transcript as the generator wrote it.
+    fn drop(&mut self) {
+        if let Ok(transcript) = File::options().write(true).open(&self.history.path) {
+            let _ = transcript.set_len(self.history.length());
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Each hook after one new turn, at each scale, interleaved with F.
+
+use serde_json::json;
+
+use crate::Options;
+use crate::inputs::{self, Transcript, Turn};
+use crate::process::{self, Ran};
+use crate::report::Table;
+use crate::site::{self, Host, Scale, Site};
+
+struct Work {
+    name: &'static str,
+    hosts: &'static [Host],
+    /// The target, in F.
+    floors: Option<f64>,
+    /// The target for the medium scale, as a multiple of the small one.
+    growth: Option<f64>,
+    /// Runs it after the first turn and before the second, and fails unless it did its job.
+    run: fn(&Site, &Turn, &Turn) -> Ran,
+}
+
+const ALL: &[Host] = &[Host::Claude, Host::Codex, Host::Gemini];
+const CLAUDE: &[Host] = &[Host::Claude];
+/// Codex makes no tool call for a skill.
+const GATED: &[Host] = &[Host::Claude, Host::Gemini];
+/// Gemini CLI gets its digest with the next prompt or tool result.
+const INJECTING: &[Host] = &[Host::Claude, Host::Codex];
+const FLAT: Option<f64> = Some(1.2);
+
+const WORK: &[Work] = &[
+    Work { name: "`stop`", hosts: ALL, floors: Some(2.0), growth: FLAT, run: stop },
+    Work { name: "`prompt`", hosts: ALL, floors: Some(2.0), growth: Some(1.5), run: prompt },
+    Work { name: "`after-tool`", hosts: &[Host::Gemini], floors: Some(2.0), growth: None, run: after_tool },
+    Work { name: "`gate`, passing", hosts: GATED, floors: Some(1.5), growth: FLAT, run: passing_gate },
+    Work { name: "`gate`, denying", hosts: GATED, floors: Some(1.5), growth: FLAT, run: denying_gate },
+    Work { name: "`statusline`", hosts: CLAUDE, floors: Some(1.0), growth: FLAT, run: statusline },
+    Work { name: "`check`", hosts: CLAUDE, floors: None, growth: FLAT, run: check },
+    Work { name: "`session-start`, compacted", hosts: INJECTING, floors: Some(4.0), growth: None, run: restart },
+    Work { name: "`session-start`, new", hosts: INJECTING, floors: Some(4.0), growth: None, run: new_start },
+    Work {
+        name: "`prompt`, with the digest",
+        hosts: &[Host::Gemini],
+        floors: Some(4.0),
+        growth: None,
+        run: first_prompt,
+    },
+];
+
+pub fn sequel(host: Host) -> Transcript {
+    Transcript::sequel(host.name(), &format!("--turns {}", inputs::MAX_ROUNDS + 2))
+}
+
+pub fn run(options: &Options) {
+    for host in options.hosts() {
+        let (sites, sequel) = (options.sites(host, &Scale::ALL), sequel(host));
+        let mut table = Table::of_ratios(&format!("{}: after one new turn", host.title()), "Scale", "F");
+        let mut growths = Vec::new();
+        for work in WORK.iter().filter(|work| work.hosts.contains(&host) && work.name.contains(&options.row)) {
+            sites.iter().for_each(Site::reset);
+            let medians = process::medians(options.rounds, |round| {
+                sites.iter().flat_map(|site| time_one_turn(work, site, &sequel, round)).collect()
+            });
+            for (site, times) in sites.iter().zip(medians.chunks(2)) {
+                site.expect_clean_log();
+                table.ratio([work.name, &site.scale.title()], times[1], times[0], work.floors);
+            }
+            if sites.iter().take(2).map(|site| site.scale).eq([Scale::Small, Scale::Medium]) && work.growth.is_some() {
+                growths.push((work, medians[3], medians[1]));
+            }
+        }
+        let mut table = Table::of_ratios(&format!("{}: growth", host.title()), "Scale", &Scale::Small.title());
+        for (work, medium, small) in growths {
+            table.ratio([work.name, &Scale::Medium.title()], medium, small, work.growth);
+        }
+    }
+}
+
+/// The times of F and of the work. The turn's own prompt and Stop hooks run too, untimed, as they would.
+fn time_one_turn(work: &Work, site: &Site, sequel: &Transcript, round: usize) -> [f64; 2] {
+    let (turn, next) = (&sequel.turns[round], &sequel.turns[round + 1]);
+    if work.name != "`prompt`" {
+        site.hook("prompt", json!({ "prompt": turn.prompt }));
+    }
+    site.append(sequel, round);
+    let times = [process::floor(), (work.run)(site, turn, next).ms];
+    if work.name != "`stop`" {
+        site.hook("stop", site.stop_fields(turn));
+    }
+    times
+}
+
+fn stop(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    let ran = site.hook("stop", site.stop_fields(turn));
+    site.expect_harvested(turn);
+    ran
+}
+
+fn prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
+    let ran = site.hook("prompt", json!({ "prompt": next.prompt }));
+    ran.expect("additionalContext");
+    site.expect_harvested(turn);
+    ran
+}
+
+fn after_tool(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    let ran =
+        site.hook("after-tool", json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } }));
+    site.expect_harvested(turn);
+    ran
+}
+
+fn gate(site: &Site, threshold: &str, denies: bool) -> Ran {
+    let mut command = site.hook_command("gate");
+    let ran = process::run(command.env("CONTEXT_LEDGER_GATE_THRESHOLD", threshold), &site.payload(site.gate_fields()));
+    ran.expect("%");
+    assert_eq!(ran.stdout.contains("\"deny\""), denies, "{}", ran.stdout);
+    ran
+}
+
+fn passing_gate(site: &Site, _: &Turn, _: &Turn) -> Ran {
+    gate(site, "100", false)
+}
+
+fn denying_gate(site: &Site, _: &Turn, _: &Turn) -> Ran {
+    gate(site, "1", true)
+}
+
+pub fn statusline(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    let ran = process::run(site.program(process::binary()).arg("statusline"), &site.status_payload(turn));
+    ran.expect("% ");
+    ran.expect(" cards");
+    ran
+}
+
+fn check(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    let ran = site.ledger(&["check", "--json"]);
+    assert_eq!(ran.json()["tokens"], turn.tokens);
+    ran
+}
+
+fn restart(site: &Site, _: &Turn, _: &Turn) -> Ran {
+    with_full_digest(site.hook("session-start", json!({ "source": "compact" })))
+}
+
+fn new_start(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    in_new_conversation(site, turn, "session-start", json!({ "source": "startup" }))
+}
+
+fn first_prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
+    in_new_conversation(site, turn, "prompt", json!({ "prompt": next.prompt }))
+}
+
+fn in_new_conversation(site: &Site, turn: &Turn, event: &'static str, mut fields: serde_json::Value) -> Ran {
+    let id = format!("new-{}", turn.end);
+    fields["transcript_path"] = json!(site.transcript.with_file_name(format!("{id}.jsonl")));
+    fields["session_id"] = json!(id);
+    with_full_digest(site.hook(event, fields))
+}
+
+/// A digest is full if it has left cards out.
+fn with_full_digest(ran: Ran) -> Ran {
+    ran.expect("more cold");
+    ran.expect(site::COMMIT_SUBJECT);
+    ran
+}
