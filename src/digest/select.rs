@@ -97,7 +97,7 @@ impl<'a> Selection<'a> {
         self.admit_where_work_stands();
         let mut share = self.page.room.share(MATCH_SHARE);
         for card in &situation.matches {
-            self.admit(card, CARD_CHARS, &mut share);
+            self.admit_shortened(card, &[CARD_CHARS], &mut share);
         }
 
         let mut requests: Vec<_> = situation.requests.iter().rev().collect();
@@ -204,8 +204,9 @@ impl<'a> Selection<'a> {
         self.admit(card, CARD_CHARS, &mut { self.page.room })
     }
 
+    /// Admits a card at the first of `limits` that fits. A pin has had its turn, and stays in or out.
     fn admit_shortened(&mut self, card: &Card, limits: &[usize], share: &mut Room) -> bool {
-        limits.iter().any(|&limit| self.admit(card, limit, share))
+        card.pinned || limits.iter().any(|&limit| self.admit(card, limit, share))
     }
 
     fn admit(&mut self, card: &Card, limit: usize, share: &mut Room) -> bool {

@@ -25,7 +25,7 @@ impl ContextLedger {
         let project = &self.space.project;
         let anchor = if kind == Kind::FileRef { Worktree::new(project).anchor(&text, true) } else { Anchor::default() };
         let (branch, transaction) = (project.branch(), self.store.begin()?);
-        let voice = Voice { author, turn: self.turn_at(self.now(), true)?, branch: branch.as_deref(), ..self.person() };
+        let voice = Voice { author, turn: self.turn_at(self.now(), true)?, branch, ..self.person() };
         let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");
         let mut card = self.keep(kind, &text, anchor, &voice)?.ok_or_else(forgotten)?;
         if pin {
@@ -36,12 +36,12 @@ impl ContextLedger {
     }
 
     /// The person, acting now and outside any conversation.
-    pub(super) fn person(&self) -> Voice<'_> {
+    pub(super) fn person(&self) -> Voice {
         Voice {
             author: Author::User,
             time: self.now(),
             turn: 0,
-            worktree: &self.space.project.worktree,
+            worktree: self.space.project.worktree.clone(),
             conversation: None,
             exchange: 0,
             message: None,

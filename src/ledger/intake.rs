@@ -2,13 +2,12 @@
 
 use std::cell::OnceCell;
 
-use serde_json::json;
-
 use super::ContextLedger;
+use super::findings::Closings;
 use super::keeper::{Era, Voice};
-use crate::card::{Anchor, Author, CardId, Kind, State};
+use crate::card::{Author, CardId};
 use crate::error::Result;
-use crate::harvest::{self, Draft, Finding, Harvest, Target};
+use crate::harvest::{self, Harvest};
 use crate::host::{Compaction, Entry, Message, TrustedText, Usage};
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
@@ -62,13 +61,7 @@ impl<'a> Intake<'a> {
             Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
             Entry::FileEdited { path } => state.activity.edit_file(&path),
             Entry::Headless => state.headless = true,
-            Entry::Rewind { message } => {
-                let once = key_in(conversation, "rewound", &message);
-                if self.ledger.store.seen(once)?.is_none() {
-                    self.ledger.store.mark_seen(once, conversation.id, Marks::default())?;
-                    self.rewind_to(conversation, key_in(conversation, "before", &message))?;
-                }
-            }
+            Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
         }
         Ok(())
     }
@@ -104,8 +97,7 @@ impl<'a> Intake<'a> {
         self.plot_fill(conversation)?;
         self.plot(conversation, PointKind::Compaction, before)?;
         let key = key_in(conversation, "compaction", &compaction.id);
-        if compaction.id.is_empty() || self.ledger.store.seen(key)?.is_none() {
-            self.ledger.store.mark_seen(key, conversation.id, Marks::default())?;
+        if compaction.id.is_empty() || self.ledger.store.see(key, conversation.id, Marks::default())?.is_none() {
             let window = &mut conversation.state.window;
             // If the host announced it, the window has begun already, with its digest.
             if window.stale_before.take().is_some() {
@@ -120,27 +112,59 @@ impl<'a> Intake<'a> {
 
     fn take_message(&mut self, conversation: &mut Conversation, message: &Message) -> Result<()> {
         let (hash, found) = (text_hash(message.text.as_str()), harvest::harvest(&message.text));
-        let is_prompt = message.text.author() == Author::User;
-        if is_prompt && !message.mid_turn {
+        let author = message.text.author();
+        let opens_exchange = author == Author::User && !message.mid_turn;
+        if opens_exchange {
             self.plot_fill(conversation)?;
             conversation.state.activity.recorded += 1;
         }
-        let intake = &mut conversation.state.intake;
-        intake.messages += 1;
-        intake.last_time = message.time.or(intake.last_time);
-        let early = intake.early_replies.iter().position(|&early| early == hash && !is_prompt);
-        let was_early = early.map(|place| intake.early_replies.remove(place)).is_some();
-        if is_prompt {
-            (intake.last_prompt, intake.last_reply) = (Some(hash), None);
-        } else {
-            note_reply(conversation, hash, &found);
-        }
-        conversation.state.activity.large_blocks += found.large_blocks;
-        conversation.active_at = conversation.active_at.max(self.time(conversation).min(self.ledger.now()));
-        if !is_prompt && found.findings.is_empty() {
+        let settled = self.count_message(conversation, message, hash, &found);
+        if (author != Author::User && found.findings.is_empty()) || !self.is_new(conversation, message, hash)? {
             return Ok(());
         }
+        if opens_exchange {
+            self.mark_point(conversation, message)?;
+        }
+        if author == Author::User && self.is_kickoff(hash)? {
+            return Ok(());
+        }
+        if message.branch.is_some() {
+            conversation.branch.clone_from(&message.branch);
+        }
+        let voice = Voice { message: message.id.clone(), ..self.voice(conversation, author, self.time(conversation))? };
+        self.apply(conversation, found, &voice, &settled).map(drop)
+    }
 
+    /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
+    /// returns the cards that it had its say on then.
+    fn count_message(
+        &self,
+        conversation: &mut Conversation,
+        message: &Message,
+        hash: i64,
+        found: &Harvest,
+    ) -> Vec<CardId> {
+        let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
+        intake.messages += 1;
+        intake.last_time = message.time.or(intake.last_time);
+        activity.large_blocks += found.large_blocks;
+        let mut settled = Vec::new();
+        if message.text.author() == Author::User {
+            (intake.last_prompt, intake.last_reply) = (Some(hash), None);
+        } else {
+            if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
+                intake.early_replies.remove(place);
+                settled = std::mem::take(&mut intake.early_closings);
+            }
+            note_reply(conversation, hash, found);
+        }
+        conversation.active_at = conversation.active_at.max(self.time(conversation).min(self.ledger.now()));
+        settled
+    }
+
+    /// Marks a message as seen, and returns whether it is new. One that another conversation showed
+    /// first is a copy, which makes that conversation this one's parent.
+    fn is_new(&self, conversation: &mut Conversation, message: &Message, hash: i64) -> Result<bool> {
         let key = match (&message.id, message.time) {
             (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
             (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
@@ -148,40 +172,15 @@ impl<'a> Intake<'a> {
                 key_in(conversation, "message", &format!("{} {hash}", conversation.state.activity.recorded))
             }
         };
-        if let Some((owner, _)) = self.ledger.store.seen(key)? {
-            if owner != conversation.id {
-                conversation.parent = Some((owner, self.time(conversation)));
-            }
-            return Ok(());
+        let earlier = self.ledger.store.see(key, conversation.id, Marks::default())?;
+        if let Some((owner, _)) = earlier.filter(|(owner, _)| *owner != conversation.id) {
+            conversation.parent = Some((owner, self.time(conversation)));
         }
-        self.ledger.store.mark_seen(key, conversation.id, Marks::default())?;
-        if is_prompt && !message.mid_turn {
-            self.mark_point(conversation, message)?;
-        }
-        if is_prompt && self.is_kickoff(hash)? {
-            return Ok(());
-        }
-        let handled =
-            if was_early { std::mem::take(&mut conversation.state.intake.early_closings) } else { Vec::new() };
-        let place = conversation.clone_place();
-        let voice = Voice {
-            exchange: conversation.state.activity.recorded,
-            message: message.id.as_deref(),
-            branch: message.branch.as_deref().or(place.branch.as_deref()),
-            ..self.voice(&place, message.text.author(), self.time(conversation), is_prompt)?
-        };
-        if message.branch.is_some() {
-            conversation.branch.clone_from(&message.branch);
-        }
-        self.apply(conversation, found, &voice, &handled).map(drop)
+        Ok(earlier.is_none())
     }
 
     /// Takes the last reply from a Stop payload, unless the transcript has given it already.
-    pub fn take_early(
-        &mut self,
-        conversation: &mut Conversation,
-        EarlyReply { hash, harvest }: EarlyReply,
-    ) -> Result<()> {
+    pub fn take_early(&self, conversation: &mut Conversation, EarlyReply { hash, harvest }: EarlyReply) -> Result<()> {
         if conversation.state.intake.last_reply == Some(hash) {
             return Ok(());
         }
@@ -189,48 +188,67 @@ impl<'a> Intake<'a> {
         if harvest.findings.is_empty() {
             return Ok(());
         }
-        let place = conversation.clone_place();
-        let voice = self.voice(&place, Author::Assistant, self.ledger.now(), false)?;
-        let closed =
-            self.apply(conversation, harvest, &Voice { exchange: conversation.state.activity.recorded, ..voice }, &[])?;
+        let voice = self.voice(conversation, Author::Assistant, self.ledger.now())?;
+        let Closings { closed, refused } = self.apply(conversation, harvest, &voice, &[])?;
         let intake = &mut conversation.state.intake;
         remember(&mut intake.early_replies, [hash]);
-        remember(&mut intake.early_closings, closed);
+        remember(&mut intake.early_closings, closed.into_iter().chain(refused));
         Ok(())
     }
 
-    fn voice<'v>(&self, place: &'v Place, author: Author, time: Time, is_human_turn: bool) -> Result<Voice<'v>> {
+    fn apply(
+        &self,
+        conversation: &mut Conversation,
+        found: Harvest,
+        voice: &Voice,
+        settled: &[CardId],
+    ) -> Result<Closings> {
+        let closings = self.ledger.apply(found, voice, self.worktree.as_ref(), settled)?;
+        remember(&mut conversation.state.refused, closings.refused.iter().copied().filter(|_| !voice.is_past()));
+        Ok(closings)
+    }
+
+    /// A voice of the person's is a human turn, and moves the clock on.
+    fn voice(&self, conversation: &Conversation, author: Author, time: Time) -> Result<Voice> {
         Ok(Voice {
             author,
             time,
-            turn: self.ledger.turn_at(time, is_human_turn)?,
-            worktree: &place.worktree,
-            conversation: Some(place.id),
-            exchange: 0,
+            turn: self.ledger.turn_at(time, author == Author::User)?,
+            worktree: conversation.worktree.clone(),
+            conversation: Some(conversation.id),
+            exchange: conversation.state.activity.recorded,
             message: None,
-            branch: place.branch.as_deref(),
+            branch: conversation.branch.clone(),
             era: self.era,
             is_marker: true,
         })
     }
 
-    /// Notes where a prompt stands. A second prompt in the same place means that the first was taken back.
+    /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
     fn mark_point(&self, conversation: &Conversation, prompt: &Message) -> Result<()> {
         let key = match (&prompt.parent, &prompt.id) {
             (Some(parent), _) => key_in(conversation, "after", parent),
             (None, Some(id)) => key_in(conversation, "before", id),
             (None, None) => return Ok(()),
         };
-        if prompt.parent.is_some() {
-            self.rewind_to(conversation, key)?;
+        let store = &self.ledger.store;
+        match store.see(key, conversation.id, store.marks()?)? {
+            Some((_, marks)) if prompt.parent.is_some() => self.rewind(conversation, marks),
+            _ => Ok(()),
         }
-        self.ledger.store.mark_seen(key, conversation.id, self.ledger.store.marks()?)
     }
 
-    fn rewind_to(&self, conversation: &Conversation, point: i64) -> Result<()> {
-        let Some((_, marks)) = self.ledger.store.seen(point)? else { return Ok(()) };
-        let place = conversation.clone_place();
-        self.ledger.rewind(conversation.id, marks, &self.voice(&place, Author::User, self.time(conversation), false)?)
+    fn take_rewind(&self, conversation: &Conversation, message: &str) -> Result<()> {
+        let store = &self.ledger.store;
+        let is_new = store.see(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
+        let point = store.seen(key_in(conversation, "before", message))?.filter(|_| is_new);
+        point.map_or(Ok(()), |(_, marks)| self.rewind(conversation, marks))
+    }
+
+    fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
+        let voice =
+            Voice { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
+        self.ledger.rewind(conversation.id, marks, &voice)
     }
 
     /// Whether the person sent one of our kickoffs as it stands, without its marks.
@@ -240,76 +258,6 @@ impl<'a> Intake<'a> {
             self.kickoffs.get_or_init(|| hashes);
         }
         Ok(self.kickoffs.get().is_some_and(|hashes| hashes.contains(&hash)))
-    }
-
-    /// Stores what a message holds, and returns the cards that it closed or tried to. Those in
-    /// `handled` are left alone: the person may have restored them since the reply first came.
-    fn apply(
-        &self,
-        conversation: &mut Conversation,
-        found: Harvest,
-        voice: &Voice,
-        handled: &[CardId],
-    ) -> Result<Vec<CardId>> {
-        if found.dropped > 0 {
-            self.ledger
-                .space
-                .log
-                .record("markers_dropped", json!({ "count": found.dropped, "session": conversation.session }));
-        }
-        let mut touched = Vec::new();
-        for finding in found.findings {
-            let (state, mut targets, by_card) = match finding {
-                Finding::Closing(state, target) => (state, self.ledger.targets(&target, voice)?, None),
-                Finding::Card(draft) => {
-                    let (targets, card) = self.keep(draft, voice)?;
-                    (State::Superseded, targets, card)
-                }
-            };
-            targets.retain(|card| card.state == State::Live && Some(card.id) != by_card && !handled.contains(&card.id));
-            for card in targets {
-                let id = card.id;
-                if !self.ledger.close(card, state, by_card, voice)? && !voice.is_past() {
-                    remember(&mut conversation.state.refused, [id]);
-                }
-                touched.push(id);
-            }
-        }
-        Ok(touched)
-    }
-
-    /// Stores a draft, and returns the cards that it replaces and its own id.
-    fn keep(&self, draft: Draft, voice: &Voice) -> Result<(Vec<crate::card::Card>, Option<CardId>)> {
-        let Draft { kind, mut text, replaces, cited_in } = draft;
-        let mut replaced = Vec::new();
-        if let Some((target, length)) = replaces {
-            replaced = self.ledger.targets(&target, voice)?;
-            // Words that name no card, as in "(replaces the old job)", are part of the text.
-            if matches!(target, Target::Id(_)) || !replaced.is_empty() {
-                text.truncate(text::head(&text, length).len());
-            }
-        }
-        // Today's line says nothing about what an old conversation cited.
-        let worktree = self.worktree.as_ref().filter(|_| kind == Kind::FileRef);
-        let anchor =
-            Anchor { cited_in, ..worktree.map(|tree| tree.anchor(&text, !voice.is_past())).unwrap_or_default() };
-        match self.ledger.keep(kind, &text, anchor, voice)?.filter(|card| card.state == State::Live) {
-            Some(card) => Ok((replaced, Some(card.id))),
-            None => Ok((Vec::new(), None)),
-        }
-    }
-}
-
-/// The part of a conversation that a [`Voice`] borrows while the rest changes.
-struct Place {
-    id: crate::store::ConversationId,
-    worktree: String,
-    branch: Option<String>,
-}
-
-impl Conversation {
-    fn clone_place(&self) -> Place {
-        Place { id: self.id, worktree: self.worktree.clone(), branch: self.branch.clone() }
     }
 }
 

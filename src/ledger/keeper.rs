@@ -22,23 +22,23 @@ pub enum Era {
 
 /// Who says something, when and where.
 #[derive(Clone, Debug)]
-pub struct Voice<'a> {
+pub struct Voice {
     pub author: Author,
     pub time: Time,
     pub turn: i64,
-    pub worktree: &'a str,
+    pub worktree: String,
     pub conversation: Option<ConversationId>,
     pub exchange: u32,
-    pub message: Option<&'a str>,
-    pub branch: Option<&'a str>,
+    pub message: Option<String>,
+    pub branch: Option<String>,
     pub era: Era,
     /// The card was typed as a marker, which pins a constraint of the person's.
     pub is_marker: bool,
 }
 
-impl Voice<'_> {
+impl Voice {
     fn key(&self, kind: Kind, text: &str) -> (CardKey, Scope) {
-        let scope = Scope::of(kind, self.worktree, self.conversation);
+        let scope = Scope::of(kind, &self.worktree, self.conversation);
         (CardKey::new(kind, &scope, text), scope)
     }
 
@@ -86,9 +86,9 @@ impl ContextLedger {
             pinned: voice.pins(kind),
             trusted: voice.author != Author::Import,
             source: Source {
-                message: voice.message.map(str::to_owned),
+                message: voice.message.clone(),
                 time: voice.time,
-                branch: voice.branch.map(str::to_owned),
+                branch: voice.branch.clone(),
                 ..Source::default()
             },
             last_said: voice.time,
@@ -141,7 +141,7 @@ impl ContextLedger {
             && voice.message.is_some()
             && (old.author, voice.author) == (Author::Assistant, Author::Assistant)
         {
-            card.source.message = voice.message.map(str::to_owned);
+            card.source.message.clone_from(&voice.message);
             (card.source.time, card.last_said) = (voice.time, voice.time);
         }
         if card != old {

@@ -4,6 +4,7 @@ mod compose;
 mod curation;
 mod delivery;
 mod discovery;
+mod findings;
 mod handoffs;
 mod intake;
 mod keeper;

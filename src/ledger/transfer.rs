@@ -48,7 +48,7 @@ impl ContextLedger {
             turn: self.turn_at(time, false)?,
             // Somebody else's request is in no conversation of ours, so no digest carries it.
             conversation: (card.kind == Kind::Request).then(ConversationId::default),
-            branch: card.branch.as_deref().map(|branch| text::head(branch, BRANCH_BYTES)),
+            branch: card.branch.as_deref().map(|branch| text::head(branch, BRANCH_BYTES).to_owned()),
             era: Era::Past,
             ..self.person()
         };

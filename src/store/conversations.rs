@@ -139,9 +139,13 @@ impl Store {
         self.row(sql, [key], |row| Ok((row.get(0)?, Marks { card: row.get(1)?, history: row.get(2)? })))
     }
 
-    pub fn mark_seen(&self, key: i64, conversation: ConversationId, marks: Marks) -> Result<()> {
-        self.run("REPLACE INTO seen VALUES (?, ?, ?, ?)", params![key, conversation, marks.card, marks.history])
-            .map(drop)
+    /// Notes `key` unless it was seen before. Then it returns what was noted the first time.
+    pub fn see(&self, key: i64, conversation: ConversationId, marks: Marks) -> Result<Option<(ConversationId, Marks)>> {
+        let added = self.run(
+            "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)",
+            params![key, conversation, marks.card, marks.history],
+        )?;
+        if added > 0 { Ok(None) } else { self.seen(key) }
     }
 
     pub fn marks(&self) -> Result<Marks> {
