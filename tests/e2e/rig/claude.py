@@ -25,8 +25,8 @@ _numbers = itertools.count()
 
 
 def mcp_tool(setup: Setup, name: str) -> str:
-    """The client's name for a tool of ours."""
-    return f"mcp__context-ledger__{name}" if setup == "plain" else f"mcp__plugin_context-ledger_ledger__{name}"
+    """The client's name for a tool of ours. It drops the plugin's server if a plain one has the same command."""
+    return f"mcp__plugin_context-ledger_ledger__{name}" if setup == "plugin" else f"mcp__context-ledger__{name}"
 
 
 def _program(old: bool) -> Path:
@@ -62,6 +62,11 @@ class Claude:
             "projects": {str(sandbox.project): {"hasTrustDialogAccepted": True}},
         }
         sandbox.write(self.config / ".claude.json", state)
+        self.configure()
+
+    def configure(self, **settings: object) -> None:
+        """Writes the person's own settings. They have agreed to the project's MCP servers."""
+        self.sandbox.write(self.config / "settings.json", {"enableAllProjectMcpServers": True, **settings})
 
     def install(self, setup: Setup, *flags: str) -> None:
         """Sets the client up as a person does, with the real installer."""

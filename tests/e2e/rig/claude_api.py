@@ -85,7 +85,8 @@ class Step:
 
     def fits(self, request: Request) -> bool:
         cued = self.cue in request.news if isinstance(self.cue, str) else self.cue.id in request.results
-        return self.request is None and self.kind == request.kind and cued
+        # A refusal stands, since the client tries again.
+        return (self.request is None or self.refused) and self.kind == request.kind and cued
 
 
 class Api:

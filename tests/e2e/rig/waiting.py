@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Long, since it costs nothing when all is well and a loaded machine is slow.
-PATIENCE = 60.0
+PATIENCE = 90.0
 POLL = 0.1
 
 
