@@ -69,6 +69,7 @@ mod worktree;
 // Engine.
 mod install;
 mod ledger;
+mod report;
 
 // Entry points.
 mod cli;

@@ -3,7 +3,9 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{add, budget, change, check, config, digest, doctor, forget, handoff, harvest, list, log, search, why};
+use super::{
+    add, budget, change, check, config, digest, doctor, forget, handoff, harvest, list, log, report, search, why,
+};
 use crate::error::Result;
 use crate::host::{self, HookPoint, Host};
 
@@ -63,6 +65,9 @@ pub enum Verb {
     /// Print the digest as the agent gets it after a compaction
     #[command(after_help = example!("ledger digest --budget 1000"))]
     Digest(digest::Args),
+    /// Write an HTML page that shows the conversations, the budget and the cards
+    #[command(after_help = example!("ledger report --open"))]
+    Report(report::Args),
     /// Add a card
     #[command(after_help = example!("ledger add constraint \"Keep the v1 routes\" --pin"))]
     Add(add::Args),

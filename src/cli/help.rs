@@ -1,69 +1,159 @@
 //! Help grouped by task, completions and the man page.
 
 use std::io::Write;
+use std::path::Path;
 
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
+use clap_mangen::Man;
 
 use super::command::{Cli, GROUPS};
 use super::output::{self, HEADING, STRONG};
+use crate::card::{Author, Kind, State};
+use crate::config::KEYS;
+use crate::environment::APP;
 use crate::error::{IoContext, Result};
+
+/// Where a verb's summary starts in the main help.
+const SUMMARY_COLUMN: usize = 15;
+
+/// What holds for every verb, for the man page and the command reference: a heading, and terms with their meanings.
+pub const NOTES: &[(&str, &[(&str, &str)])] = &[
+    (
+        "Exit status",
+        &[
+            ("0", "Success. Also a search without a match, a closed pipe, and a hook whatever happens."),
+            ("1", "Failure. Standard error has the cause and a hint."),
+            ("2", "Bad usage. Also the kickoff hook when it wakes the agent."),
+        ],
+    ),
+    (
+        "Environment",
+        &[
+            ("CONTEXT_LEDGER_<KEY>", "Overrides a setting. Write the key in capitals, with underscores for dots."),
+            ("NO_COLOR", "Turns colour off. A pipe gets none anyway, except from statusline."),
+            ("CLICOLOR_FORCE", "Keeps colour in a pipe."),
+        ],
+    ),
+];
 
 /// The parser. clap lists subcommands in one block, so the template carries the groups.
 pub fn command() -> Command {
     let command = Cli::command();
+    let width = output::width().unwrap_or(usize::MAX);
     let mut verbs = String::new();
     for (heading, group) in grouped(&command) {
         verbs += &format!("{HEADING}{heading}:{HEADING:#}\n");
         for verb in group {
-            verbs += &format!("  {STRONG}{:<12}{STRONG:#} {}\n", verb.get_name(), verb.get_about().unwrap_or_default());
+            let summary = output::hanging(&verb.get_about().unwrap_or_default().to_string(), SUMMARY_COLUMN, width);
+            verbs += &format!("  {STRONG}{:<1$}{STRONG:#}{summary}\n", verb.get_name(), SUMMARY_COLUMN - 2);
         }
         verbs.push('\n');
     }
-    let ending = "Run `ledger help COMMAND` for a command's options and an example.";
+    let ending = output::hanging("Run `ledger help COMMAND` for a command's options and an example.", 0, width);
     command.help_template(format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{HEADING}Options:{HEADING:#}\n{{options}}\n\n{ending}"
     ))
 }
 
-fn grouped(command: &Command) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &Command>)> {
+pub fn grouped(command: &Command) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &Command>)> {
     GROUPS.iter().map(|&(heading, names)| (heading, names.iter().filter_map(|name| command.find_subcommand(name))))
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Result<()> {
+/// The definitions as a manual shows them: without `help`, and without the flags of the whole program under each verb.
+pub fn for_manual() -> Command {
+    fn bare(verb: Command) -> Command {
+        verb.disable_help_flag(true).disable_help_subcommand(true).mut_subcommands(bare)
+    }
+    let local = |arg: Arg| arg.global(false);
+    let mut command = Cli::command().disable_help_subcommand(true).mut_args(local).mut_subcommands(bare);
+    command.build();
+    command
+}
+
+/// The ways to call a verb, one a line.
+pub fn usage(verb: &Command) -> Vec<String> {
+    let usage = verb.clone().render_usage().to_string();
+    usage.lines().map(|line| line.trim_start_matches("Usage:").trim().to_owned()).collect()
+}
+
+/// For the name that the program was called by, since an accounting program is also called `ledger`.
+pub fn completions(shell: clap_complete::Shell, program: &Path) -> Result<()> {
+    let name = if program.file_stem().is_some_and(|stem| stem == APP) { APP } else { "ledger" };
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "ledger", &mut script);
-    output::raw(&script)
+    clap_complete::generate(shell, &mut with_choices(Cli::command().name(name)), name, &mut script);
+    // clap_complete 4.6 spells a name with a hyphen in two ways, and bash then completes nothing after the verb.
+    let script = String::from_utf8_lossy(&script).replace(&APP.replace('-', "__subcmd__"), &APP.replace('-', "__"));
+    output::raw(script.as_bytes())
+}
+
+/// These arguments take several spellings, so their parsers tell clap of no choices.
+fn with_choices(command: Command) -> Command {
+    let offer = |arg: Arg| {
+        let choices: Vec<_> = match arg.get_id().as_str() {
+            "kind" => Kind::ALL.iter().map(|kind| kind.name()).collect(),
+            "author" => Author::ALL.iter().map(|author| author.name()).collect(),
+            "state" => State::ALL.iter().map(|state| state.name()).collect(),
+            "key" => KEYS.iter().map(|key| key.name).collect(),
+            _ => return arg,
+        };
+        arg.value_parser(choices)
+    };
+    command.mut_args(offer).mut_subcommands(with_choices)
 }
 
 /// One page, with a subsection for each verb.
 pub fn man_page() -> Result<()> {
-    let mut command = Cli::command().disable_help_subcommand(true);
-    command.build();
+    let command = for_manual();
     let mut page = Vec::new();
     let mut render = || {
-        let main = clap_mangen::Man::new(command.clone()).title("context-ledger");
+        let main = Man::new(command.clone()).title(APP.to_uppercase()).date("\"\"").manual("User Commands");
         main.render_title(&mut page)?;
         main.render_name_section(&mut page)?;
         main.render_synopsis_section(&mut page)?;
         main.render_options_section(&mut page)?;
         for (heading, verbs) in grouped(&command) {
             writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
-            for verb in verbs {
-                let (own, mut sections) = (clap_mangen::Man::new(verb.clone()), Vec::new());
-                own.render_description_section(&mut sections)?;
-                own.render_synopsis_section(&mut sections)?;
-                own.render_options_section(&mut sections)?;
-                own.render_extra_section(&mut sections)?;
-                let sections = String::from_utf8_lossy(&sections);
-                let lines: Vec<_> =
-                    sections.lines().map(|line| if line.starts_with(".SH") { ".PP" } else { line }).collect();
-                writeln!(page, ".SS {}\n{}", verb.get_name(), lines.join("\n"))?;
-            }
+            verbs.into_iter().try_for_each(|verb| man_section(verb, &mut page))?;
+        }
+        for (heading, terms) in NOTES {
+            writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
+            terms.iter().try_for_each(|(term, meaning)| writeln!(page, ".TP\n.B {term}\n{meaning}"))?;
         }
         Ok(())
     };
     render().context("write", "the man page".as_ref())?;
-    output::raw(&page)
+    output::raw(tidy(&String::from_utf8_lossy(&page)).as_bytes())
+}
+
+fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
+    let (own, mut sections) = (Man::new(verb.clone()), Vec::new());
+    own.render_description_section(&mut sections)?;
+    writeln!(sections, ".PP\n.nf\n\\fB{}\\fR\n.fi", usage(verb).join("\n").replace('-', "\\-"))?;
+    own.render_options_section(&mut sections)?;
+    own.render_extra_section(&mut sections)?;
+    writeln!(page, ".SS {}", verb.get_bin_name().unwrap_or_default())?;
+    for line in String::from_utf8_lossy(&sections).lines() {
+        writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+    }
+    verb.get_subcommands().try_for_each(|inner| man_section(inner, page))
+}
+
+/// Each section that clap_mangen renders repeats its preamble, and joining them leaves breaks with nothing to break.
+fn tidy(page: &str) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for line in page.lines().map(str::trim_end) {
+        let is_break = |line: &str| matches!(line, ".PP" | ".br" | "");
+        let starts_block = |line: &str| [".SH", ".SS", ".TP", ".PP"].iter().any(|request| line.starts_with(request));
+        while starts_block(line) && kept.last().is_some_and(|last| is_break(last)) {
+            kept.pop();
+        }
+        let is_repeat = line.contains(".ds Aq") && kept.contains(&line);
+        let is_needless = is_break(line) && kept.last().is_some_and(|last| starts_block(last) || is_break(last));
+        if !is_repeat && !is_needless {
+            kept.push(line);
+        }
+    }
+    kept.join("\n") + "\n"
 }
 
 #[cfg(test)]

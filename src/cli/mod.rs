@@ -21,6 +21,9 @@ mod install;
 mod list;
 mod log;
 mod output;
+#[cfg(test)]
+mod references;
+mod report;
 mod search;
 mod stats;
 mod statusline;
@@ -30,6 +33,7 @@ mod why;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -53,9 +57,10 @@ pub fn main() -> ExitCode {
         Some("statusline") if arguments.len() == 2 => return finish(statusline::run(host::DEFAULT, env)),
         _ => {}
     }
+    let program = arguments.first().map(PathBuf::from).unwrap_or_default();
     let cli = Cli::from_arg_matches(&help::command().get_matches_from(shield_query(arguments)))
         .unwrap_or_else(|error| error.exit());
-    finish(run(cli.verb, &Context { env, json: cli.json, session: cli.session }))
+    finish(run(cli.verb, &Context { env, program, json: cli.json, session: cli.session }))
 }
 
 /// In a search, `-foo` is a word and no flag.
@@ -79,6 +84,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Search(args) => search::run(&args, context),
         Verb::Why(args) => why::run(&args, context),
         Verb::Digest(args) => digest::run(&args, context),
+        Verb::Report(args) => report::run(&args, context),
         Verb::Add(args) => add::run(&args, context),
         Verb::Pin(args) => change::run(&args, Change::Pinned, context),
         Verb::Unpin(args) => change::run(&args, Change::Unpinned, context),
@@ -99,7 +105,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Config(args) => config::run(&args, context),
         Verb::Doctor(args) => doctor::run(&args, context),
         Verb::Log(args) => log::run(&args, context),
-        Verb::Completions { shell } => help::completions(shell),
+        Verb::Completions { shell } => help::completions(shell, &context.program),
         Verb::Man => help::man_page(),
         Verb::Statusline(args) => statusline::run(args.host()?, context.env.clone()),
         Verb::Mcp(args) => mcp::serve(args.host()?).context("use", "standard input and output".as_ref()),
@@ -122,6 +128,8 @@ fn finish(outcome: Result<()>) -> ExitCode {
 /// What every verb is given.
 struct Context {
     env: Environment,
+    /// The name that the program was called by.
+    program: PathBuf,
     json: bool,
     session: Option<String>,
 }

@@ -16,6 +16,8 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 /// A terminal shows this much of a card in a table. A pipe gets all of it.
 const TABLE_CHARS: usize = 240;
+/// In a narrower terminal a card's author and date give their room to its text.
+const FULL_TABLE_COLUMNS: usize = 80;
 
 fn written(outcome: io::Result<()>) -> Result<()> {
     outcome.context("write to", "standard output".as_ref())
@@ -32,9 +34,32 @@ pub fn styled(text: &str) -> Result<()> {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    let mut bytes = serde_json::to_vec_pretty(value).map_err(io::Error::from).context("write", "JSON".as_ref())?;
-    bytes.push(b'\n');
-    raw(&bytes)
+    let json = serde_json::to_string_pretty(value).map_err(io::Error::from).context("write", "JSON".as_ref())?;
+    raw((text::escape_hidden_in_json(&json) + "\n").as_bytes())
+}
+
+/// The columns of the terminal, or `None` for a pipe.
+pub fn width() -> Option<usize> {
+    // A terminal that was never given a size reports 0.
+    Table::new().width().map(usize::from).filter(|&columns| columns > 0)
+}
+
+/// Wraps words that start at column `indent`, and starts each further line there too.
+pub fn hanging(words: &str, indent: usize, width: usize) -> String {
+    let (mut wrapped, mut column) = (String::new(), indent);
+    for word in words.split_whitespace() {
+        let length = word.chars().count();
+        if column > indent && column + 1 + length > width {
+            wrapped += &format!("\n{:indent$}", "");
+            column = indent;
+        } else if column > indent {
+            wrapped.push(' ');
+            column += 1;
+        }
+        wrapped += word;
+        column += length;
+    }
+    wrapped
 }
 
 fn to_stderr(style: Style, label: &str, message: &str) {
@@ -65,15 +90,13 @@ pub fn bar(part: u64, whole: u64, width: usize) -> String {
 /// Rows under a header. The last column wraps to fit the terminal.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(header)
-        .add_rows(rows);
+    let arrangement = if width().is_some() { ContentArrangement::Dynamic } else { ContentArrangement::Disabled };
+    table.load_style(presets::NOTHING).set_content_arrangement(arrangement).set_header(header).add_rows(rows);
     for (place, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
         if place + 1 < N {
-            column.set_constraint(ColumnConstraint::ContentWidth);
+            column.set_padding((0, 2)).set_constraint(ColumnConstraint::ContentWidth);
+        } else {
+            column.set_padding((0, 0));
         }
     }
     table.trim_fmt()
@@ -94,5 +117,9 @@ pub fn cards(cards: &[Card]) -> String {
             words,
         ]
     };
-    table(["ID", "KIND", "BY", "DATE", "TEXT"], cards.iter().map(row))
+    let rows = cards.iter().map(row);
+    if width().is_some_and(|columns| columns < FULL_TABLE_COLUMNS) {
+        return table(["ID", "KIND", "TEXT"], rows.map(|[id, kind, _, _, words]| [id, kind, words]));
+    }
+    table(["ID", "KIND", "BY", "DATE", "TEXT"], rows)
 }

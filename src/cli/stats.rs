@@ -7,6 +7,8 @@ use crate::ledger::Stats;
 use crate::text::count;
 
 const BAR_CELLS: usize = 24;
+/// The columns that a row needs beside its bar.
+const BESIDE_BAR: usize = 40;
 const LISTED_PINS: usize = 20;
 
 pub fn run(context: &Context) -> Result<()> {
@@ -22,8 +24,9 @@ pub fn describe(stats: &Stats) -> String {
         format!("{STRONG}{}{STRONG:#}: {hot} hot, {cold} cold, {pins} pinned", count(cards, "card")),
         format!("The digest takes about {digest_tokens} of {budget} tokens.\n"),
     ];
+    let cells = output::width().map_or(BAR_CELLS, |columns| columns.saturating_sub(BESIDE_BAR).min(BAR_CELLS));
     let row = |name: &str, tokens: u64, detail: String| {
-        format!("{name:<12}{GOOD}{}{GOOD:#} {tokens:>5}  {detail}", output::bar(tokens, budget, BAR_CELLS))
+        format!("{name:<12}{GOOD}{}{GOOD:#} {tokens:>5}  {detail}", output::bar(tokens, budget, cells))
     };
     lines.extend(
         stats

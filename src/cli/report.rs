@@ -1,0 +1,69 @@
+//! `ledger report`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::json;
+use wait_timeout::ChildExt;
+
+use super::Context;
+use crate::error::{Error, IoContext, Result};
+use crate::report::{self, Report};
+use crate::{files, text};
+
+/// An opener that fails does so at once. One that still runs after this has become the browser.
+const OPENER_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write it [default: report.html beside the database]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Open it in the browser
+    #[arg(long)]
+    open: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let ledger = context.ledger()?;
+    let project = &ledger.space.project;
+    let path = args.out.clone().unwrap_or_else(|| report::default_path(project));
+    let path = std::path::absolute(&path).context("find", &path)?;
+    check_replaceable(&path, &project.database())?;
+
+    let report = Report::of(&ledger, context.conversation(&ledger)?.as_ref())?;
+    let page = report.html()?;
+    files::replace(&path, page.as_bytes())?;
+    let name = path.to_string_lossy();
+    let fields = json!({
+        "path": name,
+        "bytes": page.len(),
+        "cards": report.cards.len(),
+        "conversations": report.conversations.len(),
+    });
+    context.report(&fields, || text::visible(&name))?;
+    if args.open { open(&path) } else { Ok(()) }
+}
+
+fn check_replaceable(path: &Path, database: &Path) -> Result<()> {
+    let obstacle = match fs::metadata(path) {
+        Ok(found) if !found.is_file() => "is not a regular file",
+        Ok(_) if fs::canonicalize(path).ok() == fs::canonicalize(database).ok() => "is the ledger's database",
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!("{} {obstacle}", path.display()), "Give --out a name such as report.html."))
+}
+
+fn open(path: &Path) -> Result<()> {
+    let opens = |mut opener: std::process::Command| {
+        let started = opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let ended = started.and_then(|mut child| child.wait_timeout(OPENER_PATIENCE));
+        ended.is_ok_and(|status| status.is_none_or(|status| status.success()))
+    };
+    if open::commands(path).into_iter().any(opens) {
+        return Ok(());
+    }
+    Err(Error::invalid("the report is written, but no browser opened it", "Open the file in a browser yourself."))
+}

@@ -1,0 +1,168 @@
+//! The HTML report: one page that shows a ledger and loads nothing from outside.
+//!
+//! The template escapes every value, and the script puts card text only into text nodes. Should either
+//! slip, the page's policy still lets nothing run but our own script, and nothing load.
+
+mod cards;
+mod chart;
+mod conversations;
+
+use std::path::PathBuf;
+
+use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest as _, Sha256};
+
+use self::cards::Row;
+use self::conversations::Panel;
+use crate::card::{Author, Kind, State};
+use crate::error::{Error, IoContext, Result};
+use crate::ledger::{ContextLedger, Stats};
+use crate::project::Project;
+use crate::store::{Conversation, Filter};
+use crate::time::Time;
+use crate::{meter, text};
+
+const STYLE: &str = include_str!("style.css");
+const SCRIPT: &str = include_str!("script.js");
+/// This many conversations show at first. The rest wait behind one line.
+const RECENT: usize = 6;
+/// This many spilled pins are quoted beside the budget. The table has them all.
+const QUOTED_PINS: usize = 5;
+const QUOTE_CHARS: usize = 120;
+
+#[derive(Template)]
+#[template(path = "page.html", config = "src/report/askama.toml")]
+pub struct Report {
+    project: String,
+    made_at: Time,
+    stats: Stats,
+    digest: String,
+    /// The host's id of the conversation whose digest it is.
+    digest_for: Option<String>,
+    pub conversations: Vec<Panel>,
+    pub cards: Vec<Row>,
+}
+
+/// One part of the budget, with its place on the bar in percent.
+struct Share {
+    class: &'static str,
+    label: &'static str,
+    detail: String,
+    tokens: u64,
+    start: f64,
+    width: f64,
+}
+
+/// Beside the database, where git does not see it.
+pub fn default_path(project: &Project) -> PathBuf {
+    project.state_dir.join("report.html")
+}
+
+/// Removes the report at the default path, which quotes every card.
+pub fn discard(project: &Project) -> Result<()> {
+    let path = default_path(project);
+    match std::fs::remove_file(&path) {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error).context("remove", &path),
+        _ => Ok(()),
+    }
+}
+
+impl Report {
+    /// The whole ledger, with the digest that `conversation` would get after a compaction.
+    pub fn of(ledger: &ContextLedger, conversation: Option<&Conversation>) -> Result<Self> {
+        let (space, store) = (&ledger.space, &ledger.store);
+        let digest = ledger.digest_of(conversation, space.settings.budget)?;
+        // Hooks cannot write while this view is open, so it ends before any transcript is read.
+        let view = store.begin_reading()?;
+        let (stats, cards, history) =
+            (ledger.stats(&digest)?, store.cards(&Filter::default())?, store.history_after(0)?);
+        let timelines = store.recent_conversations(u32::MAX)?.into_iter().map(|own| Ok((store.timeline(own.id)?, own)));
+        let timelines = timelines.collect::<Result<_>>()?;
+        drop(view);
+        let root = &space.project.root;
+        Ok(Self {
+            project: text::one_line(&root.file_name().unwrap_or(root.as_os_str()).to_string_lossy()).into(),
+            made_at: ledger.now(),
+            stats,
+            digest_for: conversation.map(|own| text::one_line(&own.session).into()),
+            conversations: conversations::panels(timelines, &cards, space),
+            cards: cards::rows(&cards, &history, &digest),
+            digest: digest.text,
+        })
+    }
+
+    pub fn html(&self) -> Result<String> {
+        self.render()
+            .map_err(|cause| Error::invalid(format!("cannot lay out the report: {cause}"), "Report this fault."))
+    }
+
+    fn earlier(&self) -> String {
+        text::count(self.conversations.len().saturating_sub(RECENT) as u64, "earlier conversation")
+    }
+
+    fn shares(&self) -> Vec<Share> {
+        let Stats { kinds, digest_tokens, hot_tokens, budget, .. } = &self.stats;
+        let cards = kinds.iter().filter(|kind| kind.cards > 0).map(|kind| {
+            (
+                kind.kind.name(),
+                kind.kind.noun(),
+                format!("{} of {}", grouped(kind.hot), grouped(kind.cards)),
+                kind.hot_tokens,
+            )
+        });
+        let frame = ("frame", "guide, headings, git", String::new(), digest_tokens.saturating_sub(*hot_tokens));
+        let mut end = 0.0;
+        let share = |(class, label, detail, tokens): (_, _, _, u64)| {
+            let (start, width) = (end, tokens as f64 * 100.0 / *budget as f64);
+            end += width;
+            Share { class, label, detail, tokens, start, width }
+        };
+        cards.chain([frame]).map(share).collect()
+    }
+
+    fn spilled_pins(&self) -> impl Iterator<Item = &Row> {
+        self.cards.iter().filter(|card| card.spilled).take(QUOTED_PINS)
+    }
+}
+
+/// Allows our own style and script, by their hashes, and nothing else.
+fn security_policy() -> String {
+    // A browser turns CRLF, which a checkout on Windows may have, into LF before it hashes.
+    let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source.replace("\r\n", "\n")));
+    format!(
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'; form-action 'none'; \
+         require-trusted-types-for 'script'",
+        hash(STYLE),
+        hash(SCRIPT)
+    )
+}
+
+fn quote(words: &str) -> String {
+    text::cut_chars(&text::one_line(words), QUOTE_CHARS).into()
+}
+
+/// `12,345`.
+fn grouped(number: impl std::borrow::Borrow<u64>) -> String {
+    match *number.borrow() {
+        small @ ..1000 => small.to_string(),
+        large => format!("{},{:03}", grouped(large / 1000), large % 1000),
+    }
+}
+
+/// `2026-01-05 09:30`, in UTC.
+fn minute(time: &Time) -> String {
+    let stamp = time.to_string().replace('T', " ");
+    stamp.rsplit_once(':').map_or(stamp.as_str(), |(minute, _)| minute).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_and_times_are_written_for_people() {
+        assert_eq!([0, 999, 1000, 1_020_003].map(grouped), ["0", "999", "1,000", "1,020,003"]);
+        assert_eq!(minute(&Time::parse("2026-01-05T09:30:59.5Z").unwrap()), "2026-01-05 09:30");
+    }
+}

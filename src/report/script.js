@@ -1,0 +1,177 @@
+// The table of cards. It draws one page of matches at a time, so its cost follows the page and not the
+// ledger. Text goes in only as text nodes.
+
+/**
+ * `Row` in cards.rs is the other end.
+ * @typedef {object} Card
+ * @property {number} id
+ * @property {string} kind
+ * @property {string} text
+ * @property {string} author
+ * @property {string} state
+ * @property {boolean} [pinned]
+ * @property {boolean} [hot]
+ * @property {boolean} [spilled]
+ * @property {boolean} [untrusted]
+ * @property {string} date
+ * @property {[time: string, what: string, replacedBy: number | null][]} history
+ */
+
+const PAGE = 50
+/** A longer text is folded until its card is opened. */
+const FOLD_CHARS = 280
+const FOLD_LINES = 4
+
+/**
+ * @template {Element} T
+ * @param {string} selector
+ * @param {new () => T} type
+ */
+function find(selector, type) {
+  const found = document.querySelector(selector)
+  if (found instanceof type) return found
+  throw new Error(`the page lacks ${selector}`)
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Partial<HTMLElementTagNameMap[K]>} properties
+ * @param {(Node | string)[]} children
+ */
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties)
+  element.append(...children)
+  return element
+}
+
+/** @param {string} name */
+const choice = (name) => find(`select[name=${name}]`, HTMLSelectElement)
+const [kind, state, author, place] = [choice('kind'), choice('state'), choice('author'), choice('place')]
+const filters = find('#filters', HTMLFormElement)
+const search = find('input[name=words]', HTMLInputElement)
+const table = find('table.cards', HTMLTableElement)
+const rows = find('table.cards tbody', HTMLTableSectionElement)
+const count = find('#count', HTMLElement)
+const more = find('#more', HTMLButtonElement)
+
+/** @type {Card[]} */
+const cards = JSON.parse(find('#data', HTMLScriptElement).text)
+const nouns = new Map(Array.from(kind.options, (option) => [option.value, option.text]))
+/** @param {string} text */
+const searchable = (text) => text.normalize().toLowerCase()
+const texts = cards.map((card) => searchable(card.text))
+let matches = cards
+let shown = 0
+
+/** @param {Card} card */
+function marksOf(card) {
+  const standing = card.state !== 'live' ? card.state : card.hot ? 'hot' : 'cold'
+  const marks = [standing, card.pinned && 'pinned', card.spilled && 'spilled', card.untrusted && 'untrusted']
+  return marks.filter((mark) => typeof mark === 'string')
+}
+
+/** @param {Card} card */
+function historyOf(card) {
+  const steps = card.history.map(([time, what, replacedBy]) => {
+    const words = make('span', {}, what)
+    if (replacedBy !== null) {
+      const link = make('a', { href: '#cards' }, `#${replacedBy}`)
+      link.dataset.search = link.text
+      words.append(', replaced by ', link)
+    }
+    return make('li', {}, make('time', {}, time), words)
+  })
+  const list = make('ol', { className: 'steps', ariaLabel: `History of card ${card.id}` }, ...steps)
+  return make('tr', { className: 'history' }, make('td', {}), make('td', { colSpan: 5 }, list))
+}
+
+/** @param {Card} card */
+function rowOf(card) {
+  const toggle = make('button', { type: 'button', ariaExpanded: 'false' }, `#${card.id}`)
+  const isLong = card.text.length > FOLD_CHARS || card.text.split('\n').length > FOLD_LINES
+  const marks = marksOf(card).map((mark) => make('span', { className: `mark ${mark}` }, mark))
+  const row = make(
+    'tr',
+    { className: `card ${card.state}` },
+    make('th', { scope: 'row' }, toggle),
+    make('td', { className: `kind ${card.kind}` }, nouns.get(card.kind) ?? card.kind),
+    make('td', { className: 'text' }, make('p', { dir: 'auto', className: isLong ? 'long' : '' }, card.text)),
+    make('td', { className: 'marks' }, ...marks),
+    make('td', { className: 'quiet author' }, card.author),
+    make('td', { className: 'quiet' }, card.date),
+  )
+  toggle.addEventListener('click', () => {
+    const isOpen = row.classList.toggle('open')
+    toggle.ariaExpanded = String(isOpen)
+    if (isOpen) row.after(historyOf(card))
+    else row.nextElementSibling?.remove()
+  })
+  return row
+}
+
+function showPage() {
+  const added = matches.slice(shown, shown + PAGE).map(rowOf)
+  rows.append(...added)
+  shown += added.length
+  const [visible, found, all] = [shown, matches.length, cards.length].map((number) => number.toLocaleString('en'))
+  const total = `${all} ${cards.length === 1 ? 'card' : 'cards'}`
+  const summary = matches.length === cards.length ? total : `${found} of ${total}`
+  more.hidden = shown === matches.length
+  table.hidden = shown === 0
+  count.textContent = shown === 0 ? 'No cards match.' : more.hidden ? summary : `${summary}, ${visible} shown`
+  return added
+}
+
+function refresh() {
+  const words = searchable(search.value).split(/\s+/).filter(Boolean)
+  // `#12` names that card if there is one. `12` finds it too, beside the texts that hold 12.
+  const id = Number(/^#?(\d+)$/.exec(words.join(' '))?.[1])
+  const isNamed = words[0]?.startsWith('#') && cards.some((card) => card.id === id)
+  const wanted = { kind: kind.value, state: state.value, author: author.value, place: place.value }
+  matches = cards.filter(
+    (card, at) =>
+      (!wanted.kind || card.kind === wanted.kind) &&
+      (!wanted.state || card.state === wanted.state) &&
+      (!wanted.author || card.author === wanted.author) &&
+      (!wanted.place || marksOf(card).includes(wanted.place)) &&
+      (card.id === id || (!isNamed && words.every((word) => texts[at]?.includes(word)))),
+  )
+  shown = 0
+  rows.replaceChildren()
+  showPage()
+}
+
+/** @param {{ search?: string, place?: string }} wanted */
+function showOnly(wanted) {
+  for (const select of [kind, state, author]) select.value = ''
+  search.value = wanted.search ?? ''
+  place.value = wanted.place ?? ''
+  refresh()
+}
+
+filters.addEventListener('input', refresh)
+filters.addEventListener('submit', (event) => event.preventDefault())
+filters.addEventListener('reset', () => showOnly({}))
+more.addEventListener('click', () => showPage()[0]?.querySelector('button')?.focus())
+
+document.addEventListener('click', (event) => {
+  const link = event.target
+  if (!(link instanceof HTMLAnchorElement && (link.dataset.search || link.dataset.place))) return
+  event.preventDefault()
+  showOnly(link.dataset)
+  filters.scrollIntoView()
+  rows.querySelector('button')?.focus({ preventScroll: true })
+})
+
+document.addEventListener('keydown', (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return
+  if (event.key === '/' && event.target !== search && !filters.hidden) {
+    event.preventDefault()
+    search.focus()
+    search.select()
+  }
+})
+
+filters.hidden = find('.foot', HTMLElement).hidden = cards.length === 0
+refresh()

@@ -1,0 +1,179 @@
+"""The report in headless Chromium, built from real hook runs."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from rig.sandbox import Sandbox
+from rig.scripted_chat import ScriptedChat
+from rig.waiting import PATIENCE
+
+MARKUP = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1><b>bold</b>"
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# The turns that say something; the others only fill the window.
+SAID = {
+    1: ("Add retries to the billing client.\nCONSTRAINT: Keep the v1 routes", "DECISION: Retry three times"),
+    3: ("Make the wait grow each time", "TASK: Add jitter to the backoff\nQUESTION: Is a 409 worth a retry?"),
+    6: ("Where is the limit read?", "It is read in src/billing/client.rs:88.\nNOTE: Staging allows 20 calls a second"),
+    11: ("Store the attempts as well", "DECISION: Keep attempts in SQLite, next to the invoices"),
+    16: ("Escape the receipt's template", f"NOTE: The receipt once held {MARKUP}"),
+    22: ("Cover the timeouts with tests", "\n".join(f"NOTE: Timeout case {case} passes" for case in range(60))),
+}
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    sandbox = Sandbox(tmp_path_factory.mktemp("t"))
+    sandbox.ledger("config", "set", "budget", "1200")
+    ScriptedChat(sandbox, "earlier").turn(f"Why does {MARKUP} show?", "It was not escaped.", 24_000)
+    chat, tokens = ScriptedChat(sandbox, "billing"), 14_000
+    for turn in range(1, 31):
+        tokens += 3_000 + turn * 7_919 % 11_000
+        chat.turn(*SAID.get(turn, ("yes", "Done.")), tokens)
+        if turn == 8:
+            assert "deny" in chat.hook("gate", tool_name="Skill", tool_input={"skill": "superpowers:executing-plans"})
+        if turn == 12:
+            sandbox.write(".claude/handoff.md", "The retries work. Next, store the attempts.\n")
+            sandbox.ledger("handoff", "ready", "--mode", "continue", "--kickoff", "Store the attempts")
+        if turn in (12, 26):
+            chat.compact()
+            tokens = 20_000
+    ids = {card["text"]: str(card["id"]) for card in sandbox.ledger_json("list")}
+    sandbox.ledger("done", ids["Add jitter to the backoff"])
+    for region in ("Europe", "Asia", "Africa"):
+        codes = ", ".join(f"{region[:2].upper()}-{code}" for code in range(100, 190))
+        sandbox.ledger("add", "constraint", f"Never rename the tax codes of {region}: {codes}", "--pin")
+    return sandbox, sandbox.ledger_json("report")["path"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=PATIENCE * 1000)
+        program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        yield playwright.chromium.launch(executable_path=program, args=QUIET, timeout=PATIENCE * 1000)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. At the end the page must have logged nothing and asked for nothing else."""
+    opened, requests, complaints = [], [], []
+    context = browser.new_context()
+    context.set_default_timeout(PATIENCE * 1000)
+
+    def open_file(path):
+        page = context.new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        opened.append(f"file://{path}")
+        page.goto(opened[-1])
+        return page
+
+    yield open_file
+    context.close()
+    assert (requests, complaints) == (opened, [])
+
+
+def texts(page):
+    return page.locator(".card .text")
+
+
+def test_it_shows_the_chart_the_budget_and_the_digest(report, visit):
+    sandbox, path = report
+    page = visit(path)
+    chart = page.locator(".conversation[open] .chart")
+    expect(chart.locator(".lane text")).to_have_text(["2 compactions", "1 handoff", "1 denial"])
+    expect(chart.locator(".denial title")).to_have_text("denial in exchange 8")
+    expect(chart.locator(".rule")).to_contain_text(["emergency", "warning", "notice", "50% handoff", "30% gate"])
+    expect(page.locator(".fill").first).to_contain_text(f"{sandbox.ledger_json('check')['percent']}%")
+    assert page.locator("pre").text_content() == sandbox.ledger_json("digest")["text"]
+
+    spilled = sandbox.ledger_json("stats")["spilled_pins"]
+    page.get_by_role("link", name="Show all spilled pins").click()
+    expect(page.locator(".card th")).to_have_text([f"#{card}" for card in sorted(spilled, reverse=True)])
+
+
+def test_cards_are_searched_and_filtered(report, visit):
+    sandbox, path = report
+    page = visit(path)
+    search = page.get_by_role("searchbox")
+    search.fill("sqlite ATTEMPTS")
+    expect(texts(page)).to_have_text(["Keep attempts in SQLite, next to the invoices"])
+    search.fill("(.*")
+    expect(page.get_by_role("status")).to_have_text("No cards match.")
+    search.fill("#2")
+    expect(page.locator(".card th")).to_have_text(["#2"])
+
+    for name, value in [("kind", "decision"), ("state", "done"), ("author", "user")]:
+        page.get_by_role("button", name="Clear").click()
+        page.locator(f"select[name={name}]").select_option(value)
+        listed = sandbox.ledger_json("list", "--all", f"--{name}", value)
+        assert listed
+        expect(texts(page)).to_have_text([card["text"] for card in reversed(listed)])
+
+
+def test_the_keyboard_is_enough(report, visit):
+    sandbox, path = report
+    page = visit(path)
+    keys = page.keyboard
+    for _ in range(5):
+        keys.press("Tab")
+    keys.press("Enter")
+    expect(page.locator(".conversation[open]")).to_have_count(0)
+
+    keys.press("/")
+    keys.type("jitter")
+    expect(texts(page)).to_have_text(["Add jitter to the backoff"])
+    for _ in range(6):
+        keys.press("Tab")
+    keys.press("Enter")
+    expect(page.locator(".history span")).to_have_text(
+        ["said (assistant) in claude conversation billing, on branch main", "done (user)"]
+    )
+
+    keys.press("Shift+Tab")
+    keys.press("Enter")
+    expect(texts(page)).to_have_count(50)
+    page.get_by_role("button", name="Show more").press("Enter")
+    expect(texts(page)).to_have_count(len(sandbox.ledger_json("list", "--all")))
+    expect(page.locator(".card button").nth(50)).to_be_focused()
+
+
+def test_markup_in_a_card_is_shown_and_not_run(report, visit):
+    page = visit(report[1])
+    page.get_by_role("searchbox").fill("<img")
+    expect(texts(page)).to_have_text([f"The receipt once held {MARKUP}", f"Why does {MARKUP} show?"])
+    expect(page.locator(".title").last).to_contain_text(MARKUP)
+    assert page.locator("img, b").count() == 0
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 2]
+
+
+def test_the_policy_would_stop_a_script_that_got_in(report, browser, tmp_path):
+    tampered = tmp_path / "tampered.html"
+    tampered.write_text(report[0].run("cat", report[1]).replace("<main>", "<main><script>window.ran=1</script>"))
+    page = browser.new_page()
+    page.goto(tampered.as_uri())
+    expect(texts(page)).to_have_count(50)
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 3]
+
+
+@pytest.mark.parametrize("width", [320, 768, 1280])
+def test_it_fits_the_width_in_both_themes(report, visit, width):
+    page = visit(report[1])
+    page.set_viewport_size({"width": width, "height": 800})
+    page.locator(".card button").first.click()
+    backgrounds = set()
+    for theme in ("light", "dark"):
+        page.emulate_media(color_scheme=theme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert len(backgrounds) == 2
+
+
+def test_an_empty_ledger_says_what_to_do(sandbox, visit):
+    page = visit(sandbox.ledger_json("report")["path"])
+    expect(page.locator("p.empty:visible")).to_contain_text(["ledger install", "ledger add"])
+    expect(page.get_by_role("searchbox")).to_be_hidden()
