@@ -89,14 +89,20 @@ impl Project {
         head.strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid").map(str::to_owned)
     }
 
+    /// The root of the repository's main worktree, if it has one.
+    pub fn main_checkout(&self) -> Option<PathBuf> {
+        let common = self.state_dir.parent().filter(|common| self.is_git() && common.ends_with(".git"))?;
+        common.parent().map(Path::to_owned)
+    }
+
     /// The roots of all worktrees that share this ledger.
     pub fn worktree_roots(&self) -> Vec<PathBuf> {
         let common = self.state_dir.parent().filter(|_| self.is_git());
-        let main = common.filter(|common| common.ends_with(".git")).map(Path::to_owned);
         let linked =
             common.and_then(|common| fs::read_dir(common.join("worktrees")).ok()).into_iter().flatten().flatten();
         let linked = linked.filter_map(|entry| Some(entry.path().join(pointer(&entry.path().join("gitdir"))?)));
-        let mut roots: Vec<_> = linked.chain(main).filter_map(|git| fs::canonicalize(git.parent()?).ok()).collect();
+        let mut roots: Vec<_> = linked.filter_map(|git| fs::canonicalize(git.parent()?).ok()).collect();
+        roots.extend(self.main_checkout().and_then(|main| fs::canonicalize(main).ok()));
         roots.push(self.root.clone());
         roots.sort();
         roots.dedup();

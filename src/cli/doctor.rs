@@ -98,7 +98,7 @@ fn hooks(space: &Workspace) -> Vec<Check> {
         let (file, again) = (found.file.display(), format!("Run `ledger install{}`.", found.flags()));
         let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
         let (status, detail) = match &found.fault {
-            Some(fault) => (Status::Problem, format!("{fault}. Fix it, or no hook in that file runs.")),
+            Some(fault) => (Status::Problem, format!("{fault}. Our hooks do not run until you fix that.")),
             None if !found.program_exists => {
                 (Status::Problem, format!("{file} names a program that is not there. {again}"))
             }

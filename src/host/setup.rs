@@ -22,8 +22,8 @@ pub struct Setup {
     pub client: &'static str,
     /// The variable that moves the client's own folder.
     pub home_variable: &'static str,
-    /// The files of a scope, given the project's root, or `None` if the host lacks that scope.
-    pub places: fn(Scope, &Path, &Environment) -> Option<Places>,
+    /// The files of a scope, or `None` if the host lacks that scope.
+    pub places: fn(Scope, &Roots, &Environment) -> Option<Places>,
     /// A hooks file in the host's format. Each command names its `context-ledger hook EVENT`.
     pub hooks: &'static str,
     /// Whether the client reads JSON with comments.
@@ -33,6 +33,8 @@ pub struct Setup {
     /// The files under `skills/` are the skills. For a host with a plugin, all of them are the plugin.
     pub files: &'static [Embedded],
     pub plugin: Option<Plugin>,
+    /// The keys of a setting, and the value with which it stops all hooks.
+    pub off_switch: Option<(&'static [&'static str], bool)>,
     /// The key of the status line in the settings.
     pub status_line: Option<&'static str>,
     /// What the person has to know or do after an install in one of these scopes.
@@ -41,6 +43,12 @@ pub struct Setup {
     pub parting_note: Option<&'static str>,
     /// One transcript record of each sort, for the demo and the self-check.
     pub samples: &'static str,
+}
+
+pub struct Roots<'a> {
+    pub worktree: &'a Path,
+    /// The main checkout, which is another folder only for a linked worktree.
+    pub repository: &'a Path,
 }
 
 pub struct Places {

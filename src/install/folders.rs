@@ -72,10 +72,14 @@ impl Folder {
 
     pub fn owner(&self) -> Owner {
         let marked = self.path.join(&self.files[0].0);
-        let holds_more = || files_below(&self.path).iter().any(|file| *file != plan::draft_of(&marked));
-        if is_marked(&marked) {
+        let files = files_below(&self.path);
+        // A repository could ship our mark beside a link to any file of the person's.
+        if is_marked(&marked) && !files.iter().any(|file| file.is_symlink()) {
             Owner::Us { local: is_marked(&self.path.join(IGNORE_FILE)) }
-        } else if self.path.is_symlink() || self.path.is_file() || holds_more() {
+        } else if self.path.is_symlink()
+            || self.path.is_file()
+            || files.iter().any(|file| *file != plan::draft_of(&marked))
+        {
             Owner::Other
         } else {
             Owner::Nobody
@@ -87,9 +91,9 @@ impl Folder {
             plan.put(&self.path.join(name), Some(text), false)?;
         }
         let ignore = self.path.join(IGNORE_FILE);
-        if scope == Scope::Local {
+        if scope == Scope::Local && !ignore.exists() {
             plan.put(&ignore, Some(&format!("# {MARK}.\n*\n")), false)?;
-        } else if is_marked(&ignore) {
+        } else if scope != Scope::Local && is_marked(&ignore) {
             plan.put(&ignore, None, false)?;
         }
         // Skills that an earlier release had.

@@ -64,6 +64,7 @@ impl<'a> Job<'a> {
             None => (Folder::skills(&self.target, &self.program), self.target.places.settings.clone()),
         };
         folders.iter().try_for_each(|folder| self.add_folder(folder))?;
+        self.report.notes.extend(self.target.switched_off().map(|cause| format!("{cause}. Remove that setting.")));
         let notes = setup.notes.iter().filter(|(scopes, _)| scopes.contains(&self.target.scope));
         self.report.notes.extend(notes.map(|(_, note)| note.to_string()));
         if !self.request.dry_run {

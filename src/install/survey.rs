@@ -24,7 +24,7 @@ pub struct Installed {
     pub missing: Vec<HookPoint>,
     /// Whether each hook finds a program to run.
     pub program_exists: bool,
-    /// Why the file cannot be read. The host cannot read it either.
+    /// Why none of them runs: the file cannot be read, or a setting stops all hooks.
     pub fault: Option<String>,
 }
 
@@ -56,7 +56,7 @@ pub fn installed(env: &Environment, root: &Path) -> Vec<Installed> {
 fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
     let (hooks, fault) = match target.hooks_in(&file) {
         Ok(hooks) if hooks.is_empty() && !plugin => return None,
-        Ok(hooks) => (hooks, None),
+        Ok(hooks) => (hooks, target.switched_off()),
         Err(error) => {
             let bytes = super::plan::read(&file).ok()??;
             memchr::memmem::find(&bytes, b"ledger")?;

@@ -9,7 +9,8 @@ use super::program::Program;
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::host::setup::{Places, Scope, Servers, Shell};
+use crate::host::setup::{Places, Roots, Scope, Servers, Shell};
+use crate::project::Project;
 
 pub struct Target<'a> {
     pub host: &'static dyn Host,
@@ -27,7 +28,9 @@ pub struct Document {
 
 impl<'a> Target<'a> {
     pub fn new(host: &'static dyn Host, scope: Scope, root: &'a Path, env: &'a Environment) -> Option<Self> {
-        let places = |scope| (host.setup().places)(scope, root, env);
+        let checkout = Project::locate(root, env).ok().and_then(|project| project.main_checkout());
+        let roots = Roots { worktree: root, repository: checkout.as_deref().unwrap_or(root) };
+        let places = |scope| (host.setup().places)(scope, &roots, env);
         // In the home directory, the project's files are the user's.
         let same =
             |a: &Path, b: &Path| a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
@@ -124,6 +127,19 @@ impl<'a> Target<'a> {
         let text = plan::read_text(&self.places.settings).ok().flatten().unwrap_or_default();
         let holder = self.status_line(program).and_then(|entry| self.editor(vec![]).holder(&entry, &text).ok());
         holder.unwrap_or(Holder::Nobody)
+    }
+
+    /// Names the setting that stops the host from running any hook here, if there is one.
+    pub fn switched_off(&self) -> Option<String> {
+        let (setup, title) = (self.host.setup(), self.host.traits().title);
+        let (keys, off) = setup.off_switch?;
+        // The strongest scope that has the setting decides.
+        let (file, value) = [Scope::Local, Scope::Project, Scope::User].into_iter().find_map(|scope| {
+            let file = Self::new(self.host, scope, self.root, self.env)?.places.settings;
+            let value = edit::get(&plan::read_text(&file).ok()??, setup.comments, keys)?;
+            Some((file, value))
+        })?;
+        (value == off).then(|| format!("{} sets {} to {off}, so {title} runs no hook", file.display(), keys.join(".")))
     }
 
     pub fn plugin_folder(&self) -> PathBuf {

@@ -293,3 +293,25 @@ fn in_the_home_directory_an_install_is_global() {
     assert_eq!(world.json(&["install"])["scope"], "user");
     assert!(!world.home.join(".mcp.json").exists());
 }
+
+#[test]
+fn a_local_server_in_a_linked_worktree_stands_under_the_main_checkout() {
+    let mut world = World::new();
+    world.git(&["commit", "-q", "--allow-empty", "-m", "first"]);
+    world.git(&["worktree", "add", "-q", "../linked"]);
+    let main = std::mem::replace(&mut world.project, world.home.join("linked"));
+    world.ok(&["install", "--local"]);
+    let state = read_json(&world, "../.claude.json");
+    assert!(state["projects"][main.to_str().unwrap()]["mcpServers"]["context-ledger"].is_object(), "{state}");
+    assert!(world.project.join(".claude/settings.local.json").exists());
+}
+
+#[test]
+fn a_setting_that_stops_all_hooks_is_named() {
+    let world = World::new();
+    world.write("../.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert!(world.ok(&["install"]).contains("sets disableAllHooks to true"));
+    assert!(world.run(&["doctor"]).stdout.contains("sets disableAllHooks to true"));
+    world.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    assert_eq!(world.json(&["doctor"])["checks"][0]["status"], "ok");
+}

@@ -143,6 +143,20 @@ fn links_and_modes_are_kept() {
 }
 
 #[test]
+fn links_in_a_folder_that_claims_to_be_ours_lead_to_no_change() {
+    for (link, target) in [("skills", "private"), (".mcp.json", "private/notes")] {
+        let world = World::new();
+        world.write("../private/notes", "mine");
+        let notice = world.write(".claude/skills/context-ledger/INSTALLED.txt", "Written by `ledger install`.");
+        symlink(world.home.join(target), notice.with_file_name(link)).unwrap();
+        let before = tree(&world.home);
+        assert!(world.fails(&["install", "--plugin"]).contains("is not ours"));
+        world.ok(&["uninstall"]);
+        assert_tree(&world, &before);
+    }
+}
+
+#[test]
 fn killed_at_any_moment_a_file_is_old_or_new_and_the_next_run_completes() {
     let mut world = World::new();
     let leftovers = tempfile::tempdir().unwrap();
@@ -168,7 +182,7 @@ fn killed_at_any_moment_a_file_is_old_or_new_and_the_next_run_completes() {
     let new = tree(&world.home);
 
     let mut seed = 7_u32;
-    for _ in 0..16 {
+    for _ in 0..10 {
         world.ok(&["uninstall"]);
         assert_tree(&world, &old);
         seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);

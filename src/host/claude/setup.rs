@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::environment::Environment;
-use crate::host::setup::{Places, Plugin, Scope, Servers, Setup, Shell, embed};
+use crate::host::setup::{Places, Plugin, Roots, Scope, Servers, Setup, Shell, embed};
 
 const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
@@ -33,6 +33,7 @@ pub const SETUP: Setup = Setup {
         servers: ".mcp.json",
         server_keys: &["mcpServers", "ledger"],
     }),
+    off_switch: Some((&["disableAllHooks"], true)),
     status_line: Some("statusLine"),
     notes: &[
         (Scope::ALL, "Start a new Claude Code conversation to load it."),
@@ -42,13 +43,13 @@ pub const SETUP: Setup = Setup {
     samples: include_str!("../../../hooks/demo/claude.json"),
 };
 
-fn places(scope: Scope, root: &Path, env: &Environment) -> Option<Places> {
-    let folder = if scope == Scope::User { super::config_dir(env)? } else { root.join(".claude") };
+fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
+    let folder = if scope == Scope::User { super::config_dir(env)? } else { roots.worktree.join(".claude") };
     // The client takes no MCP server from its settings. A person's own are in its state file.
     let state = || Some(env.var(HOME_VARIABLE).map(PathBuf::from).or(env.home.clone())?.join(".claude.json"));
     let (settings, file, mut keys) = match scope {
-        Scope::Project => ("settings.json", root.join(".mcp.json"), vec![]),
-        Scope::Local => ("settings.local.json", state()?, vec!["projects".to_owned(), project_key(root)]),
+        Scope::Project => ("settings.json", roots.worktree.join(".mcp.json"), vec![]),
+        Scope::Local => ("settings.local.json", state()?, vec!["projects".to_owned(), project_key(roots.repository)]),
         Scope::User => ("settings.json", state()?, vec![]),
     };
     keys.push("mcpServers".to_owned());

@@ -3,10 +3,8 @@
 //! Codex ties the person's approval to a hook's content and position. Any change to
 //! `hooks/codex/hooks.json` or to the written command makes everyone approve again.
 
-use std::path::Path;
-
 use crate::environment::Environment;
-use crate::host::setup::{PORTABLE_SKILLS, Places, Scope, Servers, Setup, Shell};
+use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
 
 /// Codex starts a server with almost no environment. These say where the ledger and its settings are.
 const PASSED_ON: &[&str] = &["XDG_CONFIG_HOME", "XDG_DATA_HOME"];
@@ -20,6 +18,7 @@ pub const SETUP: Setup = Setup {
     windows_shell: Shell::PowerShell,
     files: PORTABLE_SKILLS,
     plugin: None,
+    off_switch: None,
     status_line: None,
     notes: &[
         (&[Scope::Project], "Codex reads these files only in a project that you trust."),
@@ -29,9 +28,9 @@ pub const SETUP: Setup = Setup {
     samples: include_str!("../../../hooks/demo/codex.json"),
 };
 
-fn places(scope: Scope, root: &Path, env: &Environment) -> Option<Places> {
+fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     let folder = match scope {
-        Scope::Project => root.join(".codex"),
+        Scope::Project => roots.worktree.join(".codex"),
         Scope::Local => return None,
         Scope::User => super::config_dir(env)?,
     };

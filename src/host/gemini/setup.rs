@@ -2,10 +2,8 @@
 //!
 //! Our `PreCompress` hook matches `manual` only: `auto` fires before every request, compression or not.
 
-use std::path::Path;
-
 use crate::environment::Environment;
-use crate::host::setup::{PORTABLE_SKILLS, Places, Scope, Servers, Setup, Shell};
+use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
 
 pub const SETUP: Setup = Setup {
     client: "gemini",
@@ -16,6 +14,7 @@ pub const SETUP: Setup = Setup {
     windows_shell: Shell::PowerShell,
     files: PORTABLE_SKILLS,
     plugin: None,
+    off_switch: Some((&["hooksConfig", "enabled"], false)),
     status_line: None,
     notes: &[
         (Scope::ALL, "Start `gemini` again to load it. It runs hooks only in a folder that you trust."),
@@ -25,9 +24,9 @@ pub const SETUP: Setup = Setup {
     samples: include_str!("../../../hooks/demo/gemini.json"),
 };
 
-fn places(scope: Scope, root: &Path, env: &Environment) -> Option<Places> {
+fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     let folder = match scope {
-        Scope::Project => root.join(".gemini"),
+        Scope::Project => roots.worktree.join(".gemini"),
         Scope::Local => return None,
         Scope::User => super::config_dir(env)?,
     };

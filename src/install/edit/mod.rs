@@ -178,6 +178,12 @@ pub fn hooks_in(text: &str, comments: bool) -> Result<Vec<Found>, Fault> {
     Ok(json.iter().flat_map(hooks::ours).map(|placed| placed.found()).collect())
 }
 
+/// What `keys` lead to in a JSON text, if it can be read.
+pub fn get(text: &str, comments: bool, keys: &[&str]) -> Option<Value> {
+    let json = Json::parse(crate::text::without_bom(text), comments).ok()??;
+    keys.iter().try_fold(&json.root, |node, key| node.get(key)).map(Node::value)
+}
+
 /// A JSON text with `value` in place of what `keys` lead to.
 pub fn set(text: &str, keys: &[&str], value: &Value) -> Result<String, Fault> {
     Json::parse(text, false)?.ok_or_else(|| Fault::at(text, 0, "the file is empty"))?.set(keys, value)
