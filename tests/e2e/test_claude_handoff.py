@@ -162,6 +162,26 @@ def test_a_failed_compaction_sends_no_kickoff(claude):
     assert times_sent(claude, KICKOFF) == 0
 
 
+def test_the_persons_ask_rule_wins_over_our_approval(claude):
+    call = ready(claude, "plugin")
+    claude.configure(permissions={"ask": [call.tool]})
+    claude.install("plugin")
+    chat = claude.terminal()
+    reported = script_wrap_up(claude, call)
+    fill_to_60_percent(claude, chat)
+    chat.see("Do you want to proceed?")
+    assert reported.request is None
+
+
+def test_handoff_off_holds_for_the_conversation(claude):
+    claude.install("plugin")
+    chat = claude.terminal()
+    chat.turn("/handoff off", Call("Bash", {"command": "context-ledger handoff off"}), cue="handoff</command-name>")
+    chat.turn("Build the exporter", tokens=FULL)
+    assert_quiet(claude, chat, FULL)
+    assert times_sent(claude, WRAP_UP) == 0
+
+
 def test_a_headless_conversation_is_never_handed_off(claude):
     claude.install("plugin")
     chat = claude.headless()
