@@ -2,7 +2,10 @@
 
 mod architecture;
 mod capture;
+mod codex;
+mod codex_gemini;
 mod demo;
+mod gemini;
 mod handoff;
 mod install;
 mod install_commands;

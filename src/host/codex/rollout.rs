@@ -212,8 +212,14 @@ impl CodexReader {
             is_prompt && self.turn.as_mut().is_some_and(|turn| std::mem::replace(&mut turn.has_prompt, true));
         let mut parent = None;
         if is_prompt && !mid_turn {
-            parent = self.turn.as_ref().and_then(|turn| turn.ordinal).map(|ordinal| ordinal.to_string());
-            self.prompts.extend(parent.clone().or_else(|| id.clone()));
+            // A legacy rollout records its rewinds, and a prompt there is known by its id.
+            parent = self
+                .turn
+                .as_ref()
+                .and_then(|turn| turn.ordinal)
+                .filter(|_| form == Form::Item)
+                .map(|ordinal| ordinal.to_string());
+            self.prompts.extend(id.clone());
             self.prompts.drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
         Some(Message {

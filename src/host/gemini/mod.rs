@@ -46,7 +46,10 @@ impl Host for Gemini {
     fn session(&self, payload: &Object, env: &Environment) -> Session {
         // Only the client's own hooks have this variable.
         let headless = env.var("GEMINI_SESSION_ID").and_then(|_| probe::is_headless(env));
-        Session { headless, ..wire::session(payload) }
+        let common = wire::session(payload);
+        // On resume the start hook names a stub, which the client then drops for the real file.
+        let transcript = common.transcript.filter(|_| payload.name("source") != Some("resume"));
+        Session { headless, transcript, ..common }
     }
 
     fn event(&self, point: HookPoint, payload: &Object) -> Option<Event> {

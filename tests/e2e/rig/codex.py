@@ -1,15 +1,14 @@
 """The real Codex client in a sandbox, and a scripted stand-in for the Responses API."""
 
 import json
-from collections.abc import Iterator
-from pathlib import Path
 
 from rig.claude_api import Api, Call, Json, Kind, Request
-from rig.codex_gemini import Client, ScreenChat, restated
+from rig.codex_gemini import Client, ScreenChat, names_after, restated
 from rig.sandbox import Sandbox, client_modules
 from rig.server import Exchange
 from rig.waiting import until
 
+SERVER = "mcp__context_ledger__"
 CONFIG = """\
 model = "gpt-6-sol"
 model_provider = "mock"
@@ -46,19 +45,12 @@ def _message(item: Json) -> Json:
     return {"role": role, "content": item.get("content") or []}
 
 
-def _tool_names(tools: list[Json], prefix: str = "") -> Iterator[str]:
-    for tool in tools:
-        name = prefix + tool.get("name", tool["type"])
-        yield from _tool_names(tool["tools"], f"{name}.") if "tools" in tool else [name]
-
-
 def _request(body: Json) -> Request:
     items = body["input"]
-    tools = [tool for holder in (body, *items) for tool in holder.get("tools", [])]
     is_summary = "CONTEXT CHECKPOINT COMPACTION" in json.dumps(items[-1])
     # The client asks for a conversation's title in a format of its own.
     kind: Kind = "summary" if is_summary else "side" if "format" in body.get("text", {}) else "turn"
-    return restated([_message(item) for item in items], list(_tool_names(tools)), kind)
+    return restated([_message(item) for item in items], [], kind)
 
 
 def _item(block: str | Call, name: str) -> Json:
@@ -70,6 +62,11 @@ def _item(block: str | Call, name: str) -> Json:
     if "" in block.input:
         return {"type": "custom_tool_call", "input": block.input[""], **call}
     return {"type": "function_call", "arguments": json.dumps(block.input), **call}
+
+
+def _nested(tool: str, arguments: Json) -> Call:
+    """The model reaches most tools through a script."""
+    return Call("exec", {"": f"text(await tools.{tool}({json.dumps(arguments)}))"})
 
 
 class CodexApi(Api):
@@ -100,6 +97,14 @@ class CodexChat(ScreenChat):
         self.see(self.REVIEW)
         self.terminal.press("Down", "Enter")
         until(lambda: not self.terminal.shows(self.REVIEW), "the approval", self.evidence)
+
+    def rewind(self) -> None:
+        """Goes back to before the last prompt, which returns to the prompt box."""
+        # Esc twice, in the form that cannot be taken for Alt+Esc.
+        self.terminal.type("\x1b[27u" * 2)
+        self.see("Browsing transcript")
+        self.terminal.press("Enter")
+        self.see("Conversation reverted")
 
     def compact(self) -> None:
         self.send("/compact")
@@ -144,10 +149,11 @@ class Codex(Client):
         return self.sandbox.run("codex", "exec", *(["resume", "--last"] if resume else []), prompt, stdin=stdin)
 
     def shell(self, command: str) -> Call:
-        return Call("exec_command", {"cmd": command})
+        return _nested("exec_command", {"cmd": command})
 
     def ledger_tool(self, name: str, **arguments: str) -> Call:
-        return Call(f"mcp__context_ledger.{name}", arguments)
+        return _nested(SERVER + name, arguments)
 
-    def transcripts(self) -> list[Path]:
-        return sorted(self.config.glob("sessions/**/*.jsonl"))
+    def ledger_tools(self) -> set[str]:
+        listing = Call("exec", {"": 'text(ALL_TOOLS.map(tool => tool.name).join(" "))'})
+        return names_after(SERVER, self.headless("List your tools.", listing).result(listing).split())

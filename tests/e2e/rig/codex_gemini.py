@@ -1,7 +1,6 @@
 """What the rigs for Codex and Gemini share. Their mocks restate each request in the shape that `Request` reads."""
 
 from abc import ABC, abstractmethod
-from pathlib import Path
 
 from rig.claude import Chat
 from rig.claude_api import DEFAULT_TOKENS, Api, Call, Json, Kind, Request, Step
@@ -14,6 +13,10 @@ def restated(messages: list[Json], tools: list[str], kind: Kind) -> Request:
     request = Request({"messages": messages, "tools": [{"name": name} for name in tools]})
     request.kind = kind
     return request
+
+
+def names_after(prefix: str, names: list[str]) -> set[str]:
+    return {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
 
 
 class ScreenChat(Chat):
@@ -45,6 +48,9 @@ class ScreenChat(Chat):
                 self.terminal.press("C-j")
             self.terminal.type(line)
             self.see(line)
+        self.submit()
+
+    def submit(self) -> None:
         self.terminal.press("Enter")
 
     def wait_for_reply(self, reply: str) -> None:
@@ -93,7 +99,8 @@ class Client(ABC):
         """A call to our MCP server."""
 
     @abstractmethod
-    def transcripts(self) -> list[Path]: ...
+    def ledger_tools(self) -> set[str]:
+        """Plays a turn, and returns the tools of our MCP server that the model can find."""
 
     def script(self, cue: str | Call, *calls: Call, reply: str = "Done.", tokens: int = DEFAULT_TOKENS) -> Step:
         """Has the model make the calls one by one and then reply. Returns the last step."""

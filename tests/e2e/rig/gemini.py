@@ -2,19 +2,20 @@
 
 import html
 import json
-from pathlib import Path
+import time
 
 from rig.claude_api import DIGEST, Api, Call, Json, Kind, Request
-from rig.codex_gemini import Client, ScreenChat, restated
+from rig.codex_gemini import Client, ScreenChat, names_after, restated
 from rig.sandbox import Sandbox, client_modules
 from rig.server import Exchange
 
+SERVER = "mcp_context-ledger_"
 SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "model": {"name": "gemini-2.5-pro"},
-    "tools": {"useRipgrep": False},
+    "tools": {"useRipgrep": False, "shell": {"enableInteractiveShell": False}},
 }
 
 
@@ -62,6 +63,11 @@ class GeminiChat(ScreenChat):
     READY = "Type your message"
     BUSY = "esc to cancel"
 
+    def submit(self) -> None:
+        # The client takes an Enter within 30 ms of another key for part of a paste.
+        time.sleep(0.1)
+        super().submit()
+
     def compact(self) -> None:
         self.send("/compress")
         self.see("compressed from")
@@ -93,7 +99,7 @@ class Gemini(Client):
         return Call("run_shell_command", {"command": command})
 
     def ledger_tool(self, name: str, **arguments: str) -> Call:
-        return Call(f"mcp_context-ledger_{name}", arguments)
+        return Call(SERVER + name, arguments)
 
-    def transcripts(self) -> list[Path]:
-        return sorted(self.config.glob("tmp/*/chats/*.jsonl"))
+    def ledger_tools(self) -> set[str]:
+        return names_after(SERVER, self.headless("List your tools.").tools)
