@@ -30,18 +30,24 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut selected = context.select(space, Some(&ledger))?.or_else(|| space.newest_on_disk().inspect(say_if_newest));
     match &mut selected {
         Some(selected) => {
-            let mut visit = ledger.visit(selected.host, &selected.session)?;
-            visit.catch_up()?;
-            let state = &mut visit.conversation.state;
-            match args.action {
-                Some(Action::Reset) => {
-                    state.activity.reset();
-                    state.reported_at = 0;
+            let updated = ledger.visit(selected.host, &selected.session).and_then(|mut visit| {
+                visit.catch_up()?;
+                let state = &mut visit.conversation.state;
+                match args.action {
+                    Some(Action::Reset) => {
+                        state.activity.reset();
+                        state.reported_at = 0;
+                    }
+                    Some(action) => state.muted = matches!(action, Action::Mute),
+                    None => {}
                 }
-                Some(action) => state.muted = matches!(action, Action::Mute),
-                None => {}
+                visit.commit()
+            });
+            match updated {
+                // An agent's sandbox may let it only read the ledger. The counters are then as the last hook left them.
+                Err(Error::Database(_)) if args.action.is_none() => {}
+                updated => selected.stored = Some(updated?),
             }
-            selected.stored = Some(visit.commit()?);
         }
         None if args.action.is_some() => {
             return Err(Error::invalid("this project has no conversation yet", "Run this from the agent."));

@@ -113,14 +113,23 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result<()> {
-    let mut visit = ledger.visit(selected.host, &selected.session)?;
-    visit.catch_up()?;
     // From another terminal the agent does not see what is printed, so its next Stop asks for it.
     // A host that gives its shell no id cannot be told from that; there the agent is assumed.
     let asked = !selected.is_newest || selected.host.traits().session_variable.is_none();
-    visit.conversation.state.handoff.advance(Input::Requested { asked });
-    let procedure = visit.wrap_up_prompt()?;
-    let step = visit.commit()?.state.handoff.step;
+    let request = || {
+        let mut visit = ledger.visit(selected.host, &selected.session)?;
+        visit.catch_up()?;
+        visit.conversation.state.handoff.advance(Input::Requested { asked });
+        Ok((visit.wrap_up_prompt()?, visit.commit()?.state.handoff.step))
+    };
+    let (procedure, step) = match request() {
+        // An agent's sandbox may let it only read the ledger. The tool that reports ready runs outside.
+        Err(Error::Database(_)) if asked => {
+            let visit = ledger.visit(selected.host, &selected.session)?;
+            (visit.wrap_up_prompt()?, visit.conversation.state.handoff.step)
+        }
+        outcome => outcome?,
+    };
     context.report(&json!({ "state": step, "procedure": procedure }), || match asked {
         true => procedure.clone(),
         false => "The agent will wrap up when its next turn ends.".into(),

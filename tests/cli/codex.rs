@@ -235,6 +235,24 @@ fn a_subagents_hooks_leave_the_parent_alone_and_its_handoff_is_refused() {
 }
 
 #[test]
+fn the_skills_commands_work_in_a_sandbox_that_cannot_write_to_the_ledger() {
+    let mut world = World::new();
+    world.set("CODEX_SESSION_ID", "one");
+    let talk = start(&world, "one");
+    exchange(&talk, "Build the exporter.", "TODO: test the exporter", 20_000);
+    talk.stop();
+    exchange(&talk, "Wrap up, please.", "On it.", 30_000);
+    // SQLite only reads a file with a later write version, whoever runs the test.
+    let mut database = std::fs::read(world.database()).unwrap();
+    database[18] = 3;
+    std::fs::write(world.database(), database).unwrap();
+
+    assert!(world.fails(&["budget", "mute"]).contains("readonly"));
+    assert_eq!([&world.json(&["check"])["tokens"], &world.json(&["budget"])["tokens"]], [30_000; 2]);
+    assert!(world.ok(&["handoff", "now"]).contains("test the exporter"));
+}
+
+#[test]
 fn without_a_rollout_the_last_reply_still_counts() {
     let world = World::new();
     start(&world, "one")
