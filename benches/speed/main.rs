@@ -111,6 +111,8 @@ fn main() -> ExitCode {
     if options.offline {
         peers::compare(&options);
     } else {
+        let lock = std::fs::File::create(process::workspace().join("lock")).unwrap();
+        lock.try_lock().expect("another run of the benchmark is using the same files");
         process::build_floor();
         report::describe_machine(options.rounds);
         options.chosen(&GROUPS).iter().for_each(|group| group(&options));

@@ -35,14 +35,19 @@ pub fn launch(command: &[OsString]) -> ExitCode {
 
 /// The peak of a command in MiB. `arguments` adds it to the launcher.
 pub fn peak(site: &Site, input: &str, arguments: impl FnOnce(&mut Command) -> &mut Command) -> f64 {
-    let ran = process::run(arguments(site.program(std::env::current_exe().unwrap()).arg(LAUNCH)), input);
-    ran.stderr.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+    peak_of(arguments(site.program(std::env::current_exe().unwrap()).arg(LAUNCH)), input)
+}
+
+fn peak_of(launcher: &mut Command, input: &str) -> f64 {
+    process::run(launcher, input).stderr.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
 pub fn run(options: &Options) {
     let hooks = HOOKS.map(|hook| format!("`{hook}`"));
     let columns: Vec<_> = ["Input"].into_iter().chain(hooks.iter().map(String::as_str)).chain(["Result"]).collect();
-    let mut table = Table::new(&format!("Peak memory in MiB, against a target of {LIMIT_MIB}"), &columns);
+    let least = peak_of(Command::new(std::env::current_exe().unwrap()).args([LAUNCH, "true"]), "");
+    let title = format!("Peak memory in MiB (target: {LIMIT_MIB}; `true` measures {least:.1})");
+    let mut table = Table::new(&title, &columns);
     for host in options.hosts() {
         let mut row = |input: &str, peaks: [Option<f64>; HOOKS.len()]| {
             let result = report::verdict(peaks.iter().flatten().all(|&peak| peak <= LIMIT_MIB));

@@ -58,7 +58,7 @@ pub fn describe_machine(rounds: u16) {
     }
     let version = output(Command::new(process::binary()).arg("--version"));
     println!(
-        "{version} on {}. Each time is the median of {rounds} runs, or a fifth as many for slow work.",
+        "{version} on {}. Times are medians. Runs for each: {rounds}, or a fifth as many for slow work.",
         parts.join(", ")
     );
 }
