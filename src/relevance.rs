@@ -16,11 +16,19 @@ const FILLER: &str = include_str!("words/filler.txt");
 /// Words that are in half of all talk about code. They count, but little.
 const EVERYDAY: &str = include_str!("words/everyday.txt");
 const EVERYDAY_WEIGHT: f64 = 0.3;
+/// Plain English, and the general words of programming. Two of them can be chance.
+const COMMON: &str = include_str!("words/common.txt");
+const COMMON_WEIGHT: f64 = 0.6;
+/// A word in no list, such as `RabbitMQ`, can make a match alone.
+const RARE_WEIGHT: f64 = 1.3;
 
 /// A strong match shares at least this weight of words...
-const STRONG_WEIGHT: f64 = 1.25;
+const STRONG_WEIGHT: f64 = 1.15;
 /// ...which is this part of the geometric mean of the prompt's and the card's weight.
-const STRONG_SHARE: f64 = 0.25;
+const STRONG_SHARE: f64 = 0.21;
+
+/// Chinese characters that are grammar. A pair that holds one is seldom a word.
+const PARTICLES: &str = "的了是吗呢吧什么我你他们这那在和就也都把被没不很请帮";
 
 pub struct Query {
     words: Vec<(String, f64)>,
@@ -74,25 +82,38 @@ fn weighted(text: &str) -> Vec<(String, f64)> {
     let (mut words, mut stems) = (Vec::new(), HashSet::new());
     for word in terms::words(text) {
         if word.starts_with(terms::is_unspaced) {
-            // Overlapping pairs stand in for words, so each counts for less. Hiragana is mostly grammar.
             let characters: Vec<char> = word.chars().collect();
-            let pairs = characters
-                .windows(2)
-                .filter(|pair| !pair.iter().any(|c| ('ぁ'..='ゖ').contains(c)))
-                .map(String::from_iter);
-            words.extend(pairs.filter(|pair| stems.insert(pair.clone())).map(|pair| (pair, 0.6)));
+            let pairs = characters.windows(2).filter_map(|pair| Some((String::from_iter(pair), pair_weight(pair)?)));
+            words.extend(pairs.filter(|(pair, _)| stems.insert(pair.clone())));
             continue;
         }
         let lower = word.to_lowercase();
-        let is_number = lower.bytes().all(|byte| byte.is_ascii_digit());
         if lower.len() > 1 && lower.len() <= 40 && !listed(FILLER, &lower) && stems.insert(stem(&lower).to_owned()) {
-            let is_everyday = is_number
-                || listed(EVERYDAY, &lower)
-                || [stem(&lower), &format!("{}e", stem(&lower))].iter().any(|form| listed(EVERYDAY, form));
-            words.push((word.to_owned(), if is_everyday { EVERYDAY_WEIGHT } else { 1.0 }));
+            words.push((word.to_owned(), word_weight(&lower)));
         }
     }
     words
+}
+
+fn word_weight(lower: &str) -> f64 {
+    let root = stem(lower);
+    let forms = [lower, root, &format!("{root}e"), &format!("{}y", root.trim_end_matches('i'))];
+    let is_in = |list| forms.iter().any(|form| listed(list, form));
+    if is_in(EVERYDAY) || lower.bytes().all(|byte| byte.is_ascii_digit()) {
+        EVERYDAY_WEIGHT
+    } else if lower.len() <= 3 || is_in(COMMON) {
+        COMMON_WEIGHT
+    } else {
+        RARE_WEIGHT
+    }
+}
+
+/// Overlapping pairs stand in for the words of an unspaced script, so each counts for less than a word.
+fn pair_weight(pair: &[char]) -> Option<f64> {
+    // Hiragana is mostly grammar, and one word in katakana makes many pairs.
+    let is_grammar = |c: &char| ('ぁ'..='ゖ').contains(c) || PARTICLES.contains(*c);
+    let is_katakana = |c: &char| ('ァ'..='ー').contains(c);
+    (!pair.iter().any(is_grammar)).then(|| if pair.iter().any(is_katakana) { 0.3 } else { 0.7 })
 }
 
 /// Whether a sorted list with one word a line holds `word`. Searching the text in place costs a
@@ -113,7 +134,12 @@ fn listed(mut list: &str, word: &str) -> bool {
 /// Enough of a stem to see that `test` and `tests` are one word. The index does the real stemming.
 fn stem(word: &str) -> &str {
     let shorter = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
-    shorter.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word)
+    let stem = shorter.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word);
+    match stem.as_bytes() {
+        // `dropped` and `running`, but not `called` or `passed`.
+        [_, _, .., a, b] if a == b && b"bdgmnprt".contains(b) && stem.len() < word.len() => &stem[..stem.len() - 1],
+        _ => stem,
+    }
 }
 
 #[cfg(test)]
@@ -122,7 +148,7 @@ mod tests {
 
     #[test]
     fn the_word_lists_are_sorted_so_that_every_word_is_found() {
-        for list in [FILLER, EVERYDAY] {
+        for list in [FILLER, EVERYDAY, COMMON] {
             assert!(list.lines().all(|word| listed(list, word)));
             assert!(!listed(list, "postgres"));
         }
@@ -130,8 +156,8 @@ mod tests {
 
     #[test]
     fn filler_drops_out_and_everyday_words_count_little() {
-        let expected = [("fix", EVERYDAY_WEIGHT), ("Invoice", 1.0), ("tests", EVERYDAY_WEIGHT), ("缓存", 0.6)];
-        let found = weighted("Can you fix the Invoice tests and test invoices? 缓存");
+        let expected = [("fix", EVERYDAY_WEIGHT), ("Invoice", RARE_WEIGHT), ("tests", EVERYDAY_WEIGHT), ("缓存", 0.7)];
+        let found = weighted("Can you fix the Invoice tests and test invoices? 我的缓存");
         assert_eq!(found, expected.map(|(word, weight)| (word.to_owned(), weight)));
     }
 }
