@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use clap::builder::PossibleValue;
 use clap::{Arg, Command, CommandFactory};
 use clap_mangen::Man;
 
@@ -89,11 +90,11 @@ pub fn completions(shell: clap_complete::Shell, program: &Path) -> Result<()> {
 /// These arguments take several spellings, so their parsers tell clap of no choices.
 fn with_choices(command: Command) -> Command {
     let offer = |arg: Arg| {
-        let choices: Vec<_> = match arg.get_id().as_str() {
-            "kind" => Kind::ALL.iter().map(|kind| kind.name()).collect(),
-            "author" => Author::ALL.iter().map(|author| author.name()).collect(),
-            "state" => State::ALL.iter().map(|state| state.name()).collect(),
-            "key" => KEYS.iter().map(|key| key.name).collect(),
+        let choices: Vec<PossibleValue> = match arg.get_id().as_str() {
+            "kind" => Kind::ALL.iter().map(|kind| kind.name().into()).collect(),
+            "author" => Author::ALL.iter().map(|author| author.name().into()).collect(),
+            "state" => State::ALL.iter().map(|state| state.name().into()).collect(),
+            "key" => KEYS.iter().map(|key| PossibleValue::new(key.name).help(key.about.replace('`', ""))).collect(),
             _ => return arg,
         };
         arg.value_parser(choices)
@@ -109,7 +110,7 @@ pub fn man_page() -> Result<()> {
         let main = Man::new(command.clone()).title(APP.to_uppercase()).date("\"\"").manual("User Commands");
         main.render_title(&mut page)?;
         main.render_name_section(&mut page)?;
-        main.render_synopsis_section(&mut page)?;
+        writeln!(page, ".SH SYNOPSIS\n{}", synopsis(&command))?;
         main.render_options_section(&mut page)?;
         for (heading, verbs) in grouped(&command) {
             writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
@@ -128,7 +129,7 @@ pub fn man_page() -> Result<()> {
 fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     let (own, mut sections) = (Man::new(verb.clone()), Vec::new());
     own.render_description_section(&mut sections)?;
-    writeln!(sections, ".PP\n.nf\n\\fB{}\\fR\n.fi", usage(verb).join("\n").replace('-', "\\-"))?;
+    writeln!(sections, ".PP\n{}", synopsis(verb))?;
     own.render_options_section(&mut sections)?;
     own.render_extra_section(&mut sections)?;
     writeln!(page, ".SS {}", verb.get_bin_name().unwrap_or_default())?;
@@ -136,6 +137,11 @@ fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
         writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
     }
     verb.get_subcommands().try_for_each(|inner| man_section(inner, page))
+}
+
+/// clap_mangen's own leaves out the values that options take.
+fn synopsis(verb: &Command) -> String {
+    format!(".nf\n\\fB{}\\fR\n.fi", usage(verb).join("\n").replace('-', "\\-"))
 }
 
 /// Each section that clap_mangen renders repeats its preamble, and joining them leaves breaks with nothing to break.

@@ -8,6 +8,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -19,11 +21,11 @@ TURNS = 250
 RUNS = 5
 QUERIES = ["r", "retry", "retry 17", "#5000", "nothing holds this", ""]
 # Reading a height makes the browser lay the page out, so that the time includes it.
-TIME_A_SEARCH = """words => {
-  const [search, start] = [document.querySelector('input'), performance.now()]
+SEARCH = """words => {
+  const search = document.querySelector('input')
   search.value = words
   search.dispatchEvent(new Event('input', { bubbles: true }))
-  return document.body.offsetHeight && performance.now() - start
+  return document.body.offsetHeight
 }"""
 
 
@@ -47,24 +49,43 @@ def children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def time_it(name: str, step: Callable[[], object], processor_seconds: Callable[[], float]) -> None:
+    """Processor time says more than the clock on a busy machine, so it prints both."""
+    runs = []
+    for _ in range(RUNS):
+        spent, start = processor_seconds(), time.monotonic()
+        step()
+        runs.append((time.monotonic() - start, processor_seconds() - spent))
+    clock, processor = (statistics.median(times) * 1000 for times in zip(*runs, strict=True))
+    print(f"{name}: {processor:.0f} ms of processor time, {clock:.0f} ms by the clock")
+
+
 def measure(sandbox: Sandbox) -> None:
     for number in range(CONVERSATIONS):
         sandbox.ledger("harvest", transcript(sandbox, number))
-    start, spent = time.monotonic(), children_seconds()
-    for _ in range(RUNS):
-        written = sandbox.ledger_json("report")
-    wall, processor = (time.monotonic() - start) / RUNS, (children_seconds() - spent) / RUNS
-    print(f"{written}\nwriting: mean {wall * 1000:.0f} ms, of which processor {processor * 1000:.0f} ms")
+    written = sandbox.ledger_json("report")
+    print(written)
+    time_it("writing", partial(sandbox.ledger, "report"), children_seconds)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"))
-        page, loads, searches = browser.new_page(), [], []
-        for _ in range(RUNS):
-            page.goto(Path(written["path"]).as_uri())
-            loads.append(page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart"))
-            searches += [page.evaluate(TIME_A_SEARCH, words) for words in QUERIES]
-    for name, times in [("loading", loads), ("searching", searches)]:
-        print(f"{name}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
+        page = browser.new_page()
+        page.goto(Path(written["path"]).as_uri())
+        devtools = page.context.new_cdp_session(page)
+        devtools.send("Performance.enable")
+
+        def page_seconds() -> float:
+            metrics = devtools.send("Performance.getMetrics")["metrics"]
+            return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+        def browser_seconds() -> float:
+            processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+            return float(sum(process["cpuTime"] for process in processes))
+
+        # The page's own counter starts again with each load.
+        time_it("loading", page.reload, browser_seconds)
+        for words in QUERIES:
+            time_it(f"searching {words!r}", partial(page.evaluate, SEARCH, words), page_seconds)
 
 
 if __name__ == "__main__":

@@ -92,6 +92,11 @@ def test_tab_completes_verbs_flags_and_values(sandbox, shell, name):
             terminal.type(typed)
             terminal.press("Tab")
             terminal.see(completed)
+        # clap_complete gives fish no values for positional arguments.
+        if shell != "fish":
+            terminal.type(f"; {name} config get handoff.mo")
+            terminal.press("Tab")
+            terminal.see("get handoff.mode")
 
 
 def test_the_man_page_renders_without_a_warning(sandbox):
