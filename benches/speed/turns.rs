@@ -92,6 +92,8 @@ fn time_one_turn(work: &Work, site: &Site, sequel: &Transcript, round: usize) ->
 fn stop(site: &Site, turn: &Turn, _: &Turn) -> Ran {
     let ran = site.hook("stop", site.stop_fields(turn));
     site.expect_harvested(turn);
+    // The marker is in the payload too. Only the transcript has the request.
+    site.ledger(&["search", "--json", &turn.prompt]).expect(&turn.prompt);
     ran
 }
 
