@@ -150,7 +150,8 @@ fn call(line: &str, verb: &str, operands: usize) -> Option<(Vec<PathBuf>, Vec<St
         if after.first() == Some(&verb) {
             (found, rest) = after[1..].split_at_checked(operands)?;
             // A renamed binary is known by the test before it and by our flag.
-            if !is_our_name(word) && !(tested.contains(word) && rest.first() == Some(&"--host")) {
+            let is_renamed = tested.contains(word) && rest.first() == Some(&"--host");
+            if !is_our_name(word) && !is_renamed {
                 return None;
             }
             programs.push(*word);

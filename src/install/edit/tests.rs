@@ -104,6 +104,22 @@ fn an_old_hook_is_upgraded_where_it_stands() {
 }
 
 #[test]
+fn one_group_becomes_two_for_the_same_hook_and_both_come_out() {
+    let gates = |matchers: &[&str]| {
+        let hooks = matchers.iter().map(|matcher| hook("PreToolUse", HookPoint::Gate, Some(matcher)));
+        Editor { entries: vec![Entry::Hooks(hooks.collect())], comments: false }
+    };
+    let (two, other) = (gates(&["Skill", "tool"]), r#"{"hooks": {"PreToolUse": [{"hooks": []}]}}"#);
+    let fresh = two.add(other).unwrap();
+    let matchers = Vec::from_iter(hooks_in(&fresh, false).unwrap().into_iter().filter_map(|hook| hook.matcher));
+    assert_eq!(matchers, ["Skill", "tool"]);
+    for earlier in [&["Skill|tool"][..], &["tool"], &["tool", "Skill", "more"], &["Skill", "tool"]] {
+        assert_eq!(two.add(&gates(earlier).add(other).unwrap()).unwrap(), fresh);
+    }
+    assert_eq!(two.remove(&fresh).unwrap(), other);
+}
+
+#[test]
 fn our_hook_moves_out_of_a_shared_group_with_a_narrow_matcher() {
     let group = |handlers: Value| json!({ "matcher": "narrow", "hooks": handlers });
     let text =
