@@ -58,7 +58,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 /// A pipe is welcome here, as in `ledger import <(git show main:cards.jsonl)`.
 fn read(path: &Path) -> Result<Vec<u8>> {
     let source: Box<dyn Read> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).context("read", path)?) };
+        if path.as_os_str() == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).context("read", path)?) };
     let mut bytes = Vec::new();
     source.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("read", path)?;
     if bytes.len() as u64 > MAX_BYTES {
