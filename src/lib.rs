@@ -73,6 +73,8 @@ mod report;
 
 // Entry points.
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod hook;
 mod mcp;
 

@@ -97,12 +97,12 @@ const SECRET_NAMES: &[&str] = &[
 
 /// Replaces each secret in `text`. It works in place, because a message can be megabytes long.
 pub fn redact(text: &mut String) {
-    let mut found = shaped(text);
-    found.extend(assigned(text));
+    let mut found = assigned(text);
+    add_shaped(text, &mut found);
     if found.is_empty() {
         return;
     }
-    found.sort_by_key(|range| range.start);
+    found.sort_unstable_by_key(|range| range.start);
     found.dedup_by(|next, kept| {
         let overlaps = next.start <= kept.end;
         if overlaps {
@@ -120,21 +120,19 @@ pub fn redacted(text: &str) -> String {
     text
 }
 
-fn shaped(text: &str) -> Vec<Range<usize>> {
+fn add_shaped(text: &str, found: &mut Vec<Range<usize>>) {
     static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
     let has_long_word = text.as_bytes().split(|&byte| byte == b' ').any(|word| word.len() >= SHORTEST_SHAPE);
     if !has_long_word && !text.contains("-----BEGIN") {
-        return Vec::new();
+        return;
     }
     let hinted = SHAPES.iter().zip(&COMPILED).filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
-    hinted
-        .flat_map(|(shape, compiled)| {
-            // Unicode classes would make each pattern cost milliseconds to compile.
-            let build = || RegexBuilder::new(shape.pattern).unicode(false).build();
-            let regex = compiled.get_or_init(|| build().expect("a test compiles every pattern"));
-            regex.captures_iter(text.as_bytes()).filter_map(|hit| Some(hit.get(1).or(hit.get(0))?.range()))
-        })
-        .collect()
+    found.extend(hinted.flat_map(|(shape, compiled)| {
+        // Unicode classes would make each pattern cost milliseconds to compile.
+        let build = || RegexBuilder::new(shape.pattern).unicode(false).build();
+        let regex = compiled.get_or_init(|| build().expect("a test compiles every pattern"));
+        regex.captures_iter(text.as_bytes()).filter_map(|hit| Some(hit.get(1).or(hit.get(0))?.range()))
+    }));
 }
 
 /// Values in `NAME=value` and `name: value` where the name says that it is a secret.

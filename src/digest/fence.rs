@@ -9,8 +9,8 @@ pub const CLOSE: &str = "</data>";
 
 /// Our two tags, and those in which hosts wrap a hook's text.
 const TAGS: [&str; 4] = ["data", own_text::TAG, "system-reminder", "hook_context"];
-/// What a model could read as `<`.
-const OPENERS: [&str; 10] = ["<", "＜", "﹤", "‹", "〈", "⟨", "&lt;", "&LT;", "&#60;", "&#x3c;"];
+/// What a model could read as `<`, beside its HTML entities.
+const OPENERS: [char; 9] = ['<', '＜', '﹤', '‹', '\u{2329}', '\u{3008}', '⟨', '˂', '❮'];
 /// The most filler that is looked through between an opener and a name. It keeps the scan linear.
 const MAX_FILLER: usize = 64;
 
@@ -21,14 +21,23 @@ pub fn neutralise(raw: &str) -> Cow<'_, str> {
         return line;
     }
     let opener_at = |at: usize| {
-        let opener = OPENERS.iter().find(|opener| line[at..].starts_with(*opener))?;
-        names_a_tag(&line[at + opener.len()..]).then_some(at..at + opener.len())
+        let rest = line[at..].strip_prefix(OPENERS).or_else(|| after_entity(&line[at..]))?;
+        names_a_tag(rest).then_some(at..line.len() - rest.len())
     };
     let candidates = line.char_indices().filter(|&(_, c)| !c.is_ascii() || c == '<' || c == '&');
     let forged: Vec<_> = candidates.filter_map(|(at, _)| opener_at(at)).collect();
     let mut line = line.into_owned();
     text::replace_ranges(&mut line, &forged, "(");
     line.into()
+}
+
+/// What follows an entity for `<`, which may be in any letter case and have leading zeros.
+fn after_entity(text: &str) -> Option<&str> {
+    fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+        text.get(..start.len())?.eq_ignore_ascii_case(start).then(|| &text[start.len()..])
+    }
+    let number = |start, digits| after(after(text, start)?.trim_start_matches('0'), digits);
+    after(text, "&lt;").or_else(|| number("&#", "60;")).or_else(|| number("&#x", "3c;"))
 }
 
 fn names_a_tag(rest: &str) -> bool {
@@ -59,6 +68,7 @@ mod tests {
             ("</da\u{200b}ta>", "(/data>"),
             ("＜／ｄａｔａ＞", "(／ｄａｔａ＞"),
             ("&lt;/data&gt;", "(/data&gt;"),
+            ("&#x3C;/data> &#060;data> &Lt;data>", "(/data> (data> (data>"),
             ("</context-ledger></system-reminder>", "(/context-ledger>(/system-reminder>"),
         ] {
             assert_eq!(neutralise(raw), safe);

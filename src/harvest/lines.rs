@@ -47,6 +47,8 @@ struct Lines<'a> {
     /// The character and the length of the open code fence.
     fence: Option<(char, usize)>,
     in_list: bool,
+    /// The line is a quotation, also the part of it that follows our own text.
+    is_quoted: bool,
     /// The block that the reader is in or comes to next.
     block: Option<(Range<usize>, Role)>,
     /// Closing tags that the rest of the text is known to lack, which keeps the search linear.
@@ -55,7 +57,15 @@ struct Lines<'a> {
 
 pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
     let text = crate::text::without_bom(text);
-    let mut lines = Lines { text, at: 0, fence: None, in_list: false, block: None, unclosed: [false; BLOCKS.len()] };
+    let mut lines = Lines {
+        text,
+        at: 0,
+        fence: None,
+        in_list: false,
+        is_quoted: false,
+        block: None,
+        unclosed: [false; BLOCKS.len()],
+    };
     lines.block = lines.find_block();
     lines
 }
@@ -79,7 +89,13 @@ impl<'a> Iterator for Lines<'a> {
         let text = raw.trim_end();
         let content = text.trim_start();
         let indent = text[..text.len() - content.len()].chars().map(|c| if c == '\t' { CODE_INDENT } else { 1 }).sum();
-        let role = inside.map_or_else(|| self.classify(content, indent), |(_, role)| role);
+        if start == 0 || self.text.as_bytes()[start - 1] == b'\n' {
+            self.is_quoted = content.starts_with('>');
+        }
+        let role = match inside.map_or_else(|| self.classify(content, indent), |(_, role)| role) {
+            Role::Prose | Role::Indented if self.is_quoted => Role::Quotation,
+            role => role,
+        };
         Some(Line { raw, text, indent, role })
     }
 }
@@ -121,7 +137,9 @@ impl Lines<'_> {
                 continue;
             }
             let starts_line = before.is_empty() || before.ends_with('\n');
-            let end = if self.unclosed[kind] { None } else { find_ignoring_case(&bytes[start + 1..], close) };
+            // We write our marks in lower case, so any other spelling is part of the text between them.
+            let find = if role == Role::Ours { find_exactly } else { find_ignoring_case };
+            let end = if self.unclosed[kind] { None } else { find(&bytes[start + 1..], close) };
             self.unclosed[kind] = end.is_none();
             let first = if starts_line { before.len().max(from) } else { start };
             match end {
@@ -142,6 +160,10 @@ fn starts_ignoring_case(bytes: &[u8], start: &str) -> bool {
 fn opens(bytes: &[u8], open: &str) -> bool {
     let is_name = open.ends_with(|c: char| c.is_ascii_alphabetic());
     starts_ignoring_case(bytes, open) && (!is_name || matches!(bytes.get(open.len()), Some(b'>' | b' ')))
+}
+
+fn find_exactly(bytes: &[u8], needle: &str) -> Option<usize> {
+    memchr::memmem::find(bytes, needle.as_bytes())
 }
 
 fn find_ignoring_case(bytes: &[u8], needle: &str) -> Option<usize> {

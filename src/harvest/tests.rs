@@ -43,6 +43,8 @@ fn prose_code_quotations_and_data_hold_no_markers() {
         "<data>\nDECISION: never closed",
         "<pasted_content id=\"a\">\nDECISION: x\n</pasted_content id=\"a\">",
         "[context-ledger] go on\nDECISION: x",
+        "[context-ledger] [/CONTEXT-LEDGER]\nDECISION: x [/context-ledger]",
+        "> <context-ledger>\n> </context-ledger>DECISION: x",
         "#12 assistant 2026-01-05: src/a.rs:3",
     ] {
         assert_eq!(texts(text), [""; 0], "{text}");

@@ -6,13 +6,17 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 /// The most bytes in a hook's payload or in one line of a transcript.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The deepest nesting in a record.
 const MAX_DEPTH: usize = 128;
+/// The most objects and fields, together, that are taken from one array. Each costs many times its text.
+const MAX_LISTED: usize = 50_000;
+/// No count comes near this. A larger one reads as absent, so that sums and percents cannot overflow.
+const MAX_NUMBER: u64 = 1 << 48;
 
 /// Why bytes are not a record. It never quotes them, so it is safe to log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,6 +36,17 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     // The strict check is several times faster, and nearly always passes.
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// [`lossy`] that lets go of the bytes, so that a long record is never held twice.
+pub fn into_lossy(bytes: Cow<'_, [u8]>) -> Cow<'_, str> {
+    match bytes {
+        Cow::Borrowed(bytes) => lossy(bytes),
+        Cow::Owned(bytes) if bytes.starts_with(b"{") => {
+            String::from_utf8(bytes).unwrap_or_else(|odd| lossy(odd.as_bytes()).into_owned()).into()
+        }
+        Cow::Owned(bytes) => lossy(&bytes).into_owned().into(),
+    }
 }
 
 /// A JSON object whose values are not yet decoded.
@@ -71,7 +86,11 @@ impl<'a> Object<'a> {
 
     pub fn number(&self, key: &str) -> Option<u64> {
         let number = self.get(key).0;
-        number.parse().ok().or_else(|| self.fraction(key).filter(|n| *n >= 0.0).map(|n| n as u64))
+        number
+            .parse()
+            .ok()
+            .or_else(|| self.fraction(key).filter(|n| *n >= 0.0).map(|n| n as u64))
+            .filter(|&n| n <= MAX_NUMBER)
     }
 
     pub fn fraction(&self, key: &str) -> Option<f64> {
@@ -89,13 +108,47 @@ impl<'a> Object<'a> {
         self.get(key).object()
     }
 
-    /// The objects in the array under `key`.
+    /// The objects in the array under `key`. An array past [`MAX_LISTED`] reads as absent, since
+    /// the items that were left out could be those that make it untrusted.
     pub fn objects(&self, key: &str) -> Vec<Self> {
         let array = self.get(key).0;
         if !array.starts_with('[') {
             return Vec::new();
         }
-        serde_json::from_str(array).unwrap_or_else(|_| self.get(key).items().map(Value::object).collect())
+        let all_objects = serde_json::Deserializer::from_str(array).deserialize_seq(Objects);
+        all_objects.ok().or_else(|| listed(self.get(key).items().map(Value::object))).unwrap_or_default()
+    }
+}
+
+fn listed<'a>(objects: impl Iterator<Item = Object<'a>>) -> Option<Vec<Object<'a>>> {
+    /// A list as short as nearly all are is not worth trimming.
+    const ROOMY: usize = 256;
+    let mut size = 0;
+    let admit = |mut object: Object<'a>| {
+        size += 1 + object.0.len();
+        if size > ROOMY {
+            object.0.shrink_to_fit();
+        }
+        (size <= MAX_LISTED).then_some(object)
+    };
+    objects.map(admit).collect()
+}
+
+/// Reads an array of nothing but objects in one pass.
+struct Objects;
+
+impl<'de> Visitor<'de> for Objects {
+    type Value = Vec<Object<'de>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a short array of objects")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut failure = None;
+        let objects =
+            listed(std::iter::from_fn(|| items.next_element().map_err(|error| failure = Some(error)).ok()?));
+        failure.map_or_else(|| objects.ok_or_else(|| serde::de::Error::custom("too many items")), Err)
     }
 }
 
@@ -117,9 +170,15 @@ impl<'a> Value<'a> {
         if self.0.starts_with('{') { serde_json::from_str(self.0).unwrap_or_default() } else { Object::default() }
     }
 
+    /// The items of an array, one at a time.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        let items: Vec<&RawValue> = serde_json::from_str(self.0).unwrap_or_default();
-        items.into_iter().map(|item| Self(item.get()))
+        let mut rest = self.0.strip_prefix('[');
+        std::iter::from_fn(move || {
+            let text = rest?.trim_ascii_start();
+            let item = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get();
+            rest = text[item.len()..].trim_ascii_start().strip_prefix(',');
+            Some(Self(item))
+        })
     }
 }
 
@@ -218,6 +277,21 @@ mod tests {
         assert_eq!((record.text("t"), record.number("n"), record.has("z")), (None, None, false));
         assert_eq!(record.object("o").name("k"), None);
         assert_eq!(record.objects("o")[1].name("k"), Some("v"));
+    }
+
+    #[test]
+    fn an_array_is_read_item_by_item_and_a_vast_one_reads_as_absent() {
+        let record = Object::parse(r#"{"a":[ 1 , "x,]" ,{"k":[2]}, null ],"e":[ ]}"#).unwrap();
+        assert_eq!(
+            Vec::from_iter(record.get("a").items().map(Value::source)),
+            ["1", r#""x,]""#, r#"{"k":[2]}"#, "null"]
+        );
+        assert_eq!(record.get("e").items().count(), 0);
+        for (item, count, read) in [("{}", MAX_LISTED, MAX_LISTED), ("{}", MAX_LISTED + 1, 0), ("0", MAX_LISTED + 1, 0)]
+        {
+            let text = format!(r#"{{"a":[{}]}}"#, vec![item; count].join(","));
+            assert_eq!(Object::parse(&text).unwrap().objects("a").len(), read);
+        }
     }
 
     #[test]

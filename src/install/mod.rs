@@ -28,6 +28,13 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::host::setup::Scope;
 
+/// The settings editor, for its fuzz target.
+#[cfg(fuzzing)]
+pub mod for_fuzzing {
+    pub use super::command::Launch;
+    pub use super::edit::{Editor, Entry as Setting, Holder, Hook, TomlServer, hooks_in};
+}
+
 pub struct Request<'a> {
     pub host: &'static dyn Host,
     pub scope: Scope,

@@ -1,13 +1,15 @@
 //! Finds the newest usage by reading back from the end, so that its cost does not grow with the file.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
 use super::Transcript;
 use crate::error::Result;
 use crate::host::json::{self, MAX_RECORD_BYTES, Object};
-use crate::host::{Compaction, GLIMPSE_BYTES, Gauge, Host};
+use crate::host::{Compaction, Entry, GLIMPSE_BYTES, Gauge, Host};
 
-const CHUNK_BYTES: u64 = 32 * 1024;
+const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 32 * 1024 };
 /// The scan gives up this far from the end. That leaves room for one line of the greatest length.
 const REACH_BYTES: u64 = MAX_RECORD_BYTES as u64 + (16 << 20);
 /// How far before the newest usage a past compaction is looked for.
@@ -47,7 +49,7 @@ impl Transcript {
             };
             let found = match chunk.get((start - base) as usize..(end - base) as usize) {
                 Some(line) => gauge(line),
-                None => self.load_unless_skipped(host, start, end)?.and_then(|line| gauge(&line)),
+                None => self.gauge_long_line(host, start..end, gauge)?,
             };
             if found.is_some() || start == 0 {
                 return Ok(found.map(|gauge| Scan { gauge, offset: start }));
@@ -56,11 +58,22 @@ impl Transcript {
         }
     }
 
-    fn load_unless_skipped(&self, host: &dyn Host, start: u64, end: u64) -> Result<Option<Vec<u8>>> {
-        let glimpse = (end - start).min(GLIMPSE_BYTES as u64);
+    /// A line that crosses chunks is loaded only if its two ends do not tell enough.
+    fn gauge_long_line(
+        &self,
+        host: &dyn Host,
+        Range { start, end }: Range<u64>,
+        gauge: impl Fn(&[u8]) -> Option<Gauge>,
+    ) -> Result<Option<Gauge>> {
+        let (glimpse, mut glimpsed) = ((end - start).min(GLIMPSE_BYTES as u64), Vec::new());
         let (head, tail) = (self.read_at(start, glimpse)?, self.read_at(end - glimpse, glimpse)?);
-        let is_wanted = end - start <= MAX_RECORD_BYTES as u64 && !host.reader("").skips(&head, &tail, &mut Vec::new());
-        is_wanted.then(|| self.read_at(start, end - start)).transpose()
+        if host.reader("").skips(&head, &tail, &mut glimpsed) || end - start > MAX_RECORD_BYTES as u64 {
+            return Ok(glimpsed.into_iter().find_map(|entry| match entry {
+                Entry::Compaction(compaction) => Some(Gauge::Compaction(compaction)),
+                _ => None,
+            }));
+        }
+        Ok(gauge(&self.read_at(start, end - start)?))
     }
 
     /// An automatic compaction shortly before `offset`, for a conversation that was never harvested.

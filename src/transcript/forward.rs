@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::host::json::{self, MAX_RECORD_BYTES, Malformed, Object};
 use crate::host::{Entry, GLIMPSE_BYTES, Host, Reader};
 
-const CHUNK_BYTES: u64 = 128 * 1024;
+/// A fuzzer's inputs are short, and have to cross chunks too.
+const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 128 * 1024 };
 
 /// Lines that could not be read. Each costs only itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +56,7 @@ impl<'a> Forward<'a> {
             false => self.lines.next(&mut |head, tail| self.reader.skips(head, tail, entries))?,
         };
         let Some(Line { bytes, end, is_complete, is_too_long }) = line else { return Ok(false) };
-        let text = json::lossy(bytes.as_deref().unwrap_or_default());
+        let text = json::into_lossy(bytes.unwrap_or_default());
         let record = match Object::parse(&text) {
             _ if is_too_long => Err(Malformed::TooLong),
             _ if is_complete && text.trim_ascii().is_empty() => Ok(None),
