@@ -20,6 +20,8 @@ pub enum Obstacle {
     Folder,
     #[error(".context/digest.md is not ours, so it is left alone")]
     File,
+    #[error(".context/.gitignore is not ours and would let git add digest.md, so that is not written")]
+    Ignore,
 }
 
 pub struct DigestFile {
@@ -39,10 +41,12 @@ impl DigestFile {
         let path = self.folder.join(FILE);
         match (fs::symlink_metadata(&self.folder), fs::symlink_metadata(&path)) {
             (Ok(folder), _) if !folder.is_dir() => Err(Obstacle::Folder),
+            (_, Err(_)) if self.is_exposed() => Err(Obstacle::Ignore),
             (_, Err(_)) => Ok(None),
             (_, Ok(file)) => {
-                let content =
-                    (file.is_file() && self.receipt.exists()).then(|| files::read(&path, MAX_BYTES).ok()).flatten();
+                // A checkout can put a tracked file in the place of ours, but does not give it our private mode.
+                let has_receipt = self.receipt.metadata().is_ok_and(|own| own.permissions() == file.permissions());
+                let content = (file.is_file() && has_receipt).then(|| files::read(&path, MAX_BYTES).ok()).flatten();
                 // A crash can leave a file that was never synced empty.
                 let is_digest = |content: &Vec<u8>| {
                     content.starts_with(own_text::OPEN.as_bytes()) || content.trim_ascii().is_empty()
@@ -50,6 +54,17 @@ impl DigestFile {
                 content.filter(is_digest).map(Some).ok_or(Obstacle::File)
             }
         }
+    }
+
+    /// Whether the folder has rules for git already, and they do not hide our file.
+    fn is_exposed(&self) -> bool {
+        let path = self.folder.join(IGNORE);
+        let Ok(file) = fs::symlink_metadata(&path) else { return false };
+        // Git follows no link to its rules.
+        let rules = file.is_file().then(|| files::read_text(&path, MAX_BYTES).ok()?).flatten().unwrap_or_default();
+        let hides = |rule: &str| rule == "*" || rule.trim_start_matches('/').trim_end_matches('*') == FILE;
+        let is_decisive = |rule: &&str| hides(rule) || rule.starts_with('!') && !rule.ends_with(IGNORE);
+        !rules.lines().map(str::trim_end).rfind(is_decisive).is_some_and(hides)
     }
 
     /// The names of other tools' files in the folder.
@@ -98,8 +113,14 @@ impl DigestFile {
 
 /// Leaves alone whatever is at `path`, a symlink included.
 fn create_new(path: &Path, content: &str) -> Result<()> {
-    match files::private().write(true).create_new(true).open(path) {
+    // In one step, because rules cut short by a full disk would pass for somebody else's.
+    let create = || {
+        let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(path.parent().unwrap_or(path))?;
+        draft.write_all(content.as_bytes())?;
+        draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+    };
+    match create() {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created.and_then(|mut file| file.write_all(content.as_bytes())).context("write", path),
+        created => created.context("write", path),
     }
 }

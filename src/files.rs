@@ -1,8 +1,9 @@
 //! Careful file access: regular files only, private modes, and replacement in one step.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, IoContext, Result};
 
@@ -69,6 +70,19 @@ pub fn private() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.create(true).truncate(false);
     options
+}
+
+/// Locks a file until it is closed, or gives up: the holder may be stopped or stuck.
+pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
+            outcome => return Ok(outcome?),
+        }
+    }
 }
 
 /// Replaces a person's file in one step, so that a crash leaves the old one or the new one.

@@ -14,6 +14,8 @@ use crate::project::Project;
 const FILE: &str = "transcripts.jsonl";
 /// Past this the older half goes. Hosts delete their transcripts long before.
 const MAX_BYTES: usize = 512 * 1024;
+/// Room for two paths and an id. One far longer line would make the whole list unreadable.
+const MAX_LINE_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Known {
@@ -34,7 +36,9 @@ pub fn newest(project: &Project, limit: usize) -> Vec<Known> {
 }
 
 pub fn add(project: &Project, known: &Known) -> Result<()> {
-    let Ok(line) = serde_json::to_string(known) else { return Ok(()) };
+    let Some(line) = serde_json::to_string(known).ok().filter(|line| line.len() <= MAX_LINE_BYTES) else {
+        return Ok(());
+    };
     let (path, content) = (project.state_dir.join(FILE), content(project));
     // The break comes first, so that a line cut short by a full disk spoils no other.
     let line = format!("\n{line}");

@@ -3,7 +3,6 @@
 //! The host gives each installed command the same payload. The first to arrive notes its hash in a
 //! small locked file, and a command of another scope that finds it there stays silent.
 
-use std::fs::TryLockError;
 use std::io::{self, Read, Seek, Write};
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use crate::time::SECOND;
 /// Copies of one event start within this time of each other.
 const LIFETIME: i64 = 30 * SECOND;
 const MAX_CLAIMS: usize = 64;
-const LOCK_TRIES: u32 = 200;
+const PATIENCE: Duration = Duration::from_millis(500);
 
 /// If the file cannot be used, acting twice is better than not at all.
 pub fn is_first(space: &Workspace, scope: &str, fingerprint: i64) -> bool {
@@ -26,13 +25,7 @@ fn try_claim(space: &Workspace, scope: &str, event: &str) -> io::Result<bool> {
     let folder = &space.project.state_dir;
     let open = || files::private().read(true).write(true).open(folder.join("claims"));
     let mut file = open().or_else(|error| files::create_private_dir(folder).map_or(Err(error), |()| open()))?;
-    for tried in 0.. {
-        match file.try_lock() {
-            Ok(()) => break,
-            Err(TryLockError::WouldBlock) if tried < LOCK_TRIES => std::thread::sleep(Duration::from_millis(1)),
-            Err(error) => return Err(error.into()),
-        }
-    }
+    files::lock_within(&file, PATIENCE)?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     let (text, now) = (String::from_utf8_lossy(&bytes), space.env.now.0);

@@ -4,12 +4,13 @@ mod arguments;
 mod claim;
 mod gate;
 mod handoff;
+mod payload;
 mod prompt;
 mod session;
 mod stop;
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -17,9 +18,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use self::arguments::Arguments;
+pub use self::payload::{read_payload, refused};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
-use crate::host::json::{self, MAX_RECORD_BYTES, Malformed, Object};
+use crate::host::json::{self, Object};
 use crate::host::{Event, HookPoint, Host, Reply, Session};
 use crate::ledger::{ContextLedger, EarlyReply, Visit, Workspace};
 use crate::project::Project;
@@ -67,35 +69,16 @@ enum Answer {
     Wake(String),
 }
 
-/// Reads a payload from standard input, without ever holding more than the limit.
-pub fn read_payload() -> Result<Vec<u8>> {
-    let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
-    let read = stdin.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|error| Error::invalid(format!("cannot read the payload: {error}"), ""))?;
-    if bytes.len() <= MAX_RECORD_BYTES {
-        return Ok(bytes);
-    }
-    drop(bytes);
-    // The host is still writing, and must not meet a closed pipe.
-    let _ = io::copy(&mut stdin.take(16 * MAX_RECORD_BYTES as u64), &mut io::sink());
-    Err(refused(Malformed::TooLong))
-}
-
-pub fn refused(cause: Malformed) -> Error {
-    Error::invalid(format!("the payload was refused: {cause}"), "")
-}
-
 fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     let payload = read_payload();
     let Arguments { point, host, scope } = Arguments::parse(arguments)?;
     let (session, event, fingerprint) = {
-        let bytes = payload?;
-        let text = json::lossy(&bytes);
+        let text = json::into_lossy(payload?.into());
         let payload = Object::parse(&text).map_err(refused)?;
         (
             host.session(&payload, env),
             host.event(point, &payload),
-            text::fingerprint(&[point.name().as_bytes(), &bytes]),
+            scope.as_ref().map_or(0, |_| text::fingerprint(&[point.name().as_bytes(), text.as_bytes()])),
         )
     };
     let Some(event) = event else { return Ok(None) };

@@ -2,6 +2,7 @@
 
 mod cards;
 mod conversations;
+mod damage;
 mod erase;
 mod handoffs;
 mod history;
@@ -12,7 +13,7 @@ mod timeline;
 mod values;
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
@@ -28,7 +29,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::files;
 
 const LOCK_POLL: Duration = Duration::from_millis(1);
-/// The longest wait for the write lock while other writers keep finishing their work.
+/// The longest wait for a lock while other writers keep finishing their work.
 const LONGEST_QUEUE: Duration = Duration::from_secs(8);
 /// A long job commits this often, and pauses so that a waiting hook gets the lock.
 const SLICE: Duration = Duration::from_millis(250);
@@ -45,8 +46,6 @@ pub enum Patience {
 
 pub struct Store {
     connection: Connection,
-    path: PathBuf,
-    patience: Patience,
     began: Cell<Instant>,
     /// The oldest card that the running transaction added and the search index still lacks.
     unindexed_from: Cell<Option<i64>>,
@@ -73,18 +72,27 @@ impl Store {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
         // SQLite's own handler backs off to long sleeps, in which a long job would retake the lock.
-        let mut since = Instant::now();
+        let path = path.to_owned();
+        let (mut started, mut progress) = (Instant::now(), (Instant::now(), None));
         connection.busy_handler(Some(move |tried| {
-            since = if tried == 0 { Instant::now() } else { since };
+            let modified = || path.metadata().and_then(|file| file.modified()).ok();
+            if tried == 0 {
+                (started, progress) = (Instant::now(), (Instant::now(), modified()));
+            }
             std::thread::sleep(LOCK_POLL);
-            since.elapsed() < patience.duration()
+            if progress.0.elapsed() < patience.duration() {
+                return true;
+            }
+            // A file that has changed means a queue that moves, not a holder that is stuck.
+            let (_, before) = std::mem::replace(&mut progress, (Instant::now(), modified()));
+            patience != Patience::Glance && progress.1 != before && started.elapsed() < LONGEST_QUEUE
         }))?;
-        Ok(Self::over(connection, path, patience))
+        Ok(Self::over(connection))
     }
 
-    fn over(connection: Connection, path: &Path, patience: Patience) -> Self {
+    fn over(connection: Connection) -> Self {
         connection.set_prepared_statement_cache_capacity(48);
-        Self { connection, path: path.to_owned(), patience, began: Instant::now().into(), unindexed_from: None.into() }
+        Self { connection, began: Instant::now().into(), unindexed_from: None.into() }
     }
 
     /// Takes the write lock.
@@ -107,21 +115,9 @@ impl Store {
     }
 
     fn lock(&self) -> Result<()> {
-        let started = Instant::now();
-        let modified = || self.path.metadata().and_then(|file| file.modified()).ok();
-        loop {
-            let before = modified();
-            match self.connection.execute_batch("BEGIN IMMEDIATE").map_err(Error::from) {
-                Err(Error::Busy)
-                    if self.patience != Patience::Glance
-                        && modified() != before
-                        && started.elapsed() < LONGEST_QUEUE => {}
-                outcome => {
-                    self.began.set(Instant::now());
-                    return outcome;
-                }
-            }
-        }
+        self.connection.execute_batch("BEGIN IMMEDIATE")?;
+        self.began.set(Instant::now());
+        Ok(())
     }
 
     /// Whether the running transaction has held the lock long enough to let others in.
@@ -156,14 +152,6 @@ impl Store {
 
     pub fn set_meta(&self, name: &str, value: &str) -> Result<()> {
         self.run("REPLACE INTO meta VALUES (?, ?)", [name, value]).map(drop)
-    }
-
-    /// Reads the whole database, and fails with [`Error::Damaged`] if anything is amiss.
-    pub fn check_integrity(&self) -> Result<()> {
-        match self.row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
-            Some(finding) if finding != "ok" => Err(Error::Damaged(crate::text::one_line(&finding).into())),
-            _ => Ok(()),
-        }
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -208,10 +196,10 @@ impl Drop for Transaction<'_> {
 #[doc(hidden)]
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
-            _ => Self::Database(error.to_string()),
+        match (error.sqlite_error_code(), damage::shown_by(&error)) {
+            (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Self::Busy,
+            (_, Some(cause)) => Self::Damaged(cause),
+            (_, None) => Self::Database(error.to_string()),
         }
     }
 }

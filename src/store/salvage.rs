@@ -1,33 +1,70 @@
 //! Reads what can still be read of a damaged database.
 
+use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Patience, Scope, Store};
+use super::{CardKey, Scope, Store};
 use crate::card::{Card, CardId};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 
 /// With the highest id unknown, the search ends after this many ids in a row give nothing.
 const MAX_GAP: i64 = 5000;
 
+/// An id beyond this is itself a product of the damage.
+const MAX_ID: i64 = 1 << 32;
+
 /// A card of the damaged database, and its scope there.
 pub type Salvaged = (Card, Scope);
+
+/// The first bytes of a database with our settings. See <https://sqlite.org/fileformat.html>.
+fn standard_header() -> [u8; 100] {
+    const SCHEMA_FORMAT: usize = 47;
+    const ENCODING: usize = 59;
+    let mut header = [0; 100];
+    // The magic, pages of 4 KiB, the rollback journal, and three constants.
+    header[..24].copy_from_slice(b"SQLite format 3\0\x10\0\x01\x01\0\x40\x20\x20");
+    (header[SCHEMA_FORMAT], header[ENCODING]) = (4, 1);
+    header
+}
 
 impl Store {
     /// Opens a damaged database so that it cannot be changed.
     pub fn open_damaged(path: &Path) -> Result<Self> {
+        Self::open_to_read(path).or_else(|_| {
+            // The header holds nothing of the person's, so a copy with a standard one is as good.
+            let mend = || {
+                let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+                fs::copy(path, copy.path())?;
+                copy.write_all(&standard_header()).map(|()| copy)
+            };
+            Self::open_to_read(mend().context("copy", path)?.path())
+        })
+    }
+
+    fn open_to_read(path: &Path) -> Result<Self> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         // This makes SQLite put up with a file that is shorter than its header says.
-        connection.execute_batch("PRAGMA writable_schema = ON")?;
-        Ok(Self::over(connection, path, Patience::Command))
+        connection.execute_batch("PRAGMA writable_schema = ON; SELECT count(*) FROM sqlite_schema")?;
+        Ok(Self::over(connection))
+    }
+
+    /// The highest id that a card has had, if that can be read.
+    pub(super) fn highest_id(&self) -> Option<i64> {
+        let sql = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'";
+        self.number(sql).max(self.number("SELECT max(id) FROM cards"))
+    }
+
+    fn number(&self, sql: &str) -> Option<i64> {
+        self.row(sql, [], |row| row.get(0)).ok().flatten().filter(|id| (0..MAX_ID).contains(id))
     }
 
     /// Asks for each card by its id, so that a broken page costs only the cards on it.
     pub fn salvage(&self) -> Vec<Salvaged> {
-        let highest =
-            self.row("SELECT seq FROM sqlite_sequence WHERE name = 'cards'", [], |row| row.get(0)).ok().flatten();
-        let (mut cards, mut id, mut last_found) = (Vec::new(), 1, 0);
+        let (highest, mut id) = (self.highest_id(), self.number("SELECT min(id) FROM cards").unwrap_or(1));
+        let (mut cards, mut last_found) = (Vec::new(), id);
         while id <= highest.unwrap_or(last_found + MAX_GAP).min(last_found + 1000 * MAX_GAP) {
             let card = self.card(CardId(id)).or_else(|_| self.card_without_source(CardId(id)));
             if let Ok(found) = card.and_then(|card| Ok::<_, Error>((card, self.scope_of(CardId(id))?))) {
@@ -40,8 +77,9 @@ impl Store {
     }
 
     /// Carries over the keys of forgotten cards, so that a new harvest does not bring them back.
-    pub fn inherit_forgotten(&self, damaged: &Self) -> Result<()> {
-        let keys = damaged.rows("SELECT key FROM forgotten", [], |row| row.get::<_, Vec<u8>>(0)).unwrap_or_default();
-        keys.iter().try_for_each(|key| self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", [key]).map(drop))
+    pub fn inherit_forgotten(&self, damaged: &Self) -> Result<Vec<CardKey>> {
+        let keys = damaged.rows("SELECT key FROM forgotten", [], |row| row.get(0).map(CardKey)).unwrap_or_default();
+        keys.iter().try_for_each(|key| self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", [key.0]).map(drop))?;
+        Ok(keys)
     }
 }
