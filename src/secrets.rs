@@ -97,20 +97,49 @@ const SECRET_NAMES: &[&str] = &[
 
 /// Replaces each secret in `text`. It works in place, because a message can be megabytes long.
 pub fn redact(text: &mut String) {
-    let mut found = assigned(text);
-    add_shaped(text, &mut found);
-    if found.is_empty() {
-        return;
+    let mut found = Found::default();
+    find_assigned(text, &mut found);
+    find_shaped(text, &mut found);
+    if !found.0.is_empty() {
+        let bytes = found.replaced_in(std::mem::take(text).into_bytes());
+        *text = String::from_utf8(bytes).unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
     }
-    found.sort_unstable_by_key(|range| range.start);
-    found.dedup_by(|next, kept| {
-        let overlaps = next.start <= kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
+}
+
+/// A bit for each byte of a text that is secret. A list of ranges could be larger than the text.
+#[derive(Default)]
+struct Found(Vec<u8>);
+
+impl Found {
+    fn add(&mut self, range: Range<usize>) {
+        self.0.resize(self.0.len().max(range.end.div_ceil(8)), 0);
+        range.for_each(|at| self.0[at / 8] |= 1 << (at % 8));
+    }
+
+    /// Each run of secret bytes shrinks to one byte that UTF-8 never has, and then grows to [`REDACTED`].
+    fn replaced_in(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        const STAND_IN: u8 = 0xff;
+        let (mut at, mut runs, mut in_run) = (0, 0, false);
+        bytes.retain_mut(|byte| {
+            let is_secret = self.0.get(at / 8).is_some_and(|bits| bits & (1 << (at % 8)) != 0);
+            let goes_on = std::mem::replace(&mut in_run, is_secret) && is_secret;
+            if is_secret && !goes_on {
+                (*byte, runs) = (STAND_IN, runs + 1);
+            }
+            at += 1;
+            !goes_on
+        });
+        let (mut unmoved, mut growth) = (bytes.len(), runs * (REDACTED.len() - 1));
+        bytes.reserve_exact(growth);
+        bytes.resize(unmoved + growth, 0);
+        while let Some(run) = memchr::memrchr(STAND_IN, &bytes[..unmoved]) {
+            let after = run + 1 + growth;
+            bytes.copy_within(run + 1..unmoved, after);
+            bytes[after - REDACTED.len()..after].copy_from_slice(REDACTED.as_bytes());
+            (unmoved, growth) = (run, growth - (REDACTED.len() - 1));
         }
-        overlaps
-    });
-    crate::text::replace_ranges(text, &found, REDACTED);
+        bytes
+    }
 }
 
 /// [`redact`] for a borrowed text.
@@ -120,24 +149,24 @@ pub fn redacted(text: &str) -> String {
     text
 }
 
-fn add_shaped(text: &str, found: &mut Vec<Range<usize>>) {
+fn find_shaped(text: &str, found: &mut Found) {
     static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
     let has_long_word = text.as_bytes().split(|&byte| byte == b' ').any(|word| word.len() >= SHORTEST_SHAPE);
     if !has_long_word && !text.contains("-----BEGIN") {
         return;
     }
     let hinted = SHAPES.iter().zip(&COMPILED).filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
-    found.extend(hinted.flat_map(|(shape, compiled)| {
+    for (shape, compiled) in hinted {
         // Unicode classes would make each pattern cost milliseconds to compile.
         let build = || RegexBuilder::new(shape.pattern).unicode(false).build();
         let regex = compiled.get_or_init(|| build().expect("a test compiles every pattern"));
-        regex.captures_iter(text.as_bytes()).filter_map(|hit| Some(hit.get(1).or(hit.get(0))?.range()))
-    }));
+        let secrets = regex.captures_iter(text.as_bytes()).filter_map(|hit| hit.get(1).or(hit.get(0)));
+        secrets.for_each(|secret| found.add(secret.range()));
+    }
 }
 
 /// Values in `NAME=value` and `name: value` where the name says that it is a secret.
-fn assigned(text: &str) -> Vec<Range<usize>> {
-    let mut found: Vec<Range<usize>> = Vec::new();
+fn find_assigned(text: &str, found: &mut Found) {
     let mut examined = 0;
     for sign in memchr::memchr2_iter(b':', b'=', text.as_bytes()) {
         let name = text[..sign].trim_end_matches([' ', '"', '\'', '*', '`']).as_bytes();
@@ -158,10 +187,9 @@ fn assigned(text: &str) -> Vec<Range<usize>> {
         examined = start + value.len();
         let is_exact = text.as_bytes()[sign] == b'=' && (quote.is_some() || start == sign + 1);
         if looks_secret(value, is_exact || quote.is_some_and(|quote| quote != '`')) {
-            found.push(start..examined);
+            found.add(start..examined);
         }
     }
-    found
 }
 
 /// Prose such as `token: optional` and code such as `token = env.TOKEN` hold no secret.
@@ -195,6 +223,10 @@ mod tests {
         for (text, clean) in [
             ("DB_PASSWORD=swordfish next", "DB_PASSWORD=[REDACTED] next"),
             (r#"{"api_key": "two words"}"#, r#"{"api_key": "[REDACTED]"}"#),
+            (
+                "token=abcde1 é token=a-far-longer-value-1 token=abcde2",
+                "token=[REDACTED] é token=[REDACTED] token=[REDACTED]",
+            ),
             ("the Password: hunter22, ok", "the Password: [REDACTED], ok"),
             ("aws_secret_access_key = wJa1rXUtn/K7MD", "aws_secret_access_key = [REDACTED]"),
         ] {

@@ -40,6 +40,7 @@ struct Call<'a> {
 
 /// `arguments` are those after `hook`.
 pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
+    give_back_large_blocks();
     // The cause goes to the log. On stderr the host would show it on every turn.
     panic::set_hook(Box::new(|_| {}));
     let answer = panic::catch_unwind(AssertUnwindSafe(|| answer(arguments, &env))).unwrap_or_else(|panic| {
@@ -62,6 +63,23 @@ pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
         }
     }
     ExitCode::SUCCESS
+}
+
+/// Once it has freed one large block, glibc keeps the next ones on its heap, where a long line
+/// that has been read still counts. A fixed threshold has it return each to the system.
+fn give_back_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use std::ffi::c_int;
+        // SAFETY: this is glibc's signature. It takes the allocator's lock and accepts any values.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        const M_TRIM_THRESHOLD: c_int = -1;
+        const M_MMAP_THRESHOLD: c_int = -3;
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
+        mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    }
 }
 
 enum Answer {

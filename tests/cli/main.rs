@@ -12,6 +12,7 @@ mod crashes;
 mod damage;
 mod demo;
 mod faults;
+mod gemini;
 mod handoff;
 mod hardship;
 mod hostile_repository;
