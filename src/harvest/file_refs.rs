@@ -95,7 +95,7 @@ fn path_start(before: &str) -> Option<usize> {
             ']' | ')' if brackets > 0 || rest.starts_with(['/', '.']) => brackets += 1,
             '[' | '(' if brackets > 0 => brackets -= 1,
             // Chinese and Japanese put no space before a path.
-            _ if crate::terms::is_unspaced(c) && rest.starts_with(|next: char| next.is_ascii_alphabetic()) => break,
+            _ if crate::terms::is_unspaced(c) && starts_a_path(rest) => break,
             _ if c.is_alphanumeric() || "._-/\\~@+$".contains(c) => {}
             _ => break,
         }
@@ -106,6 +106,10 @@ fn path_start(before: &str) -> Option<usize> {
         !rest.ends_with(|c: char| c.is_ascii_alphanumeric()) && before[start..].starts_with(['\\', '/'])
     });
     (brackets == 0).then_some(drive.map_or(start, str::len))
+}
+
+fn starts_a_path(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic()) || ["./", "../", "~/"].iter().any(|up| text.starts_with(up))
 }
 
 fn is_file(path: &str) -> bool {
