@@ -139,6 +139,7 @@ fn the_reading_is_the_last_total_and_a_compaction_replaces_it() {
     assert_eq!(check()["compacts_at"], 200_000);
 
     record(&talk, "compacted", json!({ "message": "DECISION: by the summariser ".repeat(9000) }));
+    assert_eq!(check()["verdict"], "unknown");
     usage(&talk, 10_775);
     assert_eq!(check()["tokens"], 10_775);
     assert_eq!(harvested(&talk.transcript, None), ["Build the exporter."]);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::json::Object;
+use crate::host::json::{Object, Value};
 use crate::host::{TrustedText, wording};
 use crate::{secrets, text};
 
@@ -49,14 +49,13 @@ impl Prompts {
         let sent = first_text(message, "content");
         let (mut typed, is_expanded) = if has_display {
             let shown = first_text(message, "displayContent")?;
-            let is_expanded = sent.as_ref() != Some(&shown);
-            (shown, is_expanded)
+            (shown.value.text()?, sent.is_none_or(|sent| sent.raw != shown.raw))
         } else {
             // Then it is a replay, or the reason of a hook's block in a headless run.
             if self.keeps_typed_text && has_hook_context(message) {
                 return None;
             }
-            (sent?, false)
+            (sent?.value.text()?, false)
         };
         self.keeps_typed_text |= has_display;
         // When the client goes on by itself, it shows the last prompt again beside its own words.
@@ -97,13 +96,21 @@ fn command_end(text: &str) -> Option<usize> {
     (!name.contains('/')).then_some(1 + name.len())
 }
 
+/// A text that is not decoded yet, since a prompt can be megabytes long and stands in its record twice.
+struct Undecoded<'a> {
+    value: Value<'a>,
+    raw: &'a str,
+}
+
 /// A string, or the first of a list of parts. Later parts are files and hooks' words.
-fn first_text(message: &Object, key: &str) -> Option<String> {
-    message.text(key).or_else(|| {
+fn first_text<'a>(message: &Object<'a>, key: &str) -> Option<Undecoded<'a>> {
+    let under = |holder: &Object<'a>, key| Some(Undecoded { value: holder.get(key), raw: holder.name(key)? });
+    under(message, key).or_else(|| {
         let parts = message.objects(key);
-        let text = parts.first()?.text("text")?;
+        let text = under(parts.first()?, "text")?;
         // Text beside a tool's result is part of it, unless it is the person's steering.
-        (text.starts_with(STEERING.0) || !parts.iter().any(|part| part.has("functionResponse"))).then_some(text)
+        let is_steering = || text.value.text().is_some_and(|text| text.starts_with(STEERING.0));
+        (!parts.iter().any(|part| part.has("functionResponse")) || is_steering()).then_some(text)
     })
 }
 
