@@ -86,6 +86,8 @@ pub struct IntakeState {
     /// Replies taken from a Stop payload whose record is still to come, and the cards that they closed.
     pub early_replies: Vec<i64>,
     pub early_closings: Vec<CardId>,
+    /// A turn has ended since the last prompt.
+    pub is_answered: bool,
     /// Messages that the transcript has given.
     pub messages: u64,
     /// Those and the cursor at the last Stop.
@@ -116,6 +118,7 @@ impl ConversationState {
 
 impl IntakeState {
     pub fn end_turn(&mut self, offset: u64) {
+        self.is_answered = true;
         let (messages, earlier_offset) = std::mem::replace(&mut self.at_last_stop, (self.messages, offset));
         self.silent_turns =
             if messages == self.messages { self.silent_turns + u32::from(offset > earlier_offset) } else { 0 };

@@ -49,6 +49,8 @@ pub struct Situation {
     /// Oldest first. They are this conversation's, unless `earlier` is set.
     pub requests: Vec<Card>,
     pub earlier: Option<Earlier>,
+    /// The turn of the last request has ended.
+    pub is_answered: bool,
     /// Cards that match the running request, best first.
     pub matches: Vec<Card>,
     pub git: Vec<String>,

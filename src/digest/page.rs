@@ -18,7 +18,7 @@ pub enum Section {
     Handoff,
     EarlierConversation,
     EarlierRequests,
-    CurrentRequest,
+    CurrentRequest { is_answered: bool },
 }
 
 /// A card that made it into a digest.
@@ -67,7 +67,8 @@ impl Page {
             Section::Handoff => "## Handoff file",
             Section::EarlierConversation => &self.earlier,
             Section::EarlierRequests | Section::Of(Kind::Request) => "## Earlier requests, which may be done",
-            Section::CurrentRequest => "## Current request",
+            Section::CurrentRequest { is_answered: false } => "## Current request",
+            Section::CurrentRequest { is_answered: true } => "## Current request (its turn has ended)",
         }
     }
 

@@ -218,7 +218,9 @@ impl<'a> Selection<'a> {
             _ if !card.trusted => Section::Untrusted,
             _ if card.pinned => Section::Pinned,
             Kind::Request if self.situation.earlier.is_some() => Section::EarlierConversation,
-            Kind::Request if self.situation.is_running(card) => Section::CurrentRequest,
+            Kind::Request if self.situation.is_running(card) => {
+                Section::CurrentRequest { is_answered: self.situation.is_answered }
+            }
             Kind::Request => Section::EarlierRequests,
             kind => Section::Of(kind),
         };

@@ -90,6 +90,7 @@ impl ContextLedger {
                 (mode != HandoffMode::Off).then_some((host.traits().handoff_command, settings.gate_threshold)),
             ),
             branch: project.branch(),
+            is_answered: state.is_some_and(|state| state.intake.is_answered),
             live: tallies.iter().map(|tally| tally.live).sum(),
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
             ..Situation::default()

@@ -150,7 +150,7 @@ impl<'a> Intake<'a> {
         activity.large_blocks += found.large_blocks;
         let mut settled = Vec::new();
         if message.text.author() == Author::User {
-            (intake.last_prompt, intake.last_reply) = (Some(hash), None);
+            (intake.last_prompt, intake.last_reply, intake.is_answered) = (Some(hash), None, false);
         } else {
             if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
                 intake.early_replies.remove(place);

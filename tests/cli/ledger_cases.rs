@@ -54,7 +54,8 @@ fn every_source_of_a_start_gets_its_digest() {
     for source in ["resume", "compact"] {
         let digest = chat.start(source);
         assert!(
-            digest.contains("use tabs") && digest.contains("## Current request\n#1 user 2026-01-05: move billing"),
+            digest.contains("use tabs")
+                && digest.contains("## Current request (its turn has ended)\n#1 user 2026-01-05: move billing"),
             "{digest}"
         );
     }
