@@ -22,8 +22,8 @@ pub use self::payload::{read_payload, refused};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
-use crate::host::{Event, HookPoint, Host, Reply, Session};
-use crate::ledger::{ContextLedger, EarlyReply, Visit, Workspace};
+use crate::host::{Event, HookPoint, Host, Message, Reply, Session};
+use crate::ledger::{ContextLedger, Said, Visit, Workspace};
 use crate::project::Project;
 use crate::store::Patience;
 use crate::text;
@@ -125,7 +125,9 @@ impl Call<'_> {
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
             Event::AfterTool => self.after_tool(),
-            Event::Stop { reply, continued } => self.stop(reply.map(EarlyReply::from), continued),
+            Event::Stop { reply, continued } => {
+                self.stop(reply.map(|text| Message::new(text, None, None).into()), continued)
+            }
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
             Event::Activity => self.attend(None, |_| Ok(Reply::default())),
@@ -154,14 +156,14 @@ impl Call<'_> {
     }
 
     /// Harvests, runs `work` on the conversation, and commits both together.
-    fn attend(&self, early: Option<&EarlyReply>, mut work: impl FnMut(&mut Visit) -> Result<Reply>) -> Result<Reply> {
+    fn attend(&self, early: Option<&Said>, mut work: impl FnMut(&mut Visit) -> Result<Reply>) -> Result<Reply> {
         self.with_ledger(|ledger| self.attend_on(ledger, early, &mut work))
     }
 
     fn attend_on(
         &self,
         ledger: &ContextLedger,
-        early: Option<&EarlyReply>,
+        early: Option<&Said>,
         work: impl FnOnce(&mut Visit) -> Result<Reply>,
     ) -> Result<Reply> {
         let mut visit = ledger.visit(self.host, &self.session)?;

@@ -4,12 +4,12 @@ use super::Call;
 use crate::error::Result;
 use crate::handoff::Step;
 use crate::host::Reply;
-use crate::ledger::EarlyReply;
+use crate::ledger::Said;
 use crate::policy::{self, messages};
 
 impl Call<'_> {
     /// The reply counts only if its commit does, so a failure never blocks.
-    pub(super) fn stop(&self, early: Option<EarlyReply>, continued: bool) -> Result<Reply> {
+    pub(super) fn stop(&self, early: Option<Said>, continued: bool) -> Result<Reply> {
         let settings = &self.space.settings;
         self.attend(early.as_ref(), |visit| {
             let mut reply = Reply::default();

@@ -80,8 +80,8 @@ pub struct Compaction {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
-    Message(Message),
+pub enum Entry<M = Message> {
+    Message(M),
     Usage(Usage),
     Compaction(Compaction),
     /// A tool read a file. The name serves budget reports and never becomes a card.
@@ -99,6 +99,21 @@ pub enum Entry {
     },
     /// Nobody sits at this conversation.
     Headless,
+}
+
+impl Entry {
+    /// The same entry with its message, if it is one, in another form.
+    pub fn map_message<M>(self, convert: impl FnOnce(Message) -> M) -> Entry<M> {
+        match self {
+            Self::Message(message) => Entry::Message(convert(message)),
+            Self::Usage(usage) => Entry::Usage(usage),
+            Self::Compaction(compaction) => Entry::Compaction(compaction),
+            Self::FileRead { path, lines } => Entry::FileRead { path, lines },
+            Self::FileEdited { path } => Entry::FileEdited { path },
+            Self::Rewind { message } => Entry::Rewind { message },
+            Self::Headless => Entry::Headless,
+        }
+    }
 }
 
 /// What one record says about the fill of the window, read without the records before it.

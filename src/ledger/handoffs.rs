@@ -38,7 +38,7 @@ impl ContextLedger {
         origin: &CallOrigin,
         kickoff: &str,
     ) -> Result<Option<(Conversation, AnnouncedCall)>> {
-        let hash = super::intake::text_hash(&secrets::redacted(kickoff));
+        let hash = super::batches::text_hash(&secrets::redacted(kickoff));
         let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref()) {
             Some((ours, theirs)) => ours == theirs,
             None => call.kickoff_hash == hash && self.now().0 - call.time.0 < CALL_LIFETIME,
@@ -107,7 +107,7 @@ impl ContextLedger {
 
 impl Visit<'_> {
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
-        let kickoff_hash = super::intake::text_hash(&secrets::redacted(kickoff));
+        let kickoff_hash = super::batches::text_hash(&secrets::redacted(kickoff));
         self.conversation.state.announced_call =
             Some(AnnouncedCall { call_id, kickoff_hash, by_subagent, time: self.ledger.now() });
         self.touch();

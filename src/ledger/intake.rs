@@ -3,12 +3,13 @@
 use std::cell::OnceCell;
 
 use super::ContextLedger;
+use super::batches::{Said, text_hash};
 use super::findings::Closings;
 use super::keeper::{Era, Voice};
 use crate::card::{Author, CardId};
 use crate::error::Result;
-use crate::harvest::{self, Harvest};
-use crate::host::{Compaction, Entry, Message, TrustedText, Usage};
+use crate::harvest::Harvest;
+use crate::host::{Compaction, Entry, Usage};
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
 use crate::time::Time;
@@ -17,23 +18,6 @@ use crate::worktree::Worktree;
 const LAST_REPLY_CHARS: usize = 400;
 /// The lists in a conversation's state are cut to this length.
 const MAX_REMEMBERED: usize = 32;
-
-/// A reply from a Stop payload, harvested so that its text need not be kept.
-#[derive(Clone)]
-pub struct EarlyReply {
-    hash: i64,
-    harvest: Harvest,
-}
-
-impl From<TrustedText> for EarlyReply {
-    fn from(reply: TrustedText) -> Self {
-        Self { hash: text_hash(reply.as_str()), harvest: harvest::harvest(&reply) }
-    }
-}
-
-pub fn text_hash(text: &str) -> i64 {
-    text::fingerprint(&[text.trim().as_bytes()])
-}
 
 pub struct Intake<'a> {
     ledger: &'a ContextLedger,
@@ -52,10 +36,10 @@ impl<'a> Intake<'a> {
         Self { ledger, worktree, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
     }
 
-    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry) -> Result<()> {
+    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<Said>) -> Result<()> {
         let state = &mut conversation.state;
         match entry {
-            Entry::Message(message) => self.take_message(conversation, &message)?,
+            Entry::Message(message) => self.take_message(conversation, message)?,
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
             Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
@@ -110,46 +94,40 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn take_message(&mut self, conversation: &mut Conversation, message: &Message) -> Result<()> {
-        let (hash, found) = (text_hash(message.text.as_str()), harvest::harvest(&message.text));
-        let author = message.text.author();
+    fn take_message(&mut self, conversation: &mut Conversation, message: Said) -> Result<()> {
+        let author = message.author;
         let opens_exchange = author == Author::User && !message.mid_turn;
         if opens_exchange {
             self.plot_fill(conversation)?;
             conversation.state.activity.recorded += 1;
         }
-        let settled = self.count_message(conversation, message, hash, &found);
-        if (author != Author::User && found.findings.is_empty()) || !self.is_new(conversation, message, hash)? {
+        let settled = self.count_message(conversation, &message);
+        if (author != Author::User && message.harvest.findings.is_empty()) || !self.is_new(conversation, &message)? {
             return Ok(());
         }
         if opens_exchange {
-            self.mark_point(conversation, message)?;
+            self.mark_point(conversation, &message)?;
         }
-        if author == Author::User && self.is_kickoff(hash)? {
+        if author == Author::User && self.is_kickoff(message.hash)? {
             return Ok(());
         }
         if message.branch.is_some() {
-            conversation.branch.clone_from(&message.branch);
+            conversation.branch = message.branch;
         }
-        let voice = Voice { message: message.id.clone(), ..self.voice(conversation, author, self.time(conversation))? };
-        self.apply(conversation, found, &voice, &settled).map(drop)
+        let voice = Voice { message: message.id, ..self.voice(conversation, author, self.time(conversation))? };
+        self.apply(conversation, message.harvest, &voice, &settled).map(drop)
     }
 
     /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
     /// returns the cards that it had its say on then.
-    fn count_message(
-        &self,
-        conversation: &mut Conversation,
-        message: &Message,
-        hash: i64,
-        found: &Harvest,
-    ) -> Vec<CardId> {
+    fn count_message(&self, conversation: &mut Conversation, message: &Said) -> Vec<CardId> {
+        let (hash, found) = (message.hash, &message.harvest);
         let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
         intake.messages += 1;
         intake.last_time = message.time.or(intake.last_time);
         activity.large_blocks += found.large_blocks;
         let mut settled = Vec::new();
-        if message.text.author() == Author::User {
+        if message.author == Author::User {
             (intake.last_prompt, intake.last_reply, intake.is_answered) = (Some(hash), None, false);
         } else {
             if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
@@ -164,7 +142,8 @@ impl<'a> Intake<'a> {
 
     /// Marks a message as seen, and returns whether it is new. One that another conversation showed
     /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(&self, conversation: &mut Conversation, message: &Message, hash: i64) -> Result<bool> {
+    fn is_new(&self, conversation: &mut Conversation, message: &Said) -> Result<bool> {
+        let hash = message.hash;
         let key = match (&message.id, message.time) {
             (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
             (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
@@ -180,7 +159,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Takes the last reply from a Stop payload, unless the transcript has given it already.
-    pub fn take_early(&self, conversation: &mut Conversation, EarlyReply { hash, harvest }: EarlyReply) -> Result<()> {
+    pub fn take_early(&self, conversation: &mut Conversation, Said { hash, harvest, .. }: Said) -> Result<()> {
         if conversation.state.intake.last_reply == Some(hash) {
             return Ok(());
         }
@@ -225,7 +204,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
-    fn mark_point(&self, conversation: &Conversation, prompt: &Message) -> Result<()> {
+    fn mark_point(&self, conversation: &Conversation, prompt: &Said) -> Result<()> {
         let key = match (&prompt.parent, &prompt.id) {
             (Some(parent), _) => key_in(conversation, "after", parent),
             (None, Some(id)) => key_in(conversation, "before", id),

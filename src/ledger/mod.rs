@@ -1,5 +1,6 @@
 //! The engine: a project's ledger, and everything that is done with it.
 
+mod batches;
 mod compose;
 mod curation;
 mod delivery;
@@ -22,10 +23,10 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use batches::Said;
 pub use compose::{Request, View};
 pub use delivery::Delivery;
 pub use handoffs::Readiness;
-pub use intake::EarlyReply;
 pub use maintenance::Round;
 pub use measure::Measured;
 pub use selection::Selected;

@@ -5,7 +5,8 @@ use std::path::Path;
 use serde_json::json;
 
 use super::ContextLedger;
-use super::intake::{EarlyReply, Intake, text_hash};
+use super::batches::{Batch, Batches, Said, text_hash};
+use super::intake::Intake;
 use super::keeper::Era;
 use crate::error::{Error, Result};
 use crate::handoff::Input;
@@ -13,13 +14,11 @@ use crate::host::{self, Host, Session};
 use crate::known_transcripts::{self, Known};
 use crate::project::Project;
 use crate::store::{Conversation, Point, PointKind, Transaction};
-use crate::transcript::{Forward, Skipped, Transcript};
+use crate::transcript::{Skipped, Transcript};
 use crate::worktree::Worktree;
 
 /// How many other conversations a new one catches up on.
 const RECENT: u32 = 12;
-/// The clock is read once in this many records.
-const RECORDS_A_GLANCE: u32 = 64;
 
 pub struct Visit<'a> {
     pub ledger: &'a ContextLedger,
@@ -145,7 +144,7 @@ impl super::Workspace {
 
 impl Visit<'_> {
     /// Takes in what a hook knows about its own conversation, around the catching up.
-    pub fn attend(&mut self, session: &Session, reply: Option<EarlyReply>) -> Result<()> {
+    pub fn attend(&mut self, session: &Session, reply: Option<Said>) -> Result<()> {
         let (ledger, project) = (self.ledger, &self.ledger.space.project);
         let branch = project.branch();
         self.conversation.folder.clone_from(&project.folder);
@@ -204,21 +203,30 @@ impl Visit<'_> {
         if conversation.cursor.offset == transcript.length {
             return Ok(false);
         }
-        let mut forward = Forward::new(transcript, self.host, conversation.cursor.offset, &conversation.reader)?;
-        let (mut entries, mut records, mut must_yield) = (Vec::new(), 0, false);
-        while !must_yield && forward.read(&mut entries)? {
-            entries.drain(..).try_for_each(|entry| intake.take(conversation, entry))?;
-            records += 1;
-            must_yield = records % RECORDS_A_GLANCE == 0 && self.ledger.store.should_yield();
-        }
-        intake.plot_fill(conversation)?;
-        (conversation.cursor, conversation.reader) = (transcript.cursor_at(forward.offset)?, forward.save_reader());
-        if let Some(Skipped { lines, first_offset, first_cause }) = forward.skipped {
-            let fields = json!({ "session": conversation.session, "lines": lines, "offset": first_offset, "cause": first_cause.to_string() });
-            self.ledger.space.log.record("parse_error", fields);
+        Batches::new(transcript, self.host, conversation.cursor.offset, &conversation.reader)?.feed(|batches| {
+            for batch in batches {
+                self.take_batch(batch?, intake)?;
+                if self.ledger.store.should_yield() {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    fn take_batch(&mut self, Batch { entries, cursor, reader, skipped }: Batch, intake: &mut Intake) -> Result<()> {
+        let conversation = &mut self.conversation;
+        entries.into_iter().try_for_each(|entry| intake.take(conversation, entry))?;
+        (conversation.cursor, conversation.reader) = (cursor, reader);
+        if let Some(Skipped { lines, first_offset: offset, first_cause }) = skipped {
+            let (session, cause) = (&conversation.session, first_cause.to_string());
+            self.ledger
+                .space
+                .log
+                .record("parse_error", json!({ "session": session, "lines": lines, "offset": offset, "cause": cause }));
             self.ledger.skipped_lines.set(self.ledger.skipped_lines.get() + lines);
         }
-        Ok(must_yield)
+        intake.plot_fill(conversation)
     }
 
     /// Makes this the project's newest conversation.

@@ -1,0 +1,97 @@
+//! Reads and harvests a transcript in bounded batches. It needs no database, so on a long
+//! transcript it runs on a second thread, ahead of the writing.
+
+use std::sync::mpsc;
+use std::thread;
+
+use crate::card::Author;
+use crate::error::Result;
+use crate::harvest::{self, Harvest};
+use crate::host::{Entry, Host, Message};
+use crate::text;
+use crate::time::Time;
+use crate::transcript::{Cursor, Forward, Skipped, Transcript};
+
+/// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
+const BATCH_BYTES: u64 = 1 << 20;
+const BATCH_ITEMS: usize = 400;
+/// Below this, starting a thread costs more than it saves.
+const READ_AHEAD_FROM: u64 = 4 * BATCH_BYTES;
+
+/// A message that is harvested, so that its text, which can be megabytes, need not be kept.
+#[derive(Clone)]
+pub struct Said {
+    pub author: Author,
+    pub hash: i64,
+    pub harvest: Harvest,
+    pub id: Option<String>,
+    pub parent: Option<String>,
+    pub time: Option<Time>,
+    pub branch: Option<String>,
+    pub mid_turn: bool,
+}
+
+impl From<Message> for Said {
+    fn from(Message { text, id, parent, time, branch, mid_turn }: Message) -> Self {
+        let (hash, harvest) = (text_hash(text.as_str()), harvest::harvest(&text));
+        Self { author: text.author(), hash, harvest, id, parent, time, branch, mid_turn }
+    }
+}
+
+pub fn text_hash(text: &str) -> i64 {
+    text::fingerprint(&[text.trim().as_bytes()])
+}
+
+pub struct Batch {
+    pub entries: Vec<Entry<Said>>,
+    /// Where the next batch starts, and the reader's state there.
+    pub cursor: Cursor,
+    pub reader: String,
+    pub skipped: Option<Skipped>,
+}
+
+pub struct Batches<'a> {
+    transcript: &'a Transcript,
+    forward: Forward<'a>,
+    is_finished: bool,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(transcript: &'a Transcript, host: &dyn Host, offset: u64, reader: &str) -> Result<Self> {
+        Ok(Self { transcript, forward: Forward::new(transcript, host, offset, reader)?, is_finished: false })
+    }
+
+    /// Gives the batches to `consume`, which may stop early.
+    pub fn feed<T>(mut self, consume: impl FnOnce(&mut dyn Iterator<Item = Result<Batch>>) -> T) -> T {
+        if self.transcript.length - self.forward.offset < READ_AHEAD_FROM {
+            return consume(&mut self);
+        }
+        thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            scope.spawn(move || self.all(|batch| sender.send(batch).is_ok()));
+            consume(&mut receiver.into_iter())
+        })
+    }
+
+    fn read(&mut self) -> Result<Batch> {
+        let (start, mut items) = (self.forward.offset, 0);
+        let (mut of_record, mut entries) = (Vec::new(), Vec::new());
+        while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
+            self.is_finished = !self.forward.read(&mut of_record)?;
+            for entry in of_record.drain(..).map(|entry| entry.map_message(Said::from)) {
+                items += 1 + if let Entry::Message(said) = &entry { said.harvest.findings.len() } else { 0 };
+                entries.push(entry);
+            }
+        }
+        let cursor = self.transcript.cursor_at(self.forward.offset)?;
+        Ok(Batch { entries, cursor, reader: self.forward.save_reader(), skipped: self.forward.skipped.take() })
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        (!self.is_finished).then(|| self.read().inspect_err(|_| self.is_finished = true))
+    }
+}
