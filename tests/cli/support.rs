@@ -334,8 +334,9 @@ pub fn notice(reply: &Value) -> &str {
 pub fn shared(path: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path);
     if !path.exists() {
-        // Past the test harness's capture, so that the skip shows.
-        writeln!(std::io::stderr(), "skipped: this test reads {}, which is not there", path.display()).unwrap();
+        #[expect(clippy::explicit_write, reason = "the harness captures eprintln!, and the skip has to show")]
+        let () =
+            writeln!(std::io::stderr(), "skipped: this test reads {}, which is not there", path.display()).unwrap();
     }
     Some(path).filter(|path| path.exists())
 }
