@@ -16,6 +16,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
 pub use cards::{CardKey, Filter, Scope};
@@ -87,6 +88,8 @@ impl Store {
             let (_, before) = std::mem::replace(&mut progress, (Instant::now(), modified()));
             patience != Patience::Glance && progress.1 != before && started.elapsed() < LONGEST_QUEUE
         }))?;
+        // Or SQLite compiles a statement again whenever a bound value, such as a LIMIT, could change its plan.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         Ok(Self::over(connection))
     }
 
