@@ -62,15 +62,18 @@ impl<'a> Batches<'a> {
     }
 
     /// Gives the batches to `consume`, which may stop early.
-    pub fn feed<T>(mut self, consume: impl FnOnce(&mut dyn Iterator<Item = Result<Batch>>) -> T) -> T {
+    pub fn feed<T>(mut self, mut consume: impl FnMut(&mut dyn Iterator<Item = Result<Batch>>) -> T) -> T {
         if self.transcript.length - self.forward.offset < READ_AHEAD_FROM {
             return consume(&mut self);
         }
-        thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(1);
-            scope.spawn(move || self.all(|batch| sender.send(batch).is_ok()));
-            consume(&mut receiver.into_iter())
-        })
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let read_ahead = thread::scope(|scope| {
+            let batches = &mut self;
+            let read = move || batches.all(|batch| sender.send(batch).is_ok());
+            thread::Builder::new().spawn_scoped(scope, read).map(|_| consume(&mut receiver.into_iter()))
+        });
+        // At its limit of threads, a process still harvests.
+        read_ahead.unwrap_or_else(|_| consume(&mut self))
     }
 
     fn read(&mut self) -> Result<Batch> {
