@@ -99,6 +99,8 @@ CREATE TABLE forgotten (key BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE VIRTUAL TABLE search USING fts5 (
     terms, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
 );
+-- A look-up scans one leaf of every segment, so small leaves and few segments keep recall quick.
+INSERT INTO search (search, rank) VALUES ('pgsz', 900), ('automerge', 2);
 
 -- The fill at each exchange, and the compactions, denials and handoffs between.
 CREATE TABLE timeline (

@@ -118,14 +118,15 @@ fn pair_weight(pair: &[char]) -> Option<f64> {
 
 /// Whether a sorted list with one word a line holds `word`. Searching the text in place costs a
 /// hook less than building a set.
-fn listed(mut list: &str, word: &str) -> bool {
+fn listed(list: &str, word: &str) -> bool {
+    let (mut list, is_break) = (list.as_bytes(), |byte: &u8| *byte == b'\n');
     while !list.is_empty() {
-        let start = list[..list.len() / 2].rfind('\n').map_or(0, |at| at + 1);
-        let (middle, after) = list[start..].split_once('\n').unwrap_or((&list[start..], ""));
-        match word.cmp(middle.trim_end()) {
+        let start = list[..list.len() / 2].iter().rposition(is_break).map_or(0, |at| at + 1);
+        let end = list[start..].iter().position(is_break).map_or(list.len(), |at| start + at + 1);
+        match word.bytes().cmp(list[start..end].trim_ascii_end().iter().copied()) {
             std::cmp::Ordering::Equal => return true,
             std::cmp::Ordering::Less => list = &list[..start],
-            std::cmp::Ordering::Greater => list = after,
+            std::cmp::Ordering::Greater => list = &list[end..],
         }
     }
     false

@@ -15,7 +15,8 @@ use crate::time::Time;
 use crate::tokens::Room;
 use crate::worktree::Worktree;
 
-const PAGE: usize = 24;
+/// Most piles give a digest only a few cards, and a row that is read in vain costs more than a query.
+const PAGE: usize = 8;
 /// No digest holds more requests than this, so no more are read.
 const OLDEST_REQUESTS: usize = 40;
 const NEWEST_REQUESTS: usize = 100;
