@@ -27,8 +27,9 @@ const GATED: &[Host] = &[Host::Claude, Host::Gemini];
 const INJECTING: &[Host] = &[Host::Claude, Host::Codex];
 const FLAT: Option<f64> = Some(1.2);
 
+const STOP: Work = Work { name: "`stop`", hosts: ALL, floors: Some(2.0), growth: FLAT, run: stop };
 const WORK: &[Work] = &[
-    Work { name: "`stop`", hosts: ALL, floors: Some(2.0), growth: FLAT, run: stop },
+    STOP,
     Work { name: "`prompt`", hosts: ALL, floors: Some(2.0), growth: Some(1.5), run: prompt },
     Work { name: "`after-tool`", hosts: &[Host::Gemini], floors: Some(2.0), growth: None, run: after_tool },
     Work { name: "`gate`, passing", hosts: GATED, floors: Some(1.5), growth: FLAT, run: passing_gate },
@@ -72,7 +73,27 @@ pub fn run(options: &Options) {
         for (work, medium, small) in growths {
             table.ratio([work.name, &Scale::Medium.title()], medium, small, work.growth);
         }
+        if let [small, medium, ..] = &sites[..]
+            && small.scale == Scale::Small
+            && STOP.name.contains(&options.row)
+        {
+            let [small_ms, medium_ms] = stop_with_own_cards([small, medium], &sequel, options.rounds);
+            let scale = format!("{}, each with only its own cards", medium.scale.size());
+            table.ratio([STOP.name, &scale], medium_ms, small_ms, STOP.growth);
+        }
     }
+}
+
+/// Stop on ledgers that hold nothing but what their transcripts gave, which shows the cost of a
+/// long transcript apart from that of a large ledger.
+fn stop_with_own_cards(sites: [&Site; 2], sequel: &Transcript, rounds: u16) -> [f64; 2] {
+    for site in sites {
+        site.clear();
+        site.hook("stop", json!({}));
+    }
+    let medians =
+        process::medians(rounds, |round| sites.map(|site| time_one_turn(&STOP, site, sequel, round)[1]).into());
+    [medians[0], medians[1]]
 }
 
 /// The times of F and of the work. The turn's own prompt and Stop hooks run too, untimed, as they would.
@@ -83,7 +104,7 @@ fn time_one_turn(work: &Work, site: &Site, sequel: &Transcript, round: usize) ->
     }
     site.append(sequel, round);
     let times = [process::floor(), (work.run)(site, turn, next).ms];
-    if work.name != "`stop`" {
+    if work.name != STOP.name {
         site.hook("stop", site.stop_fields(turn));
     }
     times
