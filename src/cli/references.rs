@@ -30,6 +30,14 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `budget` | `tokens`, `percent`, `window`, `usable`, `tier`, `exchanges`, `files`, `recommendation`, `muted` |
 | `report` | `path`, `bytes`, `cards`, `conversations` |
 | `doctor` | `ok`, `checks` |
+| `install`, `uninstall` | `host`, `scope`, `plugin`, `dry_run`, `files`, `checks`, `notes` |
+| `harvest` | `files`, `new_cards`, `skipped_lines` |
+| `backfill` | `conversations`, `new_cards` |
+| `import` | `new_cards`, `closed`, `unchanged`, `quarantined` |
+| `forget` | `id`, `also_cut_from`, `damaged_databases` |
+| `curate` | `status`, `ending`, `rounds` |
+| `handoff status` | `state`, `mode`, `threshold`, `saved` |
+| `config get` | the value, or without a key an object of all |
 
 ## In the terminal
 

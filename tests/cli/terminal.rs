@@ -92,6 +92,7 @@ fn escapes_in_a_card_stay_inert_in_every_command() {
 fn json_output_has_the_fields_that_the_command_reference_names() {
     let world = World::new();
     world.ok(&["add", "task", "Mend the parser"]);
+    world.write("empty.jsonl", "");
     let reference = include_str!("../../references/commands.md");
     let table = reference.split_once("| Command | Fields |").unwrap().1.lines().skip(2);
     let quoted = |cell: &'static str| cell.split('`').skip(1).step_by(2);
@@ -102,10 +103,11 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
             let arguments: &[&str] = match verb {
                 "add" => &["note", "A note"],
                 "search" => &["parser"],
-                "why" | "pin" | "unpin" | "done" | "retire" | "restore" | "trust" => &["1"],
+                "why" | "pin" | "unpin" | "done" | "retire" | "restore" | "trust" | "forget" => &["1"],
+                "harvest" | "import" => &["empty.jsonl"],
                 _ => &[],
             };
-            let answer = world.run(&[&[verb, "--json"], arguments].concat()).stdout;
+            let answer = world.run(&[&Vec::from_iter(verb.split(' '))[..], &["--json"], arguments].concat()).stdout;
             let answer: serde_json::Value = serde_json::from_str(&answer).unwrap();
             let object = answer.get(0).unwrap_or(&answer);
             quoted(fields).for_each(|field| assert!(object.get(field).is_some(), "{verb} lacks {field}"));
