@@ -1,7 +1,7 @@
 //! The agent clients that run our hooks. Nothing outside this module knows one from another.
 //!
-//! An adapter does no I/O. It turns a payload into an [`Event`], a transcript's record into
-//! [`Entry`] values, and a [`Reply`] into what the host parses.
+//! An adapter turns a payload into an [`Event`], a transcript's record into [`Entry`] values, and
+//! a [`Reply`] into what the host parses. The only I/O here is in Gemini's `probe`.
 
 mod claude;
 mod codex;
