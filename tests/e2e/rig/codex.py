@@ -95,7 +95,8 @@ class CodexChat(ScreenChat):
     def approve_hooks(self) -> None:
         """Answers the question that the client asks about new hooks."""
         self.see(self.REVIEW)
-        self.terminal.press("Down", "Enter")
+        self.terminal.press_until("Down", "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} 2. Trust all")
+        self.terminal.press("Enter")
         until(lambda: not self.terminal.shows(self.REVIEW), "the approval", self.evidence)
 
     def rewind(self) -> None:

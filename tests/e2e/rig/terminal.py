@@ -1,11 +1,14 @@
 """A program in a tmux terminal of its own, used as a person uses it."""
 
 import itertools
+import math
 import shlex
+import time
 
 from rig.sandbox import Sandbox
 from rig.waiting import until
 
+KEY_IS_LOST_AFTER = 5.0
 _numbers = itertools.count()
 
 
@@ -44,6 +47,20 @@ class Terminal:
     def press(self, *keys: str) -> None:
         """Presses keys by their tmux names: Enter, Escape, C-j."""
         self._tmux("send-keys", *keys)
+
+    def press_until(self, key: str, text: str) -> None:
+        """Presses a key until the screen shows its effect. A client drops keys that come as a dialog opens."""
+        pressed_at = -math.inf
+
+        def has_effect() -> bool:
+            nonlocal pressed_at
+            is_shown = self.shows(text)
+            if not is_shown and time.monotonic() - pressed_at > KEY_IS_LOST_AFTER:
+                self.press(key)
+                pressed_at = time.monotonic()
+            return is_shown
+
+        until(has_effect, f"{text!r} on the screen", self.screen)
 
     def has_ended(self) -> bool:
         return self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1"
