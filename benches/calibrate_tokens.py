@@ -75,6 +75,9 @@ def main() -> None:
         ratios[model].append(billed / estimate(text))
     for name, _, file in (named.partition("=") for named in options.tokenizers):
         tokenizer = importlib.import_module("tokenizers").Tokenizer.from_file(file)
+        # A model's file can cut or pad every text to the model's length.
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
         for catalog in options.catalogs:
             ratios[f"{name}, {catalog.parent.parent.name}"] = [
                 len(tokenizer.encode(text, add_special_tokens=False)) / estimate(text) for text in passages(catalog)
