@@ -85,7 +85,8 @@ pub fn markers(message: &str) {
     let (before, after) = message.split_at(text::head(message, message.len() / 2).len());
     for author in [Author::User, Author::Assistant] {
         let trusted = TrustedText::assumed(author, &format!("{before} {secret} {after}"));
-        assert!(!trusted.as_str().contains(secret));
+        // The fuzzer learns the secret, and may put copies of its own in the middle of a word.
+        assert!(!trusted.as_str().contains(&format!(" {secret}")));
 
         let trusted = TrustedText::assumed(author, message);
         let plain = |text: &str| text.replace(['*', '_'], "");

@@ -8,17 +8,28 @@ use regex::bytes::{Regex, RegexBuilder};
 const REDACTED: &str = "[REDACTED]";
 /// No secret with a known shape, nor the URL around one, is shorter than this.
 const SHORTEST_SHAPE: usize = 12;
+/// Pasted JSON, URLs, Markdown and coloured logs glue a secret to a letter, a digit or `_`.
+const WORD_START: &str = r"(?:\b|_|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]*m)";
 
 /// A secret that its own shape gives away.
 struct Shape {
     /// The pattern compiles only when the text holds one of these.
     hints: &'static [&'static str],
-    /// Group 1 is the secret, or else the whole match.
+    /// Group 1 is the secret, or else the whole match. A leading `\b` stands for [`WORD_START`].
     pattern: &'static str,
     /// The example in three parts (before, secret's start, secret's end), split so that no
     /// scanner takes this file for a leak.
     #[cfg_attr(not(test), expect(dead_code))]
     example: [&'static str; 3],
+}
+
+impl Shape {
+    fn compile(&self) -> Regex {
+        let widened = self.pattern.strip_prefix(r"\b").map(|secret| format!("{WORD_START}({secret})"));
+        // Unicode classes would make each pattern cost milliseconds to compile.
+        let built = RegexBuilder::new(widened.as_deref().unwrap_or(self.pattern)).unicode(false).build();
+        built.expect("a test compiles every pattern")
+    }
 }
 
 const SHAPES: &[Shape] = &[
@@ -157,9 +168,7 @@ fn find_shaped(text: &str, found: &mut Found) {
     }
     let hinted = SHAPES.iter().zip(&COMPILED).filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
     for (shape, compiled) in hinted {
-        // Unicode classes would make each pattern cost milliseconds to compile.
-        let build = || RegexBuilder::new(shape.pattern).unicode(false).build();
-        let regex = compiled.get_or_init(|| build().expect("a test compiles every pattern"));
+        let regex = compiled.get_or_init(|| shape.compile());
         let secrets = regex.captures_iter(text.as_bytes()).filter_map(|hit| hit.get(1).or(hit.get(0)));
         secrets.for_each(|secret| found.add(secret.range()));
     }
@@ -206,7 +215,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_shape_redacts_its_own_example_alone_and_in_prose() {
+    fn every_shape_redacts_its_own_example_alone_in_prose_and_after_an_escape() {
         for shape in SHAPES {
             let [before, start, end] = shape.example;
             let after = if before.starts_with("postgres") { "@db/app" } else { "" };
@@ -215,6 +224,9 @@ mod tests {
             assert_eq!(redacted(&example), clean);
             assert_eq!(redacted(&format!("用 {example} now")), format!("用 {clean} now"));
             assert_eq!(redacted(&clean), clean);
+            for glued in [r"one\n", r"one\t", "key%3D", "MY_", "\u{1b}[1;32m"] {
+                assert_eq!(redacted(&format!("{glued}{example}")), format!("{glued}{clean}"));
+            }
         }
     }
 
