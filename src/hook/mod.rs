@@ -22,7 +22,7 @@ pub use self::payload::{read_payload, refused};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
-use crate::host::{Event, HookPoint, Host, Message, Reply, Session};
+use crate::host::{Event, HookPoint, Host, Reply, Session};
 use crate::ledger::{ContextLedger, Said, Visit, Workspace};
 use crate::project::Project;
 use crate::store::Patience;
@@ -125,9 +125,7 @@ impl Call<'_> {
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
             Event::AfterTool => self.after_tool(),
-            Event::Stop { reply, continued } => {
-                self.stop(reply.map(|text| Message::new(text, None, None).into()), continued)
-            }
+            Event::Stop { reply, continued } => self.stop(reply.map(Said::from), continued),
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
             Event::Activity => self.attend(None, |_| Ok(Reply::default())),

@@ -43,8 +43,8 @@ impl TrustedText {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Message {
-    pub text: TrustedText,
+pub struct Message<T = TrustedText> {
+    pub text: T,
     /// The host's id. A copied history keeps it.
     pub id: Option<String>,
     /// The record that a prompt answers. Two prompts with one parent mean a rewind.
@@ -80,8 +80,8 @@ pub struct Compaction {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Entry<M = Message> {
-    Message(M),
+pub enum Entry<T = TrustedText> {
+    Message(Message<T>),
     Usage(Usage),
     Compaction(Compaction),
     /// A tool read a file. The name serves budget reports and never becomes a card.
@@ -102,10 +102,12 @@ pub enum Entry<M = Message> {
 }
 
 impl Entry {
-    /// The same entry with its message, if it is one, in another form.
-    pub fn map_message<M>(self, convert: impl FnOnce(Message) -> M) -> Entry<M> {
+    /// The same entry with its text, if it is a message, in another form.
+    pub fn map_text<T>(self, convert: impl FnOnce(TrustedText) -> T) -> Entry<T> {
         match self {
-            Self::Message(message) => Entry::Message(convert(message)),
+            Self::Message(Message { text, id, parent, time, branch, mid_turn }) => {
+                Entry::Message(Message { text: convert(text), id, parent, time, branch, mid_turn })
+            }
             Self::Usage(usage) => Entry::Usage(usage),
             Self::Compaction(compaction) => Entry::Compaction(compaction),
             Self::FileRead { path, lines } => Entry::FileRead { path, lines },

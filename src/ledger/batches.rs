@@ -4,12 +4,9 @@
 use std::sync::mpsc;
 use std::thread;
 
-use crate::card::Author;
+use super::said::Said;
 use crate::error::Result;
-use crate::harvest::{self, Harvest};
-use crate::host::{Entry, Host, Message};
-use crate::text;
-use crate::time::Time;
+use crate::host::{Entry, Host};
 use crate::transcript::{Cursor, Forward, Skipped, Transcript};
 
 /// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
@@ -17,30 +14,6 @@ const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_ITEMS: usize = 400;
 /// Below this, starting a thread costs more than it saves.
 const READ_AHEAD_FROM: u64 = 4 * BATCH_BYTES;
-
-/// A message that is harvested, so that its text, which can be megabytes, need not be kept.
-#[derive(Clone)]
-pub struct Said {
-    pub author: Author,
-    pub hash: i64,
-    pub harvest: Harvest,
-    pub id: Option<String>,
-    pub parent: Option<String>,
-    pub time: Option<Time>,
-    pub branch: Option<String>,
-    pub mid_turn: bool,
-}
-
-impl From<Message> for Said {
-    fn from(Message { text, id, parent, time, branch, mid_turn }: Message) -> Self {
-        let (hash, harvest) = (text_hash(text.as_str()), harvest::harvest(&text));
-        Self { author: text.author(), hash, harvest, id, parent, time, branch, mid_turn }
-    }
-}
-
-pub fn text_hash(text: &str) -> i64 {
-    text::fingerprint(&[text.trim().as_bytes()])
-}
 
 pub struct Batch {
     pub entries: Vec<Entry<Said>>,
@@ -81,8 +54,8 @@ impl<'a> Batches<'a> {
         let (mut of_record, mut entries) = (Vec::new(), Vec::new());
         while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
             self.is_finished = !self.forward.read(&mut of_record)?;
-            for entry in of_record.drain(..).map(|entry| entry.map_message(Said::from)) {
-                items += 1 + if let Entry::Message(said) = &entry { said.harvest.findings.len() } else { 0 };
+            for entry in of_record.drain(..).map(|entry| entry.map_text(Said::from)) {
+                items += 1 + if let Entry::Message(message) = &entry { message.text.harvest.findings.len() } else { 0 };
                 entries.push(entry);
             }
         }

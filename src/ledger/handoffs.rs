@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::said::text_hash;
 use super::{ContextLedger, Selected, Visit};
 use crate::card::{Card, Kind};
 use crate::conversation_state::AnnouncedCall;
@@ -31,6 +32,11 @@ pub struct Readiness {
     pub kickoff: String,
 }
 
+/// The hook and the MCP server must make the same one, to find each other's call.
+fn hash_of_kickoff(kickoff: &str) -> i64 {
+    text_hash(&secrets::redacted(kickoff))
+}
+
 impl ContextLedger {
     /// The conversation whose gate saw a call of `handoff_ready`. An MCP server cannot know it by itself.
     pub(crate) fn announcer_of(
@@ -38,7 +44,7 @@ impl ContextLedger {
         origin: &CallOrigin,
         kickoff: &str,
     ) -> Result<Option<(Conversation, AnnouncedCall)>> {
-        let hash = super::batches::text_hash(&secrets::redacted(kickoff));
+        let hash = hash_of_kickoff(kickoff);
         let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref()) {
             Some((ours, theirs)) => ours == theirs,
             None => call.kickoff_hash == hash && self.now().0 - call.time.0 < CALL_LIFETIME,
@@ -107,7 +113,7 @@ impl ContextLedger {
 
 impl Visit<'_> {
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
-        let kickoff_hash = super::batches::text_hash(&secrets::redacted(kickoff));
+        let kickoff_hash = hash_of_kickoff(kickoff);
         self.conversation.state.announced_call =
             Some(AnnouncedCall { call_id, kickoff_hash, by_subagent, time: self.ledger.now() });
         self.touch();

@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 
 use super::ContextLedger;
-use super::batches::{Said, text_hash};
 use super::findings::Closings;
 use super::keeper::{Era, Voice};
+use super::said::{Said, text_hash};
 use crate::card::{Author, CardId};
 use crate::error::Result;
 use crate::harvest::Harvest;
-use crate::host::{Compaction, Entry, Usage};
+use crate::host::{Compaction, Entry, Message, Usage};
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
 use crate::time::Time;
@@ -94,40 +94,42 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn take_message(&mut self, conversation: &mut Conversation, message: Said) -> Result<()> {
-        let author = message.author;
+    fn take_message(&mut self, conversation: &mut Conversation, message: Message<Said>) -> Result<()> {
+        let author = message.text.author;
         let opens_exchange = author == Author::User && !message.mid_turn;
         if opens_exchange {
             self.plot_fill(conversation)?;
             conversation.state.activity.recorded += 1;
         }
         let settled = self.count_message(conversation, &message);
-        if (author != Author::User && message.harvest.findings.is_empty()) || !self.is_new(conversation, &message)? {
+        if (author != Author::User && message.text.harvest.findings.is_empty())
+            || !self.is_new(conversation, &message)?
+        {
             return Ok(());
         }
         if opens_exchange {
             self.mark_point(conversation, &message)?;
         }
-        if author == Author::User && self.is_kickoff(message.hash)? {
+        if author == Author::User && self.is_kickoff(message.text.hash)? {
             return Ok(());
         }
         if message.branch.is_some() {
             conversation.branch = message.branch;
         }
         let voice = Voice { message: message.id, ..self.voice(conversation, author, self.time(conversation))? };
-        self.apply(conversation, message.harvest, &voice, &settled).map(drop)
+        self.apply(conversation, message.text.harvest, &voice, &settled).map(drop)
     }
 
     /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
     /// returns the cards that it had its say on then.
-    fn count_message(&self, conversation: &mut Conversation, message: &Said) -> Vec<CardId> {
-        let (hash, found) = (message.hash, &message.harvest);
+    fn count_message(&self, conversation: &mut Conversation, message: &Message<Said>) -> Vec<CardId> {
+        let (hash, found) = (message.text.hash, &message.text.harvest);
         let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
         intake.messages += 1;
         intake.last_time = message.time.or(intake.last_time);
         activity.large_blocks += found.large_blocks;
         let mut settled = Vec::new();
-        if message.author == Author::User {
+        if message.text.author == Author::User {
             (intake.last_prompt, intake.last_reply, intake.is_answered) = (Some(hash), None, false);
         } else {
             if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
@@ -142,8 +144,8 @@ impl<'a> Intake<'a> {
 
     /// Marks a message as seen, and returns whether it is new. One that another conversation showed
     /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(&self, conversation: &mut Conversation, message: &Said) -> Result<bool> {
-        let hash = message.hash;
+    fn is_new(&self, conversation: &mut Conversation, message: &Message<Said>) -> Result<bool> {
+        let hash = message.text.hash;
         let key = match (&message.id, message.time) {
             (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
             (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
@@ -204,7 +206,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
-    fn mark_point(&self, conversation: &Conversation, prompt: &Said) -> Result<()> {
+    fn mark_point(&self, conversation: &Conversation, prompt: &Message<Said>) -> Result<()> {
         let key = match (&prompt.parent, &prompt.id) {
             (Some(parent), _) => key_in(conversation, "after", parent),
             (None, Some(id)) => key_in(conversation, "before", id),

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::json;
 
 use super::ContextLedger;
-use super::batches::{Batch, Batches, Said, text_hash};
+use super::batches::{Batch, Batches};
 use super::intake::Intake;
 use super::keeper::Era;
+use super::said::{Said, text_hash};
 use crate::error::{Error, Result};
 use crate::handoff::Input;
 use crate::host::{self, Host, Session};
