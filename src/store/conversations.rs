@@ -149,6 +149,7 @@ impl Store {
     }
 
     pub fn marks(&self) -> Result<Marks> {
+        // New cards are counted by this mark, and the highest id in `cards` falls when one is forgotten.
         let sql = "SELECT (SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'), (SELECT ifnull(max(id), 0) FROM history)";
         Ok(self.row(sql, [], |row| Ok(Marks { card: row.get(0)?, history: row.get(1)? }))?.unwrap_or_default())
     }
