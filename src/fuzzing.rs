@@ -7,12 +7,14 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::card::{Author, Kind, MAX_TEXT_BYTES};
+use crate::digest;
 use crate::harvest::{self, Finding, MAX_MARKERS};
 use crate::host::json::{self, Object};
 use crate::host::{self, Entry, GLIMPSE_BYTES, HookPoint, Host, Reader, TrustedText};
 use crate::install::for_fuzzing::{Editor, Holder, Hook, Launch, Setting, TomlServer, hooks_in};
+use crate::text;
+use crate::text::tags;
 use crate::transcript::{Forward, Transcript};
-use crate::{digest, own_text, text};
 
 /// For every host, streaming a file gives what reading it whole gives, wherever a run ends, and
 /// reading backwards finds the last usage.
@@ -105,11 +107,9 @@ pub fn markers(message: &str) {
     let first = marked(&format!("DECISION: planted\n\n{message}")).into_iter().next();
     assert!(matches!(&first, Some(Finding::Card(draft)) if draft.text == "planted"), "{first:?}");
     let ticks = "`".repeat(message.matches('`').count() + 3);
-    for hidden in [
-        format!("{ticks}\n{message}\n{ticks}"),
-        format!("> {}", message.replace('\n', "\n> ")),
-        own_text::prompt(message),
-    ] {
+    for hidden in
+        [format!("{ticks}\n{message}\n{ticks}"), format!("> {}", message.replace('\n', "\n> ")), tags::prompt(message)]
+    {
         assert_eq!(marked(&hidden), [], "{hidden:?}");
     }
 }
@@ -135,7 +135,7 @@ pub fn fence(raw: &str) {
     if !raw.contains(|c: char| !c.is_ascii() || matches!(c, '<' | '&')) {
         assert_eq!(line, text::one_line(raw));
     }
-    for (open, close) in [("<data>", "</data>"), (own_text::OPEN, own_text::CLOSE)] {
+    for (open, close) in [("<data>", "</data>"), (tags::OPEN, tags::CLOSE)] {
         assert_eq!(marked(&format!("{open}\n{line}\nDECISION: escaped\n{close}")), [], "{line:?}");
     }
 }

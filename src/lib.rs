@@ -22,61 +22,31 @@
 //! ```
 #![warn(missing_docs)]
 
-// A module imports only from its own group and those above it. tests/cli/architecture.rs checks that.
-
-// Words of the domain.
+// tests/cli/architecture.rs holds the order in which these may import each other.
 mod card;
+mod cli;
+mod config;
+mod digest;
 mod environment;
 mod error;
-mod own_text;
-mod secrets;
-mod terms;
-mod text;
-mod time;
-mod tokens;
-
-// Hosts.
-mod host;
-
-// Rules.
-mod activity;
-mod config;
-mod exchange;
-mod handoff;
-mod harvest;
-mod meter;
-mod relevance;
-mod rounds;
-mod score;
-
-// Decisions.
-mod conversation_state;
-mod digest;
-mod policy;
-mod tuning;
-
-// Storage.
-mod digest_file;
 mod files;
-mod git;
-mod known_transcripts;
-mod log;
-mod project;
-mod store;
-mod transcript;
-mod worktree;
-
-// Engine.
-mod install;
-mod ledger;
-mod report;
-
-// Entry points.
-mod cli;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod harvest;
 mod hook;
+mod host;
+mod install;
+mod ledger;
 mod mcp;
+mod named;
+mod project;
+mod rank;
+mod report;
+mod store;
+mod text;
+mod time;
+mod transcript;
+mod window;
 
 pub use card::{Author, Card, CardId, Kind, State};
 #[doc(hidden)]

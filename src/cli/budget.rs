@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::{Context, check, say_if_newest};
 use crate::error::{Error, Result};
-use crate::policy::{self, Recommendation, messages};
 use crate::text::count;
+use crate::window::messages;
+use crate::window::policy::{self, Recommendation};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,9 +4,9 @@ use super::{Context, output};
 use crate::card::{Card, CardId};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
-use crate::policy::messages;
 use crate::store::{Change, Filter};
 use crate::text;
+use crate::window::messages;
 
 const SUMMARY_CHARS: usize = 80;
 

@@ -9,10 +9,11 @@ use super::{Context, say_if_newest};
 use crate::error::Result;
 use crate::host::{self, Session};
 use crate::ledger::{ContextLedger, Measured, Selected};
-use crate::policy::{self, Verdict, messages};
 use crate::store::Patience;
 use crate::text::rounded;
 use crate::transcript::Transcript;
+use crate::window::messages;
+use crate::window::policy::{self, Verdict};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,8 +8,9 @@ use super::{Context, output};
 use crate::config::{self, ConfigFile, KEYS, Key, Settings};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::project::{self, Project};
-use crate::{files, text};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{Context, output};
 use crate::error::{Error, Result};
+use crate::ledger::rounds::{self, Ending, Outcome};
 use crate::ledger::{ContextLedger, Round};
-use crate::rounds::{self, Ending, Outcome};
 use crate::store::Patience;
 use crate::text::{self, count};
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Context, output};
 use crate::error::Result;
-use crate::policy::messages;
+use crate::window::messages;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::Context;
 use super::output::{BAD, GOOD, WARNING};
-use crate::digest_file::DigestFile;
 use crate::error::{Error, Result};
 use crate::install::{self, Installed};
 use crate::ledger::{ContextLedger, Delivery, Workspace};
-use crate::log::Log;
+use crate::project::digest_file::DigestFile;
+use crate::project::log::Log;
 use crate::store::{Conversation, Patience};
 use crate::text::{self, count};
 use crate::time::Time;

@@ -3,7 +3,7 @@
 use super::{Context, output};
 use crate::card::Kind;
 use crate::error::Result;
-use crate::exchange;
+use crate::ledger::portable;
 use crate::store::Filter;
 
 #[derive(clap::Args)]
@@ -32,8 +32,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut cards = context.ledger()?.store.cards(&Filter { kind: args.kind, ..Filter::default() })?;
     cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
     let text = match args.format {
-        Format::Jsonl => exchange::to_json_lines(&cards),
-        Format::Markdown => exchange::to_markdown(&cards),
+        Format::Jsonl => portable::to_json_lines(&cards),
+        Format::Markdown => portable::to_markdown(&cards),
     };
     output::raw(text.as_bytes())
 }

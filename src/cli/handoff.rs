@@ -5,10 +5,12 @@ use serde_json::json;
 use super::{Context, config};
 use crate::config::key;
 use crate::error::{Error, Result};
-use crate::handoff::{Input, Sequel};
+use crate::host;
 use crate::ledger::{ContextLedger, Readiness, Selected};
-use crate::policy::handoff_messages;
-use crate::{host, own_text, text};
+use crate::text;
+use crate::text::tags;
+use crate::window::handoff::{Input, Sequel};
+use crate::window::handoff_messages;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -147,6 +149,6 @@ fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result
         let whose = if is_own { "This conversation's handoff" } else { "The handoff of another conversation" };
         let body: Vec<_> = handoff.text.lines().map(crate::digest::neutralise).collect();
         let (age, kickoff) = (handoff.time.age(ledger.now()), text::visible(&handoff.kickoff));
-        own_text::prompt(&format!("{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}", body.join("\n")))
+        tags::prompt(&format!("{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}", body.join("\n")))
     })
 }

@@ -9,9 +9,10 @@ use serde_json::json;
 
 use super::{Context, change};
 use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::ledger::portable;
 use crate::text::count;
 use crate::time::Time;
-use crate::{exchange, files};
 
 /// The whole file is checked before anything is stored, so it has to fit in memory.
 const MAX_BYTES: u64 = 1 << 30;
@@ -25,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let path = if args.file.is_dir() { args.file.join(KIT_FILE) } else { args.file.clone() };
-    let parsed = exchange::parse(&files::decode(read(&path)?, &path)?, &path.display().to_string())?;
+    let parsed = portable::parse(&files::decode(read(&path)?, &path)?, &path.display().to_string())?;
     let modified =
         path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let ledger = context.ledger()?;

@@ -2,7 +2,7 @@
 
 use super::{Context, output};
 use crate::error::Result;
-use crate::log::Log;
+use crate::project::log::Log;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -42,10 +42,12 @@ use clap::FromArgMatches;
 use self::command::{Cli, Verb};
 use crate::environment::Environment;
 use crate::error::{Error, IoContext, Result};
+use crate::hook;
+use crate::host;
 use crate::ledger::{ContextLedger, Selected, Workspace};
+use crate::mcp;
 use crate::project::Project;
 use crate::store::{Change, Conversation, Patience};
-use crate::{hook, host, mcp};
 
 /// Runs the program. Both binaries are this function.
 pub fn main() -> ExitCode {

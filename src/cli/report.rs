@@ -10,8 +10,9 @@ use wait_timeout::ChildExt;
 
 use super::Context;
 use crate::error::{Error, IoContext, Result};
+use crate::files;
 use crate::report::{self, Report};
-use crate::{files, text};
+use crate::text;
 
 /// An opener that fails does so at once. One that still runs after this has become the browser.
 const OPENER_PATIENCE: Duration = Duration::from_secs(2);

@@ -9,9 +9,10 @@ use crate::hook;
 use crate::host::Host;
 use crate::host::json::{self, Object};
 use crate::ledger::Workspace;
-use crate::policy::{self, Tier, handoff_messages};
 use crate::project::Project;
 use crate::text::{count, rounded};
+use crate::window::handoff_messages;
+use crate::window::policy::{self, Tier};
 
 const BAR_CELLS: usize = 10;
 

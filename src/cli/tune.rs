@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Context, config};
 use crate::config::{KEYS, Settings};
 use crate::error::Result;
-use crate::meter::percent;
+use crate::window::meter::percent;
 
 #[derive(clap::Args)]
 pub struct Args {

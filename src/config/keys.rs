@@ -75,7 +75,7 @@ impl Key {
 
     pub fn set(&self, settings: &mut Settings, text: &str) -> Result<()> {
         (self.write)(settings, text.trim()).map_err(|wanted| {
-            let shown = crate::secrets::redacted(&crate::text::cut_chars(text, 80));
+            let shown = crate::text::secrets::redacted(&crate::text::cut_chars(text, 80));
             Error::invalid(format!("{} takes {wanted}, not {shown:?}", self.name), "Choose another value.")
         })
     }

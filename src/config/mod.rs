@@ -7,9 +7,9 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 pub use keys::{KEYS, Key, key};
 
-use crate::card::named;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
+use crate::named::named;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {

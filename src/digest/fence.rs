@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::{own_text, text};
+use crate::text;
+use crate::text::tags;
 
 pub const OPEN: &str = "<data>";
 pub const CLOSE: &str = "</data>";
 
 /// Our two tags, and those in which hosts wrap a hook's text.
-const TAGS: [&str; 4] = ["data", own_text::TAG, "system-reminder", "hook_context"];
+const TAGS: [&str; 4] = ["data", tags::TAG, "system-reminder", "hook_context"];
 /// What a model could read as `<`, beside its HTML entities.
 const OPENERS: [char; 9] = ['<', '＜', '﹤', '‹', '\u{2329}', '\u{3008}', '⟨', '˂', '❮'];
 /// The most filler that is looked through between an opener and a name. It keeps the scan linear.

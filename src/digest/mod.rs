@@ -12,8 +12,8 @@ use select::Selection;
 pub use wording::guide;
 
 use crate::card::{Card, CardId, Kind, State};
-use crate::own_text;
-use crate::tokens::{self, Room};
+use crate::text::tags;
+use crate::text::tokens::{self, Room};
 
 /// The most characters of one card in a digest.
 pub const CARD_CHARS: usize = 1000;
@@ -82,7 +82,7 @@ impl Digest {
 }
 
 pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
-    if !room.take(room.cost(own_text::OPEN) + room.cost(own_text::CLOSE)) {
+    if !room.take(room.cost(tags::OPEN) + room.cost(tags::CLOSE)) {
         return Digest { pins_over_budget: situation.pins, ..Digest::default() };
     }
     if situation.live == 0 && situation.handoff.is_none() {
@@ -103,7 +103,7 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
 
 /// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
 pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Room) -> Option<Digest> {
-    let frame = [own_text::OPEN, wording::RECALL_HEADER, own_text::CLOSE];
+    let frame = [tags::OPEN, wording::RECALL_HEADER, tags::CLOSE];
     frame.iter().all(|line| room.take_line(line)).then_some(())?;
     let mut page = Page::new(room, String::new());
     let mut place = |card: &&Card| {
@@ -120,7 +120,7 @@ pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Roo
 /// Cards in the order given, then lines about them, for a tool's result.
 pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room) -> String {
     const CUT: &str = "The rest is left out for length.";
-    for line in [own_text::OPEN, heading, CUT, own_text::CLOSE] {
+    for line in [tags::OPEN, heading, CUT, tags::CLOSE] {
         room.take_line(line);
     }
     let quote = |card: &Card| {
@@ -135,7 +135,7 @@ pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room
 }
 
 fn wrap<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    [own_text::OPEN].into_iter().chain(lines).chain([own_text::CLOSE]).collect::<Vec<_>>().join("\n")
+    [tags::OPEN].into_iter().chain(lines).chain([tags::CLOSE]).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::fence;
 use crate::card::{Card, CardId, Kind};
 use crate::text;
+use crate::text::tokens::{Cost, Room};
 use crate::time::Time;
-use crate::tokens::{Cost, Room};
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

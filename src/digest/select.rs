@@ -3,7 +3,7 @@
 use super::page::{Page, Section};
 use super::{CARD_CHARS, Pile, Shelf, Situation, wording};
 use crate::card::{Card, Kind};
-use crate::tokens::Room;
+use crate::text::tokens::Room;
 
 /// A request up to this long is first admitted whole. A longer one starts at [`SHORT_CHARS`] and
 /// grows if room is left.

@@ -4,7 +4,7 @@ use super::*;
 use crate::card::Author;
 use crate::harvest::harvest;
 use crate::host::TrustedText;
-use crate::tokens::SizeLimit;
+use crate::text::tokens::SizeLimit;
 
 impl Shelf for Vec<Card> {
     fn next(&mut self, pile: Pile) -> Option<Card> {

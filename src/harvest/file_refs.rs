@@ -95,7 +95,7 @@ fn path_start(before: &str) -> Option<usize> {
             ']' | ')' if brackets > 0 || rest.starts_with(['/', '.']) => brackets += 1,
             '[' | '(' if brackets > 0 => brackets -= 1,
             // Chinese and Japanese put no space before a path.
-            _ if crate::terms::is_unspaced(c) && starts_a_path(rest) => break,
+            _ if crate::text::terms::is_unspaced(c) && starts_a_path(rest) => break,
             _ if c.is_alphanumeric() || "._-/\\~@+$".contains(c) => {}
             _ => break,
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::own_text;
+use crate::text::tags;
 
 /// Markdown takes a line that is indented this far for code.
 const CODE_INDENT: usize = 4;
@@ -33,8 +33,8 @@ pub struct Line<'a> {
 
 /// Blocks that hold other people's words, or ours: how each opens and closes, and its role.
 const BLOCKS: [(&str, &str, Role); 6] = [
-    (own_text::OPEN, own_text::CLOSE, Role::Ours),
-    (own_text::PROMPT_OPEN, own_text::PROMPT_CLOSE, Role::Ours),
+    (tags::OPEN, tags::CLOSE, Role::Ours),
+    (tags::PROMPT_OPEN, tags::PROMPT_CLOSE, Role::Ours),
     ("&lt;context-ledger&gt;", "&lt;/context-ledger&gt;", Role::Ours),
     ("<data", "</data>", Role::Data),
     ("&lt;data&gt;", "&lt;/data&gt;", Role::Data),

@@ -3,11 +3,13 @@
 use serde_json::json;
 
 use super::Call;
-use crate::conversation_state::ConversationState;
-use crate::handoff::Step;
 use crate::host::{Caller, Reply, Session};
-use crate::policy::{self, Verdict, handoff_messages, messages};
 use crate::store::PointKind;
+use crate::store::conversation_state::ConversationState;
+use crate::window::handoff::Step;
+use crate::window::handoff_messages;
+use crate::window::messages;
+use crate::window::policy::{self, Verdict};
 
 impl Call<'_> {
     pub(super) fn gate_skill(&self, skill: &str, caller: &Caller) -> Reply {

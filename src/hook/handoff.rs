@@ -7,12 +7,13 @@ use serde_json::json;
 use super::Call;
 use crate::config::HandoffMode;
 use crate::error::Result;
-use crate::handoff::{Input, Output, Step};
 use crate::host::{Action, ModuleEvent, Moment, Reply};
 use crate::ledger::Visit;
-use crate::meter::{self, Reading};
-use crate::policy::{self, handoff_messages};
 use crate::text;
+use crate::window::handoff::{Input, Output, Step};
+use crate::window::handoff_messages;
+use crate::window::meter::{self, Reading};
+use crate::window::policy::{self};
 
 /// The host runs the kickoff hook beside the one that injects the digest, and has to finish its
 /// compaction before it can be woken. The hook runs in the background, so nobody waits for this.

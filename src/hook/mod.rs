@@ -175,7 +175,7 @@ impl Call<'_> {
         self.space.take_damage_notice().inspect(|notice| reply.tell(notice));
         let refused = std::mem::take(&mut visit.conversation.state.refused);
         for card in refused.into_iter().filter_map(|id| visit.ledger.store.card(id).ok()) {
-            reply.tell(crate::policy::messages::refused_closing(&card));
+            reply.tell(crate::window::messages::refused_closing(&card));
         }
     }
 }

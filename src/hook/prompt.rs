@@ -4,15 +4,15 @@ use super::Call;
 use crate::card::Card;
 use crate::digest;
 use crate::error::Result;
-use crate::git;
-use crate::handoff::Input;
 use crate::host::Reply;
 use crate::ledger::Visit;
-use crate::meter::Reading;
-use crate::own_text;
-use crate::policy::messages::{self, Report};
-use crate::policy::{self, Tier, Verdict};
-use crate::tokens::Room;
+use crate::project::git;
+use crate::text::tags;
+use crate::text::tokens::Room;
+use crate::window::handoff::Input;
+use crate::window::messages::{self, Report};
+use crate::window::meter::Reading;
+use crate::window::policy::{self, Tier, Verdict};
 
 const RECALL_CARDS: usize = 3;
 const RECALL_TOKENS: u64 = 300;
@@ -38,7 +38,7 @@ impl Context {
 impl Call<'_> {
     pub(super) fn prompt(&self, text: &str, skills: &[String]) -> Result<Reply> {
         // The payload does not say who wrote the prompt, but the host's own open with a tag.
-        let is_machine = text.trim_start().starts_with('<') || text.trim_start().starts_with(own_text::PROMPT_OPEN);
+        let is_machine = text.trim_start().starts_with('<') || text.trim_start().starts_with(tags::PROMPT_OPEN);
         let is_about_handoff =
             skills.iter().any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
         self.attend(None, |visit| {

@@ -3,14 +3,14 @@
 use super::Call;
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::git;
-use crate::handoff::{Input, Step};
 use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, Request, View, Visit};
-use crate::own_text;
-use crate::policy::messages;
+use crate::project::git;
 use crate::store::{Patience, PointKind};
-use crate::tokens::Room;
+use crate::text::tags;
+use crate::text::tokens::Room;
+use crate::window::handoff::{Input, Step};
+use crate::window::messages;
 
 impl Call<'_> {
     pub(super) fn start(&self, start: Start) -> Result<Reply> {
@@ -86,7 +86,7 @@ impl Call<'_> {
                 && compose(digest_room, None)?.pins_over_budget <= compose(room, None)?.pins_over_budget;
             if !fits {
                 (digest_room, kickoff) = (room, None);
-                reply.tell(crate::policy::handoff_messages::KICKOFF_LEFT_OUT);
+                reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
             }
         }
         let digest = compose(digest_room, Some(git))?;
@@ -95,7 +95,7 @@ impl Call<'_> {
         let state = &mut visit.conversation.state;
         (state.window.has_digest, state.spill_told) = (true, 0);
         state.window.show(digest.hot.iter().map(|card| card.id));
-        state.digest_hash = Some(own_text::digest_hash(&digest.text)).filter(|_| !digest.text.is_empty());
+        state.digest_hash = Some(tags::digest_hash(&digest.text)).filter(|_| !digest.text.is_empty());
         tell_of_spill(visit, &digest, reply);
         let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
         Ok(Some(parts.join("\n")).filter(|context| !context.is_empty()))

@@ -2,10 +2,11 @@
 
 use super::Call;
 use crate::error::Result;
-use crate::handoff::Step;
 use crate::host::Reply;
 use crate::ledger::Said;
-use crate::policy::{self, messages};
+use crate::window::handoff::Step;
+use crate::window::messages;
+use crate::window::policy::{self};
 
 impl Call<'_> {
     /// The reply counts only if its commit does, so a failure never blocks.

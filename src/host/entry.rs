@@ -1,7 +1,7 @@
 //! What a transcript says, in terms that are the same for every host.
 
 use crate::card::Author;
-use crate::secrets;
+use crate::text::secrets;
 use crate::time::Time;
 
 /// Text that the person or the main assistant wrote, with its secrets redacted.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::TrustedText;
-use crate::card::named;
+use crate::named::named;
 
 named! {
     /// The word after `ledger hook`.

@@ -3,6 +3,7 @@
 //! An adapter turns a payload into an [`Event`], a transcript's record into [`Entry`] values, and
 //! a [`Reply`] into what the host parses. The only I/O here is in Gemini's `probe`.
 
+mod authorship;
 mod claude;
 mod codex;
 mod entry;
@@ -12,7 +13,6 @@ mod glimpse;
 pub mod json;
 pub mod setup;
 mod wire;
-mod wording;
 
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ use json::Object;
 
 use crate::environment::Environment;
 use crate::error::{Error, Result};
-use crate::tokens::SizeLimit;
+use crate::text::tokens::SizeLimit;
 
 /// Every host. The first is the default.
 pub const ALL: &[&dyn Host] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::card::named;
 use crate::environment::Environment;
+use crate::named::named;
 
 named! {
     /// Whom an install serves.

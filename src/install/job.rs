@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::Path;
 
+use super::backups::Records;
 use super::edit::{Entry, Holder};
 use super::folders::{Folder, Owner};
 use super::plan::{self, Plan};
 use super::program::Program;
-use super::records::Records;
 use super::report::{Action, FileChange, Report};
 use super::target::{Document, Target, refusal};
-use super::{Request, check};
+use super::{Request, self_check};
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::setup::Scope;
@@ -68,7 +68,7 @@ impl<'a> Job<'a> {
         let notes = setup.notes.iter().filter(|(scopes, _)| scopes.contains(&self.target.scope));
         self.report.notes.extend(notes.map(|(_, note)| note.to_string()));
         if !self.request.dry_run {
-            self.report.checks = self.plan.apply(|| check::run(&self.target, &hooks_file, &self.program))?;
+            self.report.checks = self.plan.apply(|| self_check::run(&self.target, &hooks_file, &self.program))?;
         }
         Ok(self.report)
     }

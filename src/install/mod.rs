@@ -3,15 +3,15 @@
 //! Everything is read and edited in memory first, so a file that cannot be edited stops the
 //! command before it has written anything.
 
-mod check;
+mod backups;
 mod command;
 mod edit;
 mod folders;
 mod job;
 mod plan;
 mod program;
-mod records;
 mod report;
+mod self_check;
 mod stage;
 mod survey;
 mod target;

@@ -6,14 +6,14 @@ use super::{ContextLedger, Visit};
 use crate::card::{Card, CardId, Kind};
 use crate::config::HandoffMode;
 use crate::digest::{self, Digest, Earlier, Pile, Shelf, Situation};
-use crate::digest_file::DigestFile;
 use crate::error::{Error, Result};
-use crate::git;
 use crate::host::{self, Host};
+use crate::project::digest_file::DigestFile;
+use crate::project::git;
+use crate::project::ref_resolver::Worktree;
 use crate::store::{Conversation, Scope};
+use crate::text::tokens::Room;
 use crate::time::Time;
-use crate::tokens::Room;
-use crate::worktree::Worktree;
 
 /// Most piles give a digest only a few cards, and a row that is read in vain costs more than a query.
 const PAGE: usize = 8;
@@ -169,13 +169,6 @@ impl Visit<'_> {
     /// The digest that this conversation would get after a compaction, without git and matching.
     pub fn digest_as_it_stands(&self) -> Result<Digest> {
         self.ledger.plain_digest_of(Some(&self.conversation))
-    }
-}
-
-impl Conversation {
-    /// A conversation that a later release stored for a host of its own gets the default's limits.
-    pub fn host(&self) -> &'static dyn Host {
-        host::named(&self.host).unwrap_or(host::DEFAULT)
     }
 }
 

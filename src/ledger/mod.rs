@@ -1,75 +1,36 @@
 //! The engine: a project's ledger, and everything that is done with it.
 
-mod batches;
+mod cards;
 mod compose;
-mod curation;
-mod delivery;
-mod discovery;
-mod findings;
-mod handoffs;
-mod intake;
-mod keeper;
-mod maintenance;
-mod measure;
+mod conversation;
 mod recall;
-mod recovery;
-mod replay;
-mod said;
-mod selection;
 mod stats;
-mod transfer;
-mod visit;
+mod upkeep;
+mod workspace;
 
 use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use cards::portable;
 pub use compose::{Request, View};
-pub use delivery::Delivery;
-pub use handoffs::Readiness;
-pub use maintenance::Round;
-pub use measure::Measured;
-pub use said::Said;
-pub use selection::Selected;
+pub use conversation::{Measured, Readiness, Said, Selected, Visit};
 pub use stats::Stats;
-pub use visit::Visit;
+pub use upkeep::curate::Round;
+pub use upkeep::delivery::Delivery;
+pub use upkeep::rounds;
+pub use workspace::Workspace;
 
 use crate::card::Card;
 use crate::config::Settings;
 use crate::environment::Environment;
 use crate::error::Result;
-use crate::host::Host;
-use crate::log::Log;
 use crate::project::Project;
-use crate::score::Features;
+use crate::rank::score::Features;
 use crate::store::{Filter, Match, Patience, Store};
 use crate::time::Time;
-use crate::tokens::Room;
 
 const WEIGHTS: &str = "weights";
-
-/// A project with its settings and its log: all that can be had without the database.
-pub struct Workspace {
-    pub env: Environment,
-    pub project: Project,
-    pub settings: Settings,
-    /// Settings that were refused.
-    pub problems: Vec<String>,
-    pub log: Log,
-}
-
-impl Workspace {
-    pub fn new(env: Environment, project: Project) -> Arc<Self> {
-        let resolved = project.settings(&env);
-        let log = Log::new(&project.state_dir, env.now);
-        Arc::new(Self { env, project, settings: resolved.settings, problems: resolved.problems, log })
-    }
-
-    /// What one hook may inject.
-    pub fn room(&self, host: &dyn Host) -> Room {
-        Room::new(self.settings.budget, host.traits().size_limit)
-    }
-}
 
 /// One project's cards.
 ///

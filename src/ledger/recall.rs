@@ -3,7 +3,7 @@
 use super::ContextLedger;
 use crate::card::{Card, State};
 use crate::error::Result;
-use crate::relevance::{self, Query};
+use crate::rank::relevance::{self, Query};
 
 impl ContextLedger {
     /// Live cards that share telling words with `text`, best first.

@@ -8,11 +8,11 @@ use super::ContextLedger;
 use crate::card::{Card, CardId, Kind, State};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::score::{Features, Terms};
+use crate::project::ref_resolver::{Standing, Worktree};
+use crate::rank::score::{Features, Terms};
 use crate::store::{Conversation, HistoryEntry, Scope};
 use crate::text;
-use crate::tokens::Cost;
-use crate::worktree::{Standing, Worktree};
+use crate::text::tokens::Cost;
 
 /// `stats` names this many spilled pins at most.
 const LISTED_PINS: usize = 1000;

@@ -11,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::host::json::Object;
 use crate::host::{self, CallOrigin, Host};
 use crate::ledger::{ContextLedger, Readiness, Selected, Workspace};
-use crate::policy::handoff_messages;
 use crate::project::Project;
 use crate::store::{Filter, Match, Patience};
-use crate::tokens::Room;
+use crate::text::tokens::Room;
+use crate::window::handoff_messages;
 
 const RESULT_TOKENS: u64 = 1500;
 const USUAL_MATCHES: u64 = 10;

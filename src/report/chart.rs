@@ -1,8 +1,8 @@
 //! Lays out the chart of one conversation. Across, places are percents of the width, so that the chart
 //! stretches while its words keep their size. Down, they are pixels.
 
-use crate::meter;
 use crate::store::{Point, PointKind};
+use crate::window::meter;
 
 /// The height of the plot, from a full window to an empty one.
 pub const HEIGHT: u64 = 200;

@@ -6,12 +6,13 @@ use super::chart::{Chart, Threshold};
 use super::quote;
 use crate::card::{Card, Kind};
 use crate::config::{HandoffMode, Settings};
-use crate::conversation_state::ConversationState;
 use crate::ledger::{Selected, Workspace};
-use crate::meter::Limits;
+use crate::store::conversation_state::ConversationState;
 use crate::store::{Conversation, Point};
+use crate::text;
 use crate::time::Time;
-use crate::{policy, text};
+use crate::window::meter::Limits;
+use crate::window::policy;
 
 pub struct Panel {
     /// Its first request.

@@ -20,8 +20,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::ledger::{ContextLedger, Stats};
 use crate::project::Project;
 use crate::store::{Conversation, Filter};
+use crate::text;
 use crate::time::Time;
-use crate::{meter, text};
+use crate::window::meter;
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");

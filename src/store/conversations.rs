@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Row, params};
 
 use super::Store;
-use crate::conversation_state::ConversationState;
 use crate::error::Result;
+use crate::host::{self, Host};
+use crate::store::conversation_state::ConversationState;
 use crate::time::Time;
 use crate::transcript::Cursor;
 
@@ -33,6 +34,13 @@ pub struct Conversation {
     /// What the host's reader saved.
     pub reader: String,
     pub state: ConversationState,
+}
+
+impl Conversation {
+    /// A conversation that a later release stored for a host of its own gets the default's limits.
+    pub fn host(&self) -> &'static dyn Host {
+        host::named(&self.host).unwrap_or(host::DEFAULT)
+    }
 }
 
 /// The newest card and history ids at some point, to which a rewind can return.

@@ -4,8 +4,9 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 
 use super::{ConversationId, Store};
-use crate::card::{Author, CardId, named};
+use crate::card::{Author, CardId};
 use crate::error::Result;
+use crate::named::named;
 use crate::time::Time;
 
 named! {

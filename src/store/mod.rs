@@ -1,6 +1,7 @@
 //! The database. All SQL stands in this module.
 
 mod cards;
+pub mod conversation_state;
 mod conversations;
 mod damage;
 mod erase;

@@ -9,7 +9,7 @@ use rusqlite::params;
 use super::{Filter, Store};
 use crate::card::{CardId, Kind};
 use crate::error::Result;
-use crate::terms;
+use crate::text::terms;
 
 /// Above every card id. It separates the two groups of row ids.
 const LASTING: i64 = 1 << 40;

@@ -4,8 +4,8 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 
 use super::{ConversationId, Store};
-use crate::card::named;
 use crate::error::Result;
+use crate::named::named;
 use crate::time::Time;
 
 named! {

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 pub use forward::{Forward, Skipped};
 
 use crate::error::{Error, IoContext, Result};
+use crate::files;
 use crate::host::json::{self, Object};
 use crate::host::{self, Host, Origin};
-use crate::{files, text};
+use crate::text;
 
 /// A cursor holds the hash of this many bytes before it.
 const CURSOR_BYTES: u64 = 4096;

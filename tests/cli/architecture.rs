@@ -1,10 +1,38 @@
 //! Rules about the source itself, so that the design cannot drift unnoticed.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::bytes::RegexBuilder;
+
+/// A module imports only from those before it.
+const IMPORT_ORDER: [&str; 22] = [
+    "text",
+    "time",
+    "error",
+    "named",
+    "card",
+    "environment",
+    "files",
+    "host",
+    "transcript",
+    "config",
+    "harvest",
+    "digest",
+    "rank",
+    "window",
+    "project",
+    "store",
+    "install",
+    "ledger",
+    "report",
+    "mcp",
+    "hook",
+    "cli",
+];
+/// An error can name a card, and a card's id can fail to parse.
+const IMPORT_EXCEPTION: (&str, &str) = ("error", "card");
+const WITHOUT_IO: [&str; 6] = ["text", "config", "harvest", "digest", "rank", "window"];
 
 /// Each source file's top module, and its text without its tests.
 fn sources() -> Vec<(String, PathBuf, String)> {
@@ -27,16 +55,34 @@ fn captures(pattern: &str, text: &str) -> Vec<String> {
     regex.captures_iter(text.as_bytes()).map(|hit| String::from_utf8_lossy(&hit[1]).into_owned()).collect()
 }
 
+/// The top modules that a piece of code names.
+fn imports(code: &str) -> Vec<&'static str> {
+    let named = captures(r"crate::(\w+|\{[^}]*\})", code).join(" ");
+    let words: Vec<_> = named.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    IMPORT_ORDER.into_iter().filter(|module| words.contains(module)).collect()
+}
+
 #[test]
-fn a_module_imports_only_from_its_own_layer_and_those_above() {
-    let groups = include_str!("../../src/lib.rs").split("\n\n").map(|group| captures(r"(?m)^mod (\w+);", group));
-    let layers: HashMap<_, _> =
-        groups.enumerate().flat_map(|(layer, names)| names.into_iter().map(move |name| (name, layer))).collect();
-    assert!(layers["card"] < layers["host"] && layers["store"] < layers["hook"]);
-    for (module, path, code) in sources().iter().filter(|(module, ..)| layers.contains_key(module)) {
-        let named = captures(r"crate::(\w+|\{[^}]*\})", code).join(" ");
-        for used in named.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|used| layers.contains_key(*used)) {
-            assert!(layers[used] <= layers[module], "{} imports {used}", path.display());
+fn a_module_imports_only_from_those_before_it() {
+    let place = |module: &str| IMPORT_ORDER.iter().position(|known| *known == module);
+    for (module, path, code) in sources() {
+        if ["lib", "bin", "fuzzing"].contains(&module.as_str()) {
+            continue;
+        }
+        assert!(place(&module).is_some(), "{module} is not in the list");
+        for used in imports(&code) {
+            let is_allowed = place(used) <= place(&module) || (module.as_str(), used) == IMPORT_EXCEPTION;
+            assert!(is_allowed, "{} imports {used}", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_rules_do_no_io() {
+    for (module, path, code) in sources() {
+        if WITHOUT_IO.contains(&module.as_str()) {
+            let found = captures(r"(std::(?:\{[^}]*)?\b(?:fs|process)\b|crate::files)", &code);
+            assert!(found.is_empty(), "{} uses {found:?}", path.display());
         }
     }
 }

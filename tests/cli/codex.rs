@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::codex_gemini::{Talk, fields, harvested, planted};
+use crate::support::hosts::{Talk, fields, harvested, planted};
 use crate::support::{World, context, finish, merged, notice, shared, text};
 
 const WINDOW: u64 = 258_400;

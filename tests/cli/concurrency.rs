@@ -4,7 +4,7 @@ use std::process::Child;
 
 use serde_json::json;
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{World, context, start};
 
 const EVENTS: [&str; 6] = ["stop", "prompt", "session-start", "pre-compact", "session-end", "gate"];

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::hardship::*;
 use crate::support::World;
+use crate::support::faults::*;
 
 /// Kills a hook `delay` after it has begun to write. Returns whether that left a transaction unfinished.
 fn kill_while_writing(world: &World, mut hook: Child, delay: Duration) -> bool {

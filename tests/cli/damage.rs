@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{World, notice};
 
 const PAGE: usize = 4096;

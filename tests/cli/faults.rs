@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{BINARY, Chat, World, context, start, text};
 
 /// A conversation with one harvested decision and more that are not, at 95% of its window.

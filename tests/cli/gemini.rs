@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::codex_gemini::{Talk, fields, harvested, planted};
+use crate::support::hosts::{Talk, fields, harvested, planted};
 use crate::support::{World, context, merged, shared, text};
 
 const USABLE: u64 = 524_288;

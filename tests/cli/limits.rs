@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{Chat, World, context, text};
 
 const MIB: usize = 1 << 20;

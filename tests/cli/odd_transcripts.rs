@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{Chat, World, text};
 
 /// The line of a reply, with `words` put between its quotes as they are.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::corpus::{self, Share};
+use crate::support::corpus::{self, Share};
 use crate::support::{World, context, files_in, shared};
 
 const HALVES: [&str; 2] = ["tuning half", "held-out half"];

@@ -9,7 +9,7 @@ use std::path::Path;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::corpus;
+use crate::support::corpus;
 use crate::support::{World, files_in, shared};
 
 const RUN_WORDS: usize = 4;

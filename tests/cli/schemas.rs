@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::hardship::*;
+use crate::support::faults::*;
 use crate::support::{World, files_in, text};
 
 fn newest_version() -> usize {

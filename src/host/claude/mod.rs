@@ -14,7 +14,7 @@ use super::{
     CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder,
 };
 use crate::environment::Environment;
-use crate::tokens::SizeLimit;
+use crate::text::tokens::SizeLimit;
 
 pub struct Claude;
 

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::authorship::{self, Provenance};
 use crate::host::json::Object;
-use crate::{secrets, text};
+use crate::text;
+use crate::text::secrets;
 
 /// The queue is stored between runs, so both its length and its items are bounded.
 const MAX_WAITING: usize = 32;

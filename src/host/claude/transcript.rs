@@ -9,7 +9,7 @@ use super::authorship::{self, Provenance};
 use super::queue::Queue;
 use crate::host::json::Object;
 use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage};
-use crate::secrets;
+use crate::text::secrets;
 use crate::time::Time;
 
 /// The client's own error messages pose as replies of this model.

@@ -1,7 +1,7 @@
 //! The allow-list: which rollouts a person drives, and which part of a prompt they typed.
 
+use crate::host::authorship;
 use crate::host::json::Object;
-use crate::host::wording;
 
 /// Prompts that the client submits for the person: `/init` and the end of plan mode.
 const CANNED_PROMPTS: &[&str] =
@@ -32,7 +32,9 @@ pub fn typed_part(mut prompt: String) -> Option<String> {
         }
     }
     let is_canned = prompt == PLAN_ACCEPTED
-        || [CANNED_PROMPTS, EDITOR_CONTEXTS].iter().any(|openings| wording::is_written_by_a_program(&prompt, openings));
+        || [CANNED_PROMPTS, EDITOR_CONTEXTS]
+            .iter()
+            .any(|openings| authorship::is_written_by_a_program(&prompt, openings));
     (!is_canned).then_some(prompt)
 }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::environment::Environment;
 use crate::text;
-use crate::tokens::SizeLimit;
+use crate::text::tokens::SizeLimit;
 
 pub struct Codex;
 

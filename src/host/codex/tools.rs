@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::host::json::Object;
-use crate::host::{Entry, glimpse, wording};
+use crate::host::{Entry, authorship, glimpse};
 
 /// The client has no tool for reading. It parses each shell command and names what that reads.
 pub fn files_read(head: &[u8]) -> Vec<Entry> {
@@ -16,7 +16,7 @@ pub fn files_read(head: &[u8]) -> Vec<Entry> {
     let commands = Vec::<&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(list)).unwrap_or_default();
     let reads = commands.iter().filter_map(|command| Object::parse(command.get()).ok());
     let paths = reads.filter(|command| command.name("type") == Some("read")).filter_map(|read| read.text("path"));
-    paths.map(|path| Entry::FileRead { path: wording::file_name(&path), lines: None }).collect()
+    paths.map(|path| Entry::FileRead { path: authorship::file_name(&path), lines: None }).collect()
 }
 
 /// `apply_patch` lists what it changed, as lines such as `M src/lib.rs` inside a JSON string.
@@ -29,5 +29,5 @@ pub fn files_edited(end: &[u8]) -> Vec<Entry> {
     let paths = lines.map_while(|line| ["A ", "M ", "D "].iter().find_map(|mark| line.strip_prefix(mark)));
     // Older clients encode the text twice.
     let decoded = |path: &str| serde_json::from_str::<String>(&format!("\"{}\"", path.trim_end_matches('\\'))).ok();
-    paths.filter_map(decoded).map(|path| Entry::FileEdited { path: wording::file_name(&path) }).collect()
+    paths.filter_map(decoded).map(|path| Entry::FileEdited { path: authorship::file_name(&path) }).collect()
 }

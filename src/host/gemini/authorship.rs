@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::host::json::{Object, Value};
-use crate::host::{TrustedText, wording};
-use crate::{secrets, text};
+use crate::host::{TrustedText, authorship};
+use crate::text;
+use crate::text::secrets;
 
 pub const HOOK_CONTEXT: (&str, &str) = ("<hook_context>", "</hook_context>");
 /// Wraps what the person types while a turn runs.
@@ -83,7 +84,7 @@ fn unwrap(text: &mut String, is_expanded: bool) -> Option<bool> {
         // Only its arguments are a request. `/tmp is full` goes to the model as it was typed.
         keep_from(text, end);
     }
-    (text != NUDGE && !wording::is_written_by_a_program(text, MACHINE_OPENINGS)).then_some(mid_turn)
+    (text != NUDGE && !authorship::is_written_by_a_program(text, MACHINE_OPENINGS)).then_some(mid_turn)
 }
 
 fn keep_from(text: &mut String, start: usize) {

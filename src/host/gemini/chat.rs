@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::authorship::{HOOK_CONTEXT, Prompts};
 use crate::host::json::{Object, Value};
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wording};
+use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse};
 use crate::time::Time;
 
 /// What the client has the model say after a summary. The summary's own tag is up to the model.
@@ -156,7 +156,10 @@ fn opens_with(message: &Object, opening: &str) -> bool {
 fn file_use(call: &Object) -> Option<Entry> {
     let path = || {
         let arguments = call.object("args");
-        arguments.text("file_path").or_else(|| arguments.text("absolute_path")).map(|path| wording::file_name(&path))
+        arguments
+            .text("file_path")
+            .or_else(|| arguments.text("absolute_path"))
+            .map(|path| crate::host::authorship::file_name(&path))
     };
     match call.name("name")? {
         "read_file" => Some(Entry::FileRead { path: path()?, lines: None }),

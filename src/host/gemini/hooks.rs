@@ -3,13 +3,13 @@
 use crate::host::json::Object;
 use crate::host::wire::{self, Refusal};
 use crate::host::{Caller, Event, HookPoint, Reply};
-use crate::own_text;
+use crate::text::tags;
 
 pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
     match point {
         HookPoint::SessionStart => Some(wire::start(payload)),
         // The reason of our own block comes back as a prompt.
-        HookPoint::Prompt if payload.name("prompt").is_some_and(|prompt| prompt.starts_with(own_text::PROMPT_OPEN)) => {
+        HookPoint::Prompt if payload.name("prompt").is_some_and(|prompt| prompt.starts_with(tags::PROMPT_OPEN)) => {
             Some(Event::Activity)
         }
         // The client has already expanded a slash command, and a skill always goes through its tool.

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use super::json::{self, Object};
 use super::{Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder, wire};
 use crate::environment::Environment;
-use crate::tokens::SizeLimit;
+use crate::text::tokens::SizeLimit;
 
 pub struct Gemini;
 

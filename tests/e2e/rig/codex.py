@@ -3,7 +3,7 @@
 import json
 
 from rig.claude_api import Api, Call, Json, Kind, Request
-from rig.codex_gemini import Client, ScreenChat, names_after, restated
+from rig.client import Client, ScreenChat, names_after, restated
 from rig.sandbox import Sandbox, client_modules
 from rig.server import Exchange
 from rig.waiting import until

@@ -5,7 +5,7 @@ import json
 import time
 
 from rig.claude_api import DIGEST, Api, Call, Json, Kind, Request
-from rig.codex_gemini import Client, ScreenChat, names_after, restated
+from rig.client import Client, ScreenChat, names_after, restated
 from rig.sandbox import Sandbox, client_modules
 from rig.server import Exchange
 

@@ -1,0 +1,125 @@
+//! What a person does to cards by hand.
+
+use crate::card::{Anchor, Author, Card, CardId, Kind, State};
+use crate::error::{Error, Result};
+use crate::harvest::Draft;
+use crate::ledger::ContextLedger;
+use crate::ledger::cards::life_cycle::{Era, Voice};
+use crate::project::digest_file::DigestFile;
+use crate::project::ref_resolver::Worktree;
+use crate::store::Change;
+use crate::text::secrets;
+
+impl ContextLedger {
+    /// Stores a card of the person's, with its secrets redacted. The same text again is the same card.
+    pub fn add(&self, kind: Kind, text: &str) -> Result<Card> {
+        self.add_as(Author::User, kind, text, false)
+    }
+
+    /// A card of [`Author::Import`] is untrusted.
+    pub(crate) fn add_as(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
+        let text = Draft::new(kind, &secrets::redacted(text)).text;
+        if crate::text::one_line(&text).is_empty() {
+            return Err(Error::invalid("the card has no text", "Give the words to keep."));
+        }
+        let project = &self.space.project;
+        let anchor = if kind == Kind::FileRef { Worktree::new(project).anchor(&text, true) } else { Anchor::default() };
+        let (branch, transaction) = (project.branch(), self.store.begin()?);
+        let voice = Voice { author, turn: self.turn_at(self.now(), true)?, branch, ..self.person() };
+        let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");
+        let mut card = self.keep(kind, &text, anchor, &voice)?.ok_or_else(forgotten)?;
+        if pin {
+            card = self.apply_change(card, Change::Pinned)?;
+        }
+        transaction.commit()?;
+        Ok(card)
+    }
+
+    /// The person, acting now and outside any conversation.
+    pub(in crate::ledger) fn person(&self) -> Voice {
+        Voice {
+            author: Author::User,
+            time: self.now(),
+            turn: 0,
+            worktree: self.space.project.worktree.clone(),
+            conversation: None,
+            exchange: 0,
+            message: None,
+            branch: None,
+            era: Era::Present,
+            is_marker: false,
+        }
+    }
+
+    /// Makes a live card claim the budget before all unpinned ones.
+    pub fn pin(&self, id: CardId) -> Result<Card> {
+        self.change_one(id, Change::Pinned)
+    }
+
+    /// Leaves a card to its score again.
+    pub fn unpin(&self, id: CardId) -> Result<Card> {
+        self.change_one(id, Change::Unpinned)
+    }
+
+    /// Keeps a card out of every digest. It stays in the ledger.
+    pub fn retire(&self, id: CardId) -> Result<Card> {
+        self.change_one(id, Change::Retired)
+    }
+
+    /// Makes a card live again.
+    pub fn restore(&self, id: CardId) -> Result<Card> {
+        self.change_one(id, Change::Restored)
+    }
+
+    fn change_one(&self, id: CardId, change: Change) -> Result<Card> {
+        self.change(&[id], change)?.pop().ok_or(Error::NoCard(id))
+    }
+
+    /// Changes all of the cards or none.
+    pub(crate) fn change(&self, ids: &[CardId], change: Change) -> Result<Vec<Card>> {
+        let transaction = self.store.begin()?;
+        let cards = ids.iter().map(|&id| self.apply_change(self.store.card(id)?, change)).collect::<Result<_>>()?;
+        transaction.commit()?;
+        Ok(cards)
+    }
+
+    fn apply_change(&self, old: Card, change: Change) -> Result<Card> {
+        let Card { id, kind, state, .. } = old;
+        let mut card = old.clone();
+        match change {
+            Change::Pinned if state != State::Live => {
+                return Err(Error::invalid(
+                    format!("card {id} is {state}"),
+                    format!("Run `ledger restore {}` first.", id.0),
+                ));
+            }
+            Change::Done if !kind.is_closable() => {
+                let cause = format!("card {id} is a {kind}, and only a task or a question can be done");
+                return Err(Error::invalid(cause, format!("Run `ledger retire {}` instead.", id.0)));
+            }
+            Change::Pinned | Change::Unpinned => card.pinned = change == Change::Pinned,
+            Change::Done => card.state = State::Done,
+            Change::Retired => card.state = State::Retired,
+            Change::Restored => card.state = State::Live,
+            Change::Trusted => card.trusted = true,
+            _ => {}
+        }
+        if card != old || change == Change::LookedUp {
+            self.store.update_card(&card)?;
+            self.note(id, change, &self.person(), None)?;
+        }
+        Ok(card)
+    }
+
+    /// Erases a card's text from the database, its index and the digest files, and returns the other
+    /// cards from which it was cut out.
+    pub(crate) fn forget(&self, id: CardId) -> Result<Vec<CardId>> {
+        let transaction = self.store.begin()?;
+        let quoting = self.store.erase(&self.store.card(id)?)?;
+        transaction.commit()?;
+        let copies = self.space.project.worktree_roots().into_iter().filter_map(|root| self.space.project_at(&root));
+        copies.map(|project| DigestFile::of(&project)).try_for_each(|copy| copy.empty())?;
+        self.store.vacuum()?;
+        Ok(quoting)
+    }
+}

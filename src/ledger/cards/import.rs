@@ -1,0 +1,66 @@
+//! Brings in a file of cards.
+
+use serde::Serialize;
+
+use crate::card::{Anchor, Author, Card, Kind, State};
+use crate::error::Result;
+use crate::harvest::Draft;
+use crate::ledger::ContextLedger;
+use crate::ledger::cards::life_cycle::{Era, Voice};
+use crate::ledger::portable::Portable;
+use crate::store::ConversationId;
+use crate::text;
+use crate::text::secrets;
+use crate::time::Time;
+
+const BRANCH_BYTES: usize = 255;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Imported {
+    pub new_cards: u64,
+    /// Earlier imports that the file now calls done, retired or superseded.
+    pub closed: u64,
+    pub unchanged: u64,
+}
+
+impl ContextLedger {
+    /// Stores cards unpinned and untrusted. Those without a time get `undated`.
+    pub(crate) fn import(&self, cards: &[Portable], undated: Time) -> Result<Imported> {
+        let (mut imported, transaction) = (Imported::default(), self.store.begin()?);
+        for card in cards {
+            let before = self.store.marks()?.card;
+            match self.import_one(card, undated, before)? {
+                Some((card, _)) if card.id.0 > before => imported.new_cards += 1,
+                Some((_, true)) => imported.closed += 1,
+                _ => imported.unchanged += 1,
+            }
+            self.store.yield_if_due()?;
+        }
+        transaction.commit().map(|()| imported)
+    }
+
+    /// Returns the stored card, and whether the file closed it.
+    fn import_one(&self, card: &Portable, undated: Time, newest_before: i64) -> Result<Option<(Card, bool)>> {
+        let time = card.time.unwrap_or(undated).min(self.now());
+        let voice = Voice {
+            author: Author::Import,
+            time,
+            turn: self.turn_at(time, false)?,
+            // Somebody else's request is in no conversation of ours, so no digest carries it.
+            conversation: (card.kind == Kind::Request).then(ConversationId::default),
+            branch: card.branch.as_deref().map(|branch| text::head(branch, BRANCH_BYTES).to_owned()),
+            era: Era::Past,
+            ..self.person()
+        };
+        let text = Draft::new(card.kind, &secrets::redacted(&card.text)).text;
+        let Some(stored) = self.keep(card.kind, &text, Anchor::default(), &voice)? else { return Ok(None) };
+        // A file never overrules what the person has said, trusted, pinned or restored.
+        let is_untouched =
+            stored.id.0 > newest_before || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
+        let closes = card.state != State::Live && stored.state == State::Live && is_untouched;
+        if closes {
+            self.set_state(stored.clone(), card.state, None, &Voice { time: self.now(), ..voice })?;
+        }
+        Ok(Some((stored, closes)))
+    }
+}

@@ -1,0 +1,73 @@
+//! Reads and harvests a transcript in bounded batches. It needs no database, so on a long
+//! transcript it runs on a second thread, ahead of the writing.
+
+use std::sync::mpsc;
+use std::thread;
+
+use super::harvested_text::Said;
+use crate::error::Result;
+use crate::host::{Entry, Host};
+use crate::transcript::{Cursor, Forward, Skipped, Transcript};
+
+/// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
+const BATCH_BYTES: u64 = 1 << 20;
+const BATCH_ITEMS: usize = 400;
+/// Below this, starting a thread costs more than it saves.
+const READ_AHEAD_FROM: u64 = 4 * BATCH_BYTES;
+
+pub struct Batch {
+    pub entries: Vec<Entry<Said>>,
+    /// Where the next batch starts, and the reader's state there.
+    pub cursor: Cursor,
+    pub reader: String,
+    pub skipped: Option<Skipped>,
+}
+
+pub struct Batches<'a> {
+    transcript: &'a Transcript,
+    forward: Forward<'a>,
+    is_finished: bool,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(transcript: &'a Transcript, host: &dyn Host, offset: u64, reader: &str) -> Result<Self> {
+        Ok(Self { transcript, forward: Forward::new(transcript, host, offset, reader)?, is_finished: false })
+    }
+
+    /// Gives the batches to `consume`, which may stop early.
+    pub fn feed<T>(mut self, mut consume: impl FnMut(&mut dyn Iterator<Item = Result<Batch>>) -> T) -> T {
+        if self.transcript.length - self.forward.offset < READ_AHEAD_FROM {
+            return consume(&mut self);
+        }
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let read_ahead = thread::scope(|scope| {
+            let batches = &mut self;
+            let read = move || batches.all(|batch| sender.send(batch).is_ok());
+            thread::Builder::new().spawn_scoped(scope, read).map(|_| consume(&mut receiver.into_iter()))
+        });
+        // At its limit of threads, a process still harvests.
+        read_ahead.unwrap_or_else(|_| consume(&mut self))
+    }
+
+    fn read(&mut self) -> Result<Batch> {
+        let (start, mut items) = (self.forward.offset, 0);
+        let (mut of_record, mut entries) = (Vec::new(), Vec::new());
+        while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
+            self.is_finished = !self.forward.read(&mut of_record)?;
+            for entry in of_record.drain(..).map(|entry| entry.map_text(Said::from)) {
+                items += 1 + if let Entry::Message(message) = &entry { message.text.harvest.findings.len() } else { 0 };
+                entries.push(entry);
+            }
+        }
+        let cursor = self.transcript.cursor_at(self.forward.offset)?;
+        Ok(Batch { entries, cursor, reader: self.forward.save_reader(), skipped: self.forward.skipped.take() })
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        (!self.is_finished).then(|| self.read().inspect_err(|_| self.is_finished = true))
+    }
+}

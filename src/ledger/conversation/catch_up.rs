@@ -1,0 +1,102 @@
+//! Harvests transcripts other than the one that a hook was called for.
+
+use std::path::Path;
+
+use super::discovery::Found;
+use crate::error::{Error, Result};
+use crate::host::{self, Host, Session};
+use crate::ledger::ContextLedger;
+use crate::ledger::cards::life_cycle::Era;
+use crate::project::Project;
+use crate::project::known_transcripts::{self, Known};
+use crate::store::Conversation;
+use crate::transcript::Transcript;
+
+/// How many other conversations a new one catches up on.
+const RECENT: u32 = 12;
+
+impl ContextLedger {
+    /// Harvests a transcript of any known host, and returns how many new cards it gave.
+    /// Harvesting it again adds only what was written since.
+    pub fn harvest(&self, transcript: impl AsRef<Path>) -> Result<u64> {
+        let path = transcript.as_ref();
+        let file = Transcript::open(path)?;
+        match file.recognise()? {
+            Some((host, origin)) => self.harvest_as(&self.space.project, host, origin.session, path, Era::Present),
+            None if file.length == 0 => Ok(0),
+            None => Err(Error::invalid(
+                format!("{} is not a transcript of a known host", path.display()),
+                "Give the file that the agent writes for a conversation.",
+            )),
+        }
+    }
+
+    pub(in crate::ledger) fn harvest_as(
+        &self,
+        project: &Project,
+        host: &'static dyn Host,
+        id: Option<String>,
+        path: &Path,
+        era: Era,
+    ) -> Result<u64> {
+        let path = std::path::absolute(path).unwrap_or(path.to_owned());
+        let id = id.unwrap_or_else(|| path.to_string_lossy().into_owned());
+        let mut visit = self.visit_in(project, host, &Session { id, transcript: Some(path), ..Session::default() })?;
+        let before = self.store.marks()?.card;
+        visit.catch_up_as(era)?;
+        let added = self.store.marks()?.card - before;
+        visit.commit().map(|_| added.max(0) as u64)
+    }
+
+    /// Catches up on recent conversations other than `but`, whose last turn no hook may have seen.
+    /// Returns how many new cards they gave.
+    pub(crate) fn catch_up_on_recent(&self, but: Option<&str>) -> Result<u64> {
+        let mut behind = Vec::new();
+        {
+            let _view = self.store.begin_reading()?;
+            let recent = self.store.recent_conversations(RECENT)?;
+            let listed = known_transcripts::newest(&self.space.project, RECENT as usize);
+            let known = |conversation: &Conversation| {
+                let Conversation { host, session, transcript, folder, .. } = conversation.clone();
+                Some(Known { host, session, transcript: transcript?, folder })
+            };
+            for candidate in recent.iter().filter_map(known).chain(listed) {
+                let is_same = |other: &Known| other.session == candidate.session;
+                let Ok(file) = candidate.transcript.metadata() else { continue };
+                let stored = match recent.iter().find(|conversation| conversation.session == candidate.session) {
+                    Some(conversation) => Some(conversation.cursor.offset),
+                    None => self
+                        .store
+                        .conversation_named(Some(&candidate.host), &candidate.session)?
+                        .map(|found| found.cursor.offset),
+                };
+                if Some(candidate.session.as_str()) != but && stored != Some(file.len()) && !behind.iter().any(is_same)
+                {
+                    behind.push(candidate);
+                }
+            }
+        }
+        behind.iter().rev().map(|known| self.harvest_known(known, Era::Present)).sum()
+    }
+
+    /// A transcript that can no longer be read gives nothing, and does not stop the others.
+    pub(in crate::ledger) fn harvest_known(&self, known: &Known, era: Era) -> Result<u64> {
+        let project = self.space.project_at(&known.folder).unwrap_or_else(|| self.space.project.clone());
+        let Ok(host) = host::named(&known.host) else { return Ok(0) };
+        self.harvest_as(&project, host, Some(known.session.clone()), &known.transcript, era).or_else(
+            |error| match error {
+                Error::Io { .. } => Ok(0).inspect(|_| self.space.log.failure("error", &error)),
+                error => Err(error),
+            },
+        )
+    }
+
+    /// Harvests a past conversation, and returns how many new cards it gave.
+    pub(crate) fn backfill(&self, found: &Found) -> Result<u64> {
+        // One that hooks have followed is only behind, and its last words are as current as any.
+        let known = found.session.as_ref().map(|id| self.store.conversation_named(Some(found.host.traits().name), id));
+        let is_followed = known.transpose()?.flatten().is_some_and(|known| known.state.digest_hash.is_some());
+        let era = if is_followed { Era::Present } else { Era::Past };
+        self.harvest_as(&found.project, found.host, found.session.clone(), &found.path, era)
+    }
+}

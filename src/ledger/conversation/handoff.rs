@@ -1,0 +1,193 @@
+//! Stores handoffs, and finds the conversation that a report of one belongs to.
+
+use std::path::Path;
+
+use super::harvested_text::text_hash;
+use crate::card::{Card, Kind};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::host::CallOrigin;
+use crate::ledger::{ContextLedger, Selected, Visit};
+use crate::project::ref_resolver::Worktree;
+use crate::store::conversation_state::AnnouncedCall;
+use crate::store::{Conversation, PointKind, Scope, StoredHandoff};
+use crate::text;
+use crate::text::secrets;
+use crate::time::HOUR;
+use crate::window::handoff::{Input, Sequel};
+use crate::window::handoff_messages::{self, KICKOFF_CHARS};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const STORED_TEXT_BYTES: usize = 64 * 1024;
+const MAX_OPEN_CARDS: usize = 30;
+/// A call is looked for in this many recent conversations, and may wait this long for permission.
+const CALLERS: u32 = 32;
+const CALL_LIFETIME: i64 = 24 * HOUR;
+
+/// The arguments of `handoff_ready`.
+pub struct Readiness {
+    pub sequel: Sequel,
+    pub path: Option<String>,
+    /// The handoff itself, to be saved at `handoff.path`.
+    pub text: Option<String>,
+    pub instructions: String,
+    pub kickoff: String,
+}
+
+/// The hook and the MCP server must make the same one, to find each other's call.
+fn hash_of_kickoff(kickoff: &str) -> i64 {
+    text_hash(&secrets::redacted(kickoff))
+}
+
+impl ContextLedger {
+    /// The conversation whose gate saw a call of `handoff_ready`. An MCP server cannot know it by itself.
+    pub(crate) fn announcer_of(
+        &self,
+        origin: &CallOrigin,
+        kickoff: &str,
+    ) -> Result<Option<(Conversation, AnnouncedCall)>> {
+        let hash = hash_of_kickoff(kickoff);
+        let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref()) {
+            Some((ours, theirs)) => ours == theirs,
+            None => call.kickoff_hash == hash && self.now().0 - call.time.0 < CALL_LIFETIME,
+        };
+        let announced = |conversation: Conversation| {
+            conversation.state.announced_call.clone().filter(is_it).map(|call| (conversation, call))
+        };
+        Ok(self
+            .store
+            .recent_conversations(CALLERS)?
+            .into_iter()
+            .filter_map(announced)
+            .max_by_key(|(_, call)| call.time))
+    }
+
+    pub(crate) fn report_ready(&self, selected: &Selected, ready: &Readiness) -> Result<StoredHandoff> {
+        let mut visit = self.visit(selected.host, &selected.session)?;
+        let handoff = visit.report_ready(ready)?;
+        visit.commit().map(|_| handoff)
+    }
+
+    /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write it.
+    pub(crate) fn kickoff_prompt(&self, handoff: &StoredHandoff, saved: bool) -> String {
+        let is_intact = self.read_handoff_file(&handoff.path).is_ok_and(|(_, text)| text == handoff.text);
+        let place = match is_intact {
+            true => format!("The handoff is in {}.", text::one_line(&handoff.path)),
+            false => "The handoff file has changed since; `context-ledger handoff resume` prints this one.".to_owned(),
+        };
+        let age =
+            saved.then(|| format!("(Kickoff of an earlier conversation, saved {}.) ", handoff.time.age(self.now())));
+        handoff_messages::kickoff(&handoff.kickoff, &format!("{}{place}", age.unwrap_or_default()))
+    }
+
+    /// The path relative to the worktree, and the text as it is stored.
+    fn read_handoff_file(&self, path: &str) -> Result<(String, String)> {
+        let project = &self.space.project;
+        let found =
+            [&project.root, &project.folder].map(|base| base.join(path)).into_iter().find(|full| full.is_file());
+        let missing =
+            || Error::invalid(format!("the handoff file {path} is missing"), "Write it first, then report ready.");
+        let outside = || {
+            Error::invalid(format!("the handoff file {path} is outside the project"), "Write it inside the project.")
+        };
+        let full = found.ok_or_else(missing)?;
+        let relative = Worktree::new(project).inside(&full).ok_or_else(outside)?;
+        let content = secrets::redacted(&files::read_text(&full, MAX_FILE_BYTES)?.ok_or_else(missing)?);
+        Ok((relative, text::cut_bytes(&content, STORED_TEXT_BYTES).into()))
+    }
+
+    /// Writes `handoff.path` and no other file, and follows no link on the way.
+    fn write_handoff_file(&self, content: &str) -> Result<()> {
+        let (root, relative) = (&self.space.project.root, Path::new(&self.space.settings.handoff_path));
+        if let Some(link) =
+            relative.ancestors().find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
+        {
+            return Err(Error::invalid(
+                format!("{} is a link", link.display()),
+                "Write the file yourself, and give handoffPath.",
+            ));
+        }
+        let path = root.join(relative);
+        path.parent().map_or(Ok(()), files::create_private_dir)?;
+        files::replace(&path, secrets::redacted(content).as_bytes())
+    }
+}
+
+impl Visit<'_> {
+    pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
+        let kickoff_hash = hash_of_kickoff(kickoff);
+        self.conversation.state.announced_call =
+            Some(AnnouncedCall { call_id, kickoff_hash, by_subagent, time: self.ledger.now() });
+        self.touch();
+    }
+
+    /// The wrap-up procedure with the open tasks and questions, within the budget.
+    pub fn wrap_up_prompt(&self) -> Result<String> {
+        let open = |kind| {
+            self.ledger.store.ranked(&Scope::of(kind, &self.conversation.worktree, None), kind, None, MAX_OPEN_CARDS)
+        };
+        let pinned = self.ledger.store.pins(0, 10 * MAX_OPEN_CARDS)?.into_iter().filter(|pin| pin.kind.is_closable());
+        let cards: Vec<Card> = pinned.chain(open(Kind::Task)?).chain(open(Kind::OpenQuestion)?).collect();
+        let mut room = self.ledger.space.room(self.host);
+        Ok(handoff_messages::wrap_up(&self.ledger.space.settings, &cards, |line| room.take_line(line)))
+    }
+
+    fn report_ready(&mut self, ready: &Readiness) -> Result<StoredHandoff> {
+        let ledger = self.ledger;
+        let kickoff = secrets::redacted(ready.kickoff.trim());
+        if text::one_line(&kickoff).is_empty() {
+            return Err(Error::invalid("the kickoff is empty", "Give a prompt that names the first next step."));
+        }
+        if [&kickoff, &ready.instructions].iter().any(|text| text.chars().count() > KICKOFF_CHARS) {
+            let cause = format!("the kickoff or the instructions are longer than {KICKOFF_CHARS} characters");
+            return Err(Error::invalid(cause, "Keep them short, and put the detail in the handoff."));
+        }
+        let usual = &ledger.space.settings.handoff_path;
+        let given = ready.text.as_deref().filter(|text| !text.trim().is_empty());
+        given.map_or(Ok(()), |text| ledger.write_handoff_file(text))?;
+        let (path, text) =
+            ledger.read_handoff_file(ready.path.as_ref().filter(|_| given.is_none()).unwrap_or(usual))?;
+        let mut handoff = StoredHandoff {
+            id: 0,
+            conversation: self.conversation.id,
+            worktree: ledger.space.project.worktree.clone(),
+            time: ledger.now(),
+            waiting: ready.sequel == Sequel::End,
+            path,
+            instructions: secrets::redacted(ready.instructions.trim()),
+            kickoff,
+            text,
+        };
+        handoff.id = ledger.store.insert_handoff(&handoff)?;
+        self.plot(PointKind::Handoff, None)?;
+        let state = &mut self.conversation.state;
+        (state.handoff_id, state.announced_call) = (Some(handoff.id), None);
+        state.handoff.advance(Input::Reported(ready.sequel));
+        Ok(handoff)
+    }
+
+    /// This conversation's newest handoff.
+    pub fn own_handoff(&self) -> Result<Option<StoredHandoff>> {
+        Ok(self.conversation.state.handoff_id.map(|id| self.ledger.store.handoff(id)).transpose()?.flatten())
+    }
+
+    /// Offers this conversation the saved handoff of its worktree, if a person sits at it and has not typed yet.
+    pub fn offer_saved_handoff(&mut self) -> Result<Option<StoredHandoff>> {
+        let Conversation { id, worktree, state, .. } = &mut self.conversation;
+        if state.headless || state.activity.current() > 0 {
+            return Ok(None);
+        }
+        let saved = self.ledger.store.last_handoff(worktree, true)?.filter(|saved| saved.conversation != *id);
+        state.offered_handoff = saved.as_ref().map(|saved| saved.id);
+        state.window.handoff = state.offered_handoff;
+        Ok(saved)
+    }
+
+    /// The person has typed, so the saved handoff that this conversation got is now its own.
+    pub fn use_up_offer(&mut self) -> Result<()> {
+        let state = &mut self.conversation.state;
+        let Some(id) = state.offered_handoff.take() else { return Ok(()) };
+        state.handoff_id = Some(id);
+        self.ledger.store.set_waiting(id, false)
+    }
+}

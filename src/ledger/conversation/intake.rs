@@ -1,0 +1,257 @@
+//! Carries the entries of one conversation into the ledger.
+
+use std::cell::OnceCell;
+
+use super::harvested_text::{Said, text_hash};
+use crate::card::{Author, CardId};
+use crate::error::Result;
+use crate::harvest::Harvest;
+use crate::host::{Compaction, Entry, Message, Usage};
+use crate::ledger::ContextLedger;
+use crate::ledger::cards::findings::Closings;
+use crate::ledger::cards::life_cycle::{Era, Voice};
+use crate::project::ref_resolver::Worktree;
+use crate::store::{Conversation, Marks, Point, PointKind};
+use crate::text;
+use crate::time::Time;
+
+const LAST_REPLY_CHARS: usize = 400;
+/// The lists in a conversation's state are cut to this length.
+const MAX_REMEMBERED: usize = 32;
+
+pub struct Intake<'a> {
+    ledger: &'a ContextLedger,
+    /// `None` if the conversation's worktree is gone.
+    worktree: Option<Worktree<'a>>,
+    era: Era,
+    /// The newest fill of the running exchange. It is plotted once, when the exchange or the run ends.
+    fill: Option<u64>,
+    kickoffs: OnceCell<Vec<i64>>,
+    /// A compaction was read that had not been read before.
+    pub compacted: bool,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(ledger: &'a ContextLedger, worktree: Option<Worktree<'a>>, era: Era) -> Self {
+        Self { ledger, worktree, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
+    }
+
+    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<Said>) -> Result<()> {
+        let state = &mut conversation.state;
+        match entry {
+            Entry::Message(message) => self.take_message(conversation, message)?,
+            Entry::Usage(usage) => self.take_usage(conversation, &usage),
+            Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
+            Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
+            Entry::FileEdited { path } => state.activity.edit_file(&path),
+            Entry::Headless => state.headless = true,
+            Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
+        }
+        Ok(())
+    }
+
+    pub fn plot_fill(&mut self, conversation: &Conversation) -> Result<()> {
+        self.fill.take().map_or(Ok(()), |tokens| self.plot(conversation, PointKind::Fill, Some(tokens)))
+    }
+
+    fn plot(&self, conversation: &Conversation, kind: PointKind, tokens: Option<u64>) -> Result<()> {
+        let point =
+            Point { exchange: conversation.state.activity.recorded, kind, time: self.time(conversation), tokens };
+        self.ledger.store.plot(conversation.id, point)
+    }
+
+    /// The time of the newest record that had one.
+    fn time(&self, conversation: &Conversation) -> Time {
+        conversation.state.intake.last_time.unwrap_or(self.ledger.now())
+    }
+
+    fn take_usage(&mut self, conversation: &mut Conversation, usage: &Usage) {
+        let state = &mut conversation.state;
+        state.meter.see_usage(usage);
+        state.window.first_tokens.get_or_insert(usage.tokens);
+        self.fill = Some(usage.tokens);
+    }
+
+    fn take_compaction(&mut self, conversation: &mut Conversation, compaction: &Compaction) -> Result<()> {
+        let state = &mut conversation.state;
+        state.intake.last_time = compaction.time.or(state.intake.last_time);
+        state.meter.see_compaction(compaction);
+        state.activity.empty_window();
+        let before = compaction.automatic_at.or(self.fill);
+        self.plot_fill(conversation)?;
+        self.plot(conversation, PointKind::Compaction, before)?;
+        let key = key_in(conversation, "compaction", &compaction.id);
+        if compaction.id.is_empty() || self.ledger.store.see(key, conversation.id, Marks::default())?.is_none() {
+            let window = &mut conversation.state.window;
+            // If the host announced it, the window has begun already, with its digest.
+            if window.stale_before.take().is_some() {
+                window.first_tokens = None;
+            } else {
+                conversation.state.begin_window();
+                self.compacted = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_message(&mut self, conversation: &mut Conversation, message: Message<Said>) -> Result<()> {
+        let author = message.text.author;
+        let opens_exchange = author == Author::User && !message.mid_turn;
+        if opens_exchange {
+            self.plot_fill(conversation)?;
+            conversation.state.activity.recorded += 1;
+        }
+        let settled = self.count_message(conversation, &message);
+        if (author != Author::User && message.text.harvest.findings.is_empty())
+            || !self.is_new(conversation, &message)?
+        {
+            return Ok(());
+        }
+        if opens_exchange {
+            self.mark_point(conversation, &message)?;
+        }
+        if author == Author::User && self.is_kickoff(message.text.hash)? {
+            return Ok(());
+        }
+        if message.branch.is_some() {
+            conversation.branch = message.branch;
+        }
+        let voice = Voice { message: message.id, ..self.voice(conversation, author, self.time(conversation))? };
+        self.apply(conversation, message.text.harvest, &voice, &settled).map(drop)
+    }
+
+    /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
+    /// returns the cards that it had its say on then.
+    fn count_message(&self, conversation: &mut Conversation, message: &Message<Said>) -> Vec<CardId> {
+        let (hash, found) = (message.text.hash, &message.text.harvest);
+        let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
+        intake.messages += 1;
+        intake.last_time = message.time.or(intake.last_time);
+        activity.large_blocks += found.large_blocks;
+        let mut settled = Vec::new();
+        if message.text.author == Author::User {
+            (intake.last_prompt, intake.last_reply, intake.is_answered) = (Some(hash), None, false);
+        } else {
+            if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
+                intake.early_replies.remove(place);
+                settled = std::mem::take(&mut intake.early_closings);
+            }
+            note_reply(conversation, hash, found);
+        }
+        conversation.active_at = conversation.active_at.max(self.time(conversation).min(self.ledger.now()));
+        settled
+    }
+
+    /// Marks a message as seen, and returns whether it is new. One that another conversation showed
+    /// first is a copy, which makes that conversation this one's parent.
+    fn is_new(&self, conversation: &mut Conversation, message: &Message<Said>) -> Result<bool> {
+        let hash = message.text.hash;
+        let key = match (&message.id, message.time) {
+            (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
+            (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
+            (None, None) => {
+                key_in(conversation, "message", &format!("{} {hash}", conversation.state.activity.recorded))
+            }
+        };
+        let earlier = self.ledger.store.see(key, conversation.id, Marks::default())?;
+        if let Some((owner, _)) = earlier.filter(|(owner, _)| *owner != conversation.id) {
+            conversation.parent = Some((owner, self.time(conversation)));
+        }
+        Ok(earlier.is_none())
+    }
+
+    /// Takes the last reply from a Stop payload, unless the transcript has given it already.
+    pub fn take_early(&self, conversation: &mut Conversation, Said { hash, harvest, .. }: Said) -> Result<()> {
+        if conversation.state.intake.last_reply == Some(hash) {
+            return Ok(());
+        }
+        note_reply(conversation, hash, &harvest);
+        if harvest.findings.is_empty() {
+            return Ok(());
+        }
+        let voice = self.voice(conversation, Author::Assistant, self.ledger.now())?;
+        let Closings { closed, refused } = self.apply(conversation, harvest, &voice, &[])?;
+        let intake = &mut conversation.state.intake;
+        remember(&mut intake.early_replies, [hash]);
+        remember(&mut intake.early_closings, closed.into_iter().chain(refused));
+        Ok(())
+    }
+
+    fn apply(
+        &self,
+        conversation: &mut Conversation,
+        found: Harvest,
+        voice: &Voice,
+        settled: &[CardId],
+    ) -> Result<Closings> {
+        let closings = self.ledger.apply(found, voice, self.worktree.as_ref(), settled)?;
+        remember(&mut conversation.state.refused, closings.refused.iter().copied().filter(|_| !voice.is_past()));
+        Ok(closings)
+    }
+
+    /// A voice of the person's is a human turn, and moves the clock on.
+    fn voice(&self, conversation: &Conversation, author: Author, time: Time) -> Result<Voice> {
+        Ok(Voice {
+            author,
+            time,
+            turn: self.ledger.turn_at(time, author == Author::User)?,
+            worktree: conversation.worktree.clone(),
+            conversation: Some(conversation.id),
+            exchange: conversation.state.activity.recorded,
+            message: None,
+            branch: conversation.branch.clone(),
+            era: self.era,
+            is_marker: true,
+        })
+    }
+
+    /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
+    fn mark_point(&self, conversation: &Conversation, prompt: &Message<Said>) -> Result<()> {
+        let key = match (&prompt.parent, &prompt.id) {
+            (Some(parent), _) => key_in(conversation, "after", parent),
+            (None, Some(id)) => key_in(conversation, "before", id),
+            (None, None) => return Ok(()),
+        };
+        let store = &self.ledger.store;
+        match store.see(key, conversation.id, store.marks()?)? {
+            Some((_, marks)) if prompt.parent.is_some() => self.rewind(conversation, marks),
+            _ => Ok(()),
+        }
+    }
+
+    fn take_rewind(&self, conversation: &Conversation, message: &str) -> Result<()> {
+        let store = &self.ledger.store;
+        let is_new = store.see(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
+        let point = store.seen(key_in(conversation, "before", message))?.filter(|_| is_new);
+        point.map_or(Ok(()), |(_, marks)| self.rewind(conversation, marks))
+    }
+
+    fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
+        let voice =
+            Voice { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
+        self.ledger.rewind(conversation.id, marks, &voice)
+    }
+
+    /// Whether the person sent one of our kickoffs as it stands, without its marks.
+    fn is_kickoff(&self, hash: i64) -> Result<bool> {
+        if self.kickoffs.get().is_none() {
+            let hashes = self.ledger.store.recent_kickoffs()?.iter().map(|kickoff| text_hash(kickoff)).collect();
+            self.kickoffs.get_or_init(|| hashes);
+        }
+        Ok(self.kickoffs.get().is_some_and(|hashes| hashes.contains(&hash)))
+    }
+}
+
+fn note_reply(conversation: &mut Conversation, hash: i64, found: &Harvest) {
+    conversation.state.intake.last_reply = Some(hash);
+    conversation.last_reply = text::cut_chars(found.prose.trim(), LAST_REPLY_CHARS).into();
+}
+
+fn key_in(conversation: &Conversation, purpose: &str, name: &str) -> i64 {
+    text::fingerprint(&[purpose.as_bytes(), conversation.session.as_bytes(), name.as_bytes()])
+}
+
+fn remember<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    list.extend(items);
+    list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
+}

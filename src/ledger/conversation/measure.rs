@@ -1,0 +1,172 @@
+//! Takes the reading of a conversation. It needs no database, so the gate answers without one.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::files;
+use crate::host::{Gauge, Host, Session};
+use crate::ledger::{ContextLedger, Selected, Visit, Workspace};
+use crate::store::Patience;
+use crate::store::conversation_state::ConversationState;
+use crate::text::tokens;
+use crate::transcript::Transcript;
+use crate::window::meter::{History, Limits, Reading};
+
+const MAX_HOST_SETTINGS_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Measured {
+    pub reading: Option<Reading>,
+    /// Known even when the tokens are not.
+    pub limits: Limits,
+}
+
+impl Measured {
+    /// The reading, unless it is only an estimate.
+    pub fn exact(&self) -> Option<&Reading> {
+        self.reading.as_ref().filter(|reading| !reading.is_estimate)
+    }
+
+    /// The figures of `reading`, as JSON output and the log give them.
+    pub fn figures(&self, reading: Option<&Reading>) -> Value {
+        json!({
+            "tokens": reading.map(|reading| reading.tokens),
+            "percent": reading.map(Reading::percent),
+            "until_compaction": reading.map(Reading::until_compaction),
+            "window": self.limits.window,
+            "window_source": self.limits.window_basis,
+            "usable": self.limits.usable,
+            "usable_source": self.limits.usable_basis,
+            "compacts_at": self.limits.compacts_at,
+        })
+    }
+}
+
+enum Fill {
+    Known(u64),
+    /// A compaction came after the last response.
+    Stale,
+    /// The transcript, of this many bytes, records no usage.
+    Unrecorded(u64),
+}
+
+impl Workspace {
+    /// `subagent` is set when the session's transcript is a subagent's own.
+    pub fn measure(&self, host: &dyn Host, session: &Session, state: &ConversationState, subagent: bool) -> Measured {
+        let mut history = state.meter.clone();
+        let fill = read_fill(host, session, state, subagent, &mut history).unwrap_or_else(|error| {
+            self.log.failure("parse_error", error);
+            Fill::Unrecorded(0)
+        });
+        history.see_payload(session);
+        let (tokens, is_estimate) = match (fill, session.tokens) {
+            (Fill::Known(tokens), _) | (Fill::Unrecorded(_), Some(tokens)) => (Some(tokens), false),
+            (Fill::Stale | Fill::Unrecorded(0), _) => (None, false),
+            (Fill::Unrecorded(bytes), None) => (Some(tokens::from_file_size(bytes)), true),
+        };
+        let host_settings =
+            host.settings_file(&self.env).and_then(|path| files::read(&path, MAX_HOST_SETTINGS_BYTES).ok());
+        let host_settings = String::from_utf8_lossy(host_settings.as_deref().unwrap_or_default());
+        let capacity = host.capacity(history.model(), history.reported_window(), &self.env, &host_settings);
+        // An estimate is no proof of a larger window.
+        let limits = history.limits(tokens.filter(|_| !is_estimate).unwrap_or(0), self.settings.window, capacity);
+        let reading = tokens.map(|tokens| Reading { tokens, is_estimate, limits });
+        Measured { reading, limits }
+    }
+}
+
+fn read_fill(
+    host: &dyn Host,
+    session: &Session,
+    state: &ConversationState,
+    subagent: bool,
+    history: &mut History,
+) -> Result<Fill> {
+    let Some(transcript) = session.transcript.as_deref().map(Transcript::open_if_present).transpose()?.flatten() else {
+        return Ok(Fill::Unrecorded(0));
+    };
+    let Some(scan) = transcript.scan_back(host, subagent, transcript.length)? else {
+        return Ok(Fill::Unrecorded(transcript.length));
+    };
+    match scan.gauge {
+        Gauge::Usage(usage) => {
+            history.see_usage(&usage);
+            if !history.knows_compaction() && state.intake.messages == 0 {
+                transcript
+                    .compaction_before(host, scan.offset)?
+                    .inspect(|compaction| history.see_compaction(compaction));
+            }
+            let is_stale =
+                state.window.stale_before.is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
+            Ok(if is_stale { Fill::Stale } else { Fill::Known(usage.tokens) })
+        }
+        Gauge::Compaction(compaction) => {
+            // The tokens are stale, but the response before still tells the model and so the window.
+            let mut end = scan.offset;
+            while let Some(earlier) = transcript.scan_back(host, subagent, end)?.filter(|earlier| earlier.offset < end)
+            {
+                end = earlier.offset;
+                if let Gauge::Usage(usage) = earlier.gauge {
+                    history.see_usage(&usage);
+                    break;
+                }
+            }
+            history.see_compaction(&compaction);
+            Ok(Fill::Stale)
+        }
+    }
+}
+
+impl Workspace {
+    /// Measures with what the ledger remembers, and has it remember what the payload reports. It waits
+    /// only briefly for the ledger, and also returns it and the conversation's state if it got them.
+    pub fn measure_remembering(
+        self: &Arc<Self>,
+        host: &'static dyn Host,
+        session: &Session,
+    ) -> (Measured, ConversationState, Option<ContextLedger>) {
+        let open = || {
+            let ledger = ContextLedger::open_as_it_is(self, Patience::Glance)?;
+            let known = ledger.store.conversation_named(Some(host.traits().name), &session.id)?;
+            Ok((known.map(|conversation| conversation.state).unwrap_or_default(), Some(ledger)))
+        };
+        let (state, ledger) = open().inspect_err(|error: &Error| self.log.failure("error", error)).unwrap_or_default();
+        if ledger.is_some() && state.meter.clone().see_payload(session) {
+            self.note_briefly(host, session, |visit| {
+                visit.conversation.state.meter.see_payload(session);
+                Ok(())
+            });
+        }
+        (self.measure(host, session, &state, false), state, ledger)
+    }
+
+    /// For a command, which knows only what is stored.
+    pub fn measure_selected(&self, selected: Option<&Selected>) -> Measured {
+        let (outside, unknown) = (Selected::outside(crate::host::DEFAULT), ConversationState::default());
+        let Selected { host, session, stored, .. } = selected.unwrap_or(&outside);
+        self.measure(*host, session, stored.as_ref().map_or(&unknown, |stored| &stored.state), false)
+    }
+
+    /// Makes a change that is not worth waiting for, nor failing over.
+    pub fn note_briefly(
+        self: &Arc<Self>,
+        host: &'static dyn Host,
+        session: &Session,
+        change: impl FnOnce(&mut Visit) -> Result<()>,
+    ) {
+        let outcome = ContextLedger::open_as_it_is(self, Patience::Glance).and_then(|ledger| {
+            let mut visit = ledger.visit(host, session)?;
+            visit.touch();
+            change(&mut visit).and_then(|()| visit.commit())
+        });
+        outcome.map_or_else(|error| self.log.failure("error", error), drop);
+    }
+}
+
+impl Visit<'_> {
+    pub fn measure(&self, session: &Session) -> Measured {
+        self.ledger.space.measure(self.host, session, &self.conversation.state, false)
+    }
+}

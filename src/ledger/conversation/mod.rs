@@ -1,0 +1,191 @@
+//! One visit to a conversation: take the lock, catch up on its transcript, change its state, commit.
+
+mod batches;
+mod catch_up;
+mod discovery;
+mod handoff;
+mod harvested_text;
+mod intake;
+mod lookup;
+mod measure;
+
+use serde_json::json;
+
+use self::batches::{Batch, Batches};
+pub use self::handoff::Readiness;
+pub use self::harvested_text::Said;
+use self::harvested_text::text_hash;
+use self::intake::Intake;
+pub use self::lookup::Selected;
+pub use self::measure::Measured;
+use crate::error::{Error, Result};
+use crate::host::{Host, Session};
+use crate::ledger::ContextLedger;
+use crate::ledger::cards::life_cycle::Era;
+use crate::project::Project;
+use crate::project::ref_resolver::Worktree;
+use crate::store::{Conversation, Point, PointKind, Transaction};
+use crate::transcript::{Skipped, Transcript};
+use crate::window::handoff::Input;
+
+pub struct Visit<'a> {
+    pub ledger: &'a ContextLedger,
+    pub host: &'static dyn Host,
+    pub conversation: Conversation,
+    /// A compaction turned up in the transcript that no hook had announced.
+    pub compacted: bool,
+    /// The conversation as the database has it.
+    stored: Conversation,
+    transaction: Transaction<'a>,
+}
+
+impl ContextLedger {
+    /// Locks the ledger and loads a conversation, which is created if it is new.
+    pub(crate) fn visit(&self, host: &'static dyn Host, session: &Session) -> Result<Visit<'_>> {
+        self.visit_in(&self.space.project, host, session)
+    }
+
+    fn visit_in(&self, project: &Project, host: &'static dyn Host, session: &Session) -> Result<Visit<'_>> {
+        let transaction = self.store.begin()?;
+        let stored = self.conversation_or_new(project, host.traits().name.into(), session.id.clone())?;
+        let mut conversation = stored.clone();
+        if session.transcript.is_some() && session.transcript != stored.transcript {
+            conversation.transcript.clone_from(&session.transcript);
+            self.space.list_transcript(host, session, &project.folder);
+        }
+        Ok(Visit { ledger: self, host, conversation, compacted: false, stored, transaction })
+    }
+
+    pub(in crate::ledger) fn conversation_or_new(
+        &self,
+        project: &Project,
+        host: String,
+        session: String,
+    ) -> Result<Conversation> {
+        if let Some(known) = self.store.conversation_named(Some(&host), &session)? {
+            return Ok(known);
+        }
+        let (worktree, folder) = (project.worktree.clone(), project.folder.clone());
+        let mut new = Conversation { host, session, worktree, folder, ..Conversation::default() };
+        self.store.insert_conversation(&mut new).map(|()| new)
+    }
+}
+
+impl Visit<'_> {
+    /// Takes in what a hook knows about its own conversation, around the catching up.
+    pub fn attend(&mut self, session: &Session, reply: Option<Said>) -> Result<()> {
+        let (ledger, project) = (self.ledger, &self.ledger.space.project);
+        let branch = project.branch();
+        self.conversation.folder.clone_from(&project.folder);
+        self.conversation.worktree.clone_from(&project.worktree);
+        self.conversation.branch.clone_from(&branch);
+        // A transcript that cannot be read costs only itself: the payload and the digest still count.
+        match self.catch_up() {
+            Err(error @ Error::Io { .. }) => ledger.space.log.failure("error", error),
+            outcome => outcome?,
+        }
+        let conversation = &mut self.conversation;
+        conversation.branch = branch;
+        conversation.state.meter.see_payload(session);
+        conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
+        reply.map_or(Ok(()), |reply| {
+            Intake::new(ledger, Some(Worktree::new(project)), Era::Present).take_early(conversation, reply)
+        })
+    }
+
+    /// Harvests the bytes added since the last visit.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.catch_up_as(Era::Present)
+    }
+
+    fn catch_up_as(&mut self, era: Era) -> Result<()> {
+        let path = self.conversation.transcript.as_deref();
+        let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else { return Ok(()) };
+        let project = self.ledger.space.project_at(&self.conversation.folder);
+        let mut intake = Intake::new(self.ledger, project.as_ref().map(Worktree::new), era);
+        while self.read_slice(&transcript, &mut intake)? {
+            self.save()?;
+            self.ledger.store.yield_lock()?;
+            // Another hook of this conversation may have had the lock meanwhile.
+            self.stored = self.ledger.store.conversation(self.stored.id)?.unwrap_or_default();
+            self.conversation = self.stored.clone();
+            if self.conversation.cursor.offset > transcript.length {
+                break;
+            }
+        }
+        if intake.compacted && !self.host.traits().injects_at_start {
+            self.conversation.state.handoff.advance(Input::Compacted);
+        } else if intake.compacted {
+            self.conversation.state.handoff.rearm();
+        }
+        self.compacted |= intake.compacted;
+        Ok(())
+    }
+
+    /// Reads to the end, or until it is time to let others have the lock; then it returns true.
+    fn read_slice(&mut self, transcript: &Transcript, intake: &mut Intake) -> Result<bool> {
+        let conversation = &mut self.conversation;
+        if !transcript.continues(conversation.cursor)? {
+            (conversation.cursor, conversation.reader) = Default::default();
+            conversation.state.start_over();
+        }
+        if conversation.cursor.offset == transcript.length {
+            return Ok(false);
+        }
+        Batches::new(transcript, self.host, conversation.cursor.offset, &conversation.reader)?.feed(|batches| {
+            for batch in batches {
+                self.take_batch(batch?, intake)?;
+                if self.ledger.store.should_yield() {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    fn take_batch(&mut self, Batch { entries, cursor, reader, skipped }: Batch, intake: &mut Intake) -> Result<()> {
+        let conversation = &mut self.conversation;
+        entries.into_iter().try_for_each(|entry| intake.take(conversation, entry))?;
+        (conversation.cursor, conversation.reader) = (cursor, reader);
+        if let Some(Skipped { lines, first_offset: offset, first_cause }) = skipped {
+            let (session, cause) = (&conversation.session, first_cause.to_string());
+            self.ledger
+                .space
+                .log
+                .record("parse_error", json!({ "session": session, "lines": lines, "offset": offset, "cause": cause }));
+            self.ledger.skipped_lines.set(self.ledger.skipped_lines.get() + lines);
+        }
+        intake.plot_fill(conversation)
+    }
+
+    /// Makes this the project's newest conversation.
+    pub fn touch(&mut self) {
+        (self.conversation.active_at, self.conversation.state.has_ended) = (self.ledger.now(), false);
+    }
+
+    /// Counts a prompt that is about to be sent.
+    pub fn announce_prompt(&mut self, prompt: &str) {
+        let state = &mut self.conversation.state;
+        let is_recorded = state.intake.last_reply.is_none() && state.intake.last_prompt == Some(text_hash(prompt));
+        state.activity.announce_prompt(is_recorded);
+    }
+
+    pub fn plot(&self, kind: PointKind, tokens: Option<u64>) -> Result<()> {
+        let point =
+            Point { exchange: self.conversation.state.activity.current(), kind, time: self.ledger.now(), tokens };
+        self.ledger.store.plot(self.conversation.id, point)
+    }
+
+    fn save(&self) -> Result<()> {
+        if self.conversation == self.stored {
+            Ok(())
+        } else {
+            self.ledger.store.update_conversation(&self.conversation)
+        }
+    }
+
+    pub fn commit(self) -> Result<Conversation> {
+        self.save()?;
+        self.transaction.commit().map(|()| self.conversation)
+    }
+}

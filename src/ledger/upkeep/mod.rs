@@ -1,0 +1,7 @@
+//! The work behind `curate`, `tune` and `doctor`.
+
+pub mod curate;
+pub mod delivery;
+pub mod repair;
+pub mod rounds;
+mod tune;

@@ -1,0 +1,149 @@
+//! What happens to a damaged database: it is set aside, never deleted, and the person is told once.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::card::{Author, Card, Kind};
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::ledger::cards::life_cycle::Era;
+use crate::ledger::{ContextLedger, Workspace};
+use crate::project::known_transcripts;
+use crate::store::{CardKey, Change, Patience, Scope, Store};
+use crate::time::Time;
+
+const SET_ASIDE: &str = "ledger.db.damaged-";
+const SALVAGED: &str = ".salvaged";
+const UNTOLD: &str = "damage-untold";
+/// How long to wait for another process that is setting the database aside.
+const TURN: Duration = Duration::from_secs(5);
+
+impl Workspace {
+    /// Sets the database aside if it really is damaged, and starts a new one.
+    pub fn set_aside_if_damaged(&self) -> Result<()> {
+        let (folder, database) = (&self.project.state_dir, self.project.database());
+        // Several hooks can meet the damage at once, and the later ones must not set aside the new database.
+        let lock_path = folder.join("repair.lock");
+        let lock = files::private().write(true).open(&lock_path).context("create", &lock_path)?;
+        files::lock_within(&lock, TURN).context("lock", &lock_path)?;
+        let Err(Error::Damaged(cause)) =
+            Store::open(&database, Patience::Hook).and_then(|store| store.check_integrity())
+        else {
+            return Ok(());
+        };
+        let aside = folder.join(format!("{SET_ASIDE}{}-{}", self.env.now.0, std::process::id()));
+        Store::start_afresh(&database, &aside)?;
+        self.log.record("set_aside", json!({ "cause": cause, "file": aside.to_string_lossy() }));
+        let untold = folder.join(UNTOLD);
+        files::private().append(true).open(&untold).map(drop).context("create", &untold)
+    }
+
+    /// The databases that were set aside, oldest first.
+    pub fn set_aside(&self) -> Vec<PathBuf> {
+        let paths = fs::read_dir(&self.project.state_dir).into_iter().flatten().flatten();
+        let is_database = |name: &str| name.starts_with(SET_ASIDE);
+        let mut paths: Vec<_> = paths
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_database))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        paths
+    }
+
+    /// The news of a damaged database, for exactly one caller.
+    pub fn take_damage_notice(&self) -> Option<&'static str> {
+        fs::remove_file(self.project.state_dir.join(UNTOLD)).ok().map(|()| {
+            "The ledger's database was damaged. It is set aside, and a new one has begun. Run `ledger doctor --repair` to get the cards back."
+        })
+    }
+}
+
+/// What `doctor --repair` got back.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Repair {
+    pub salvaged: u64,
+    pub harvested: u64,
+}
+
+impl Workspace {
+    /// The databases that were set aside and that no repair has read yet.
+    pub fn unsalvaged(&self) -> Vec<PathBuf> {
+        self.set_aside().into_iter().filter(|path| !path.to_string_lossy().ends_with(SALVAGED)).collect()
+    }
+
+    pub fn repair(self: &Arc<Self>) -> Result<Repair> {
+        if self.project.has_ledger() {
+            self.set_aside_if_damaged()?;
+        }
+        self.take_damage_notice();
+        let (ledger, mut repair) = (ContextLedger::open_in(self, Patience::Command)?, Repair::default());
+        for path in self.unsalvaged() {
+            match Store::open_damaged(&path) {
+                Ok(damaged) => repair.salvaged += ledger.adopt_all(&damaged, set_aside_at(&path))?,
+                // The file is not to blame, so the next repair must try it again.
+                Err(error @ Error::Io { .. }) => return Err(error),
+                Err(_) => {}
+            }
+            fs::rename(&path, format!("{}{SALVAGED}", path.display())).context("move", &path)?;
+        }
+        for known in known_transcripts::newest(&self.project, usize::MAX).iter().rev() {
+            repair.harvested += ledger.harvest_known(known, Era::Replayed)?;
+        }
+        Ok(repair)
+    }
+}
+
+/// The time in the name of a database that was set aside.
+fn set_aside_at(path: &Path) -> Time {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Time(name.split('-').nth(1).and_then(|time| time.parse().ok()).unwrap_or(0))
+}
+
+impl ContextLedger {
+    /// Takes over the cards of a damaged database, and returns how many could be read.
+    fn adopt_all(&self, damaged: &Store, set_aside_at: Time) -> Result<u64> {
+        let (cards, transaction) = (damaged.salvage(), self.store.begin()?);
+        for key in self.store.inherit_forgotten(damaged)? {
+            // Reading a transcript again has brought it back. One that the person said anew stays.
+            let back = self.store.card_by_key(key)?.filter(|card| card.last_said < set_aside_at);
+            if let Some(card) = back.filter(|_| !matches!(damaged.card_by_key(key), Ok(Some(_)))) {
+                self.store.erase(&card)?;
+            }
+        }
+        for (card, scope) in &cards {
+            self.adopt(card, scope, damaged)?;
+            self.store.yield_if_due()?;
+        }
+        transaction.commit().map(|()| cards.len() as u64)
+    }
+
+    fn adopt(&self, old: &Card, scope: &Scope, damaged: &Store) -> Result<()> {
+        let conversation = match old.source.host.clone().zip(old.source.conversation.clone()) {
+            Some((host, session)) => Some(self.conversation_or_new(&self.space.project, host, session)?.id),
+            None => None,
+        };
+        // A request's scope holds its conversation's number in the old database.
+        let scope = match old.kind {
+            Kind::Request if conversation.is_none() && old.source.message.is_some() => return Ok(()),
+            Kind::Request if conversation.is_some() => Scope::of(old.kind, "", conversation),
+            _ => scope.clone(),
+        };
+        let key = CardKey::new(old.kind, &scope, &old.text);
+        let mut card = Card { turn: self.turn_at(old.last_said, old.author == Author::User)?, ..old.clone() };
+        card.rank = self.rank(&card);
+        let id = match self.store.card_by_key(key)? {
+            // It was forgotten since. One that the old database holds and also lists was said anew.
+            None if self.store.is_forgotten(key)? && !damaged.is_forgotten(key).unwrap_or(false) => return Ok(()),
+            None => self.store.insert_card(key, &scope, conversation, &card)?,
+            // Hooks have harvested it again since. What the person did to it in between stands.
+            Some(new) if new.last_said > old.last_said && new.author == Author::User => return Ok(()),
+            Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => return Ok(()),
+            Some(new) => self.store.update_card(&Card { id: new.id, ..card }).map(|()| new.id)?,
+        };
+        self.note(id, Change::Salvaged, &self.person(), None)
+    }
+}

@@ -1,0 +1,42 @@
+//! What can be had of a project without its database.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::config::Settings;
+use crate::environment::Environment;
+use crate::host::{Host, Session};
+use crate::project::Project;
+use crate::project::known_transcripts::{self, Known};
+use crate::project::log::Log;
+use crate::text::tokens::Room;
+
+/// A project with its settings and its log: all that can be had without the database.
+pub struct Workspace {
+    pub env: Environment,
+    pub project: Project,
+    pub settings: Settings,
+    /// Settings that were refused.
+    pub problems: Vec<String>,
+    pub log: Log,
+}
+
+impl Workspace {
+    pub fn new(env: Environment, project: Project) -> Arc<Self> {
+        let resolved = project.settings(&env);
+        let log = Log::new(&project.state_dir, env.now);
+        Arc::new(Self { env, project, settings: resolved.settings, problems: resolved.problems, log })
+    }
+
+    /// What one hook may inject.
+    pub fn room(&self, host: &dyn Host) -> Room {
+        Room::new(self.settings.budget, host.traits().size_limit)
+    }
+
+    pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {
+        let Some(transcript) = session.transcript.clone() else { return };
+        let known =
+            Known { host: host.traits().name.into(), session: session.id.clone(), transcript, folder: folder.into() };
+        known_transcripts::add(&self.project, &known).unwrap_or_else(|error| self.log.failure("error", error));
+    }
+}

@@ -1,0 +1,131 @@
+//! What the hooks remember about one conversation between runs. It is stored as JSON: add fields
+//! freely, but never rename one or change its meaning.
+
+use serde::{Deserialize, Serialize};
+
+use crate::card::CardId;
+use crate::time::Time;
+use crate::window::activity::Activity;
+use crate::window::handoff::Handoff;
+use crate::window::meter::History;
+use crate::window::policy::Tier;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ConversationState {
+    pub meter: History,
+    pub activity: Activity,
+    pub window: WindowState,
+    pub handoff: Handoff,
+    /// This conversation's newest handoff.
+    pub handoff_id: Option<i64>,
+    /// A saved handoff that this conversation was offered. The first prompt uses it up.
+    pub offered_handoff: Option<i64>,
+    /// The last compaction that started was our handoff's.
+    pub compacting_for_handoff: bool,
+    pub announced_call: Option<AnnouncedCall>,
+    /// The plugin's module drives the handoff.
+    pub has_module: bool,
+    pub headless: bool,
+    pub has_ended: bool,
+    pub muted: bool,
+    /// The exchange of the last budget line for the person.
+    pub reported_at: u32,
+    /// The pins over budget that the person was last told of.
+    pub spill_told: u64,
+    /// Closings of the assistant's that were refused and that the person has not been shown.
+    pub refused: Vec<CardId>,
+    pub intake: IntakeState,
+    /// The hash of the last digest injected, by which `doctor` finds it in the transcript.
+    pub digest_hash: Option<i64>,
+}
+
+/// What holds from one compaction to the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WindowState {
+    pub follows_compaction: bool,
+    /// The host announced the compaction before it wrote it. Usage before this offset is stale.
+    pub stale_before: Option<u64>,
+    /// The tokens of the first response.
+    pub first_tokens: Option<u64>,
+    pub spoken: Tier,
+    pub stop_blocked: bool,
+    pub has_digest: bool,
+    /// Cards that a digest or recall has put in this window.
+    pub shown: Vec<CardId>,
+    /// The handoff that led to this window. Its digest quotes it.
+    pub handoff: Option<i64>,
+}
+
+impl WindowState {
+    pub fn show(&mut self, cards: impl Iterator<Item = CardId>) {
+        self.shown.extend(cards);
+        self.shown.sort();
+        self.shown.dedup();
+    }
+}
+
+/// A call of `handoff_ready` that the gate saw, by which the MCP server finds its conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnnouncedCall {
+    pub call_id: Option<String>,
+    pub kickoff_hash: i64,
+    pub by_subagent: bool,
+    pub time: Time,
+}
+
+/// What the harvest needs to go on where it stopped.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct IntakeState {
+    pub last_time: Option<Time>,
+    /// Hashes of the last prompt, and of the reply if one has followed it.
+    pub last_prompt: Option<i64>,
+    pub last_reply: Option<i64>,
+    /// Replies taken from a Stop payload whose record is still to come, and the cards that they closed.
+    pub early_replies: Vec<i64>,
+    pub early_closings: Vec<CardId>,
+    /// A turn has ended since the last prompt.
+    pub is_answered: bool,
+    /// Messages that the transcript has given.
+    pub messages: u64,
+    /// Those and the cursor at the last Stop.
+    pub at_last_stop: (u64, u64),
+    /// Turns in a row in which the transcript grew and gave no message.
+    pub silent_turns: u32,
+}
+
+impl ConversationState {
+    /// Starts the window that follows a compaction.
+    pub fn begin_window(&mut self) {
+        // The kickoff hook runs beside the one that calls this, and may have taken the kickoff already.
+        let handoff = self
+            .handoff_id
+            .filter(|_| std::mem::take(&mut self.compacting_for_handoff) || self.handoff.leads_to_kickoff());
+        self.window = WindowState { follows_compaction: true, handoff, ..WindowState::default() };
+        self.activity.empty_window();
+    }
+
+    /// Drops what was counted from a transcript that is about to be read again from its start.
+    pub fn start_over(&mut self) {
+        self.activity.recorded = 0;
+        self.activity.empty_window();
+        self.meter.forget_usage();
+        self.window.stale_before = None;
+    }
+}
+
+impl IntakeState {
+    pub fn end_turn(&mut self, offset: u64) {
+        self.is_answered = true;
+        let (messages, earlier_offset) = std::mem::replace(&mut self.at_last_stop, (self.messages, offset));
+        self.silent_turns =
+            if messages == self.messages { self.silent_turns + u32::from(offset > earlier_offset) } else { 0 };
+    }
+
+    /// Whether the transcript looks as if its format has changed.
+    pub fn has_gone_silent(&self) -> bool {
+        self.silent_turns >= if self.messages == 0 { 1 } else { 3 }
+    }
+}
