@@ -9,7 +9,7 @@ use crate::text::count;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let past = ledger.space.past_conversations();
+    let past = ledger.workspace.past_conversations();
     // It draws on stderr, and only if that is a terminal.
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -27,13 +27,14 @@ enum Action {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let (space, settings) = (&ledger.space, &ledger.space.settings);
-    let mut selected = context.select(space, Some(&ledger))?.or_else(|| space.newest_on_disk().inspect(say_if_newest));
+    let (workspace, settings) = (&ledger.workspace, &ledger.workspace.settings);
+    let mut selected =
+        context.select(workspace, Some(&ledger))?.or_else(|| workspace.newest_on_disk().inspect(say_if_newest));
     match &mut selected {
         Some(selected) => {
-            let updated = ledger.visit(selected.host, &selected.session).and_then(|mut visit| {
-                visit.catch_up()?;
-                let state = &mut visit.conversation.state;
+            let updated = ledger.lock_conversation(selected.host, &selected.session).and_then(|mut locked| {
+                locked.catch_up()?;
+                let state = &mut locked.conversation.state;
                 match args.action {
                     Some(Action::Reset) => {
                         state.activity.reset();
@@ -42,7 +43,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                     Some(action) => state.muted = matches!(action, Action::Mute),
                     None => {}
                 }
-                visit.commit()
+                locked.commit()
             });
             match updated {
                 // An agent's sandbox may let it only read the ledger. The counters are then as the last hook left them.
@@ -56,7 +57,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         None => {}
     }
 
-    let measured = space.measure_selected(selected.as_ref());
+    let measured = workspace.measure_selected(selected.as_ref());
     let reading = measured.reading.as_ref();
     let state =
         selected.and_then(|selected| selected.stored).map(|conversation| conversation.state).unwrap_or_default();
@@ -89,7 +90,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 (activity.files_read(), "file"),
             ];
             lines.push(format!("{} read", counts.map(|(number, noun)| count(number, noun)).join(", ")));
-            lines.extend(messages::file_lines(activity, &space.project.root).iter().map(|line| format!("  {line}")));
+            lines
+                .extend(messages::file_lines(activity, &workspace.project.root).iter().map(|line| format!("  {line}")));
             let advice = match recommendation {
                 Recommendation::KeepGoing => "keep going",
                 Recommendation::Compress => "compress at the next natural break",

@@ -23,23 +23,25 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let space = context.workspace()?;
-    let settings = &space.settings;
+    let workspace = context.workspace()?;
+    let settings = &workspace.settings;
     // Like the gate, it answers without the ledger if it has to.
     let warn = |error: &_| output::warn(&format!("{error}"));
-    let ledger = space.existing_ledger(Patience::Glance).inspect_err(warn).unwrap_or_default();
+    let ledger = workspace.existing_ledger(Patience::Glance).inspect_err(warn).unwrap_or_default();
     let selected = match &args.transcript {
         Some(path) => of_file(path, ledger.as_ref()).inspect_err(warn).ok(),
-        None => context.select(&space, ledger.as_ref())?.or_else(|| space.newest_on_disk().inspect(say_if_newest)),
+        None => {
+            context.select(&workspace, ledger.as_ref())?.or_else(|| workspace.newest_on_disk().inspect(say_if_newest))
+        }
     };
-    let measured = space.measure_selected(selected.as_ref());
+    let measured = workspace.measure_selected(selected.as_ref());
     let reading = measured.exact();
     let verdict = policy::gate(reading, settings);
 
     let mut fields = measured.figures(reading);
     (fields["verdict"], fields["threshold"]) = (json!(verdict), json!(settings.gate_threshold));
     if ledger.is_some() || selected.is_some() {
-        space.log.record("skill_measured", fields.clone());
+        workspace.log.record("skill_measured", fields.clone());
     }
     fields["conversation"] = json!(selected.as_ref().map(|selected| &selected.session.id));
     context.report(&fields, || {

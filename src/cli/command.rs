@@ -151,7 +151,7 @@ pub enum Verb {
 #[derive(Args)]
 pub struct HostArgs {
     /// The agent that calls
-    #[arg(long, default_value = host::DEFAULT.traits().name, ignore_case = true, value_parser = host_names())]
+    #[arg(long, default_value = host::DEFAULT.profile().name, ignore_case = true, value_parser = host_names())]
     host: String,
 }
 
@@ -162,7 +162,7 @@ impl HostArgs {
 }
 
 pub fn host_names() -> Vec<&'static str> {
-    host::ALL.iter().map(|host| host.traits().name).collect()
+    host::ALL.iter().map(|host| host.profile().name).collect()
 }
 
 /// Only for help and completions. A hook reads its arguments by itself.

@@ -26,12 +26,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     if args.prompt {
         return context.report(&json!({ "prompt": LOOP_PROMPT }), || LOOP_PROMPT.trim_end().into());
     }
-    let space = context.workspace()?;
+    let workspace = context.workspace()?;
     let say = |line: String| if context.json { Ok(()) } else { output::styled(&line) };
     let (mut outcomes, mut finished, mut failure) = (Vec::new(), Vec::new(), None);
     let ending = loop {
         let number = outcomes.len() + 1;
-        match ContextLedger::open_in(&space, Patience::Hook).and_then(|ledger| ledger.curate_once()) {
+        match ContextLedger::open_in(&workspace, Patience::Hook).and_then(|ledger| ledger.curate_once()) {
             Ok(round) => {
                 say(format!("Round {number}: {}", describe(&round)))?;
                 outcomes.push(if round.new_cards > 0 || round.digest_rewritten {

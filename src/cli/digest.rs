@@ -15,7 +15,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let budget = args.budget.unwrap_or(ledger.space.settings.budget);
+    let budget = args.budget.unwrap_or(ledger.workspace.settings.budget);
     let digest = ledger.digest_of(context.conversation(&ledger)?.as_ref(), budget)?;
     if digest.pins_over_budget > 0 {
         output::warn(&messages::pins_over_budget(digest.pins_over_budget));

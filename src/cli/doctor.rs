@@ -44,10 +44,10 @@ fn check(name: &'static str, status: Status, detail: impl Into<String>) -> Check
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let space = context.workspace()?;
+    let workspace = context.workspace()?;
     let mut checks = Vec::new();
     if args.repair {
-        let repair = space.repair()?;
+        let repair = workspace.repair()?;
         let (salvaged, harvested) = (count(repair.salvaged, "card"), count(repair.harvested, "more card"));
         checks.push(check(
             "repair",
@@ -55,9 +55,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             format!("Salvaged {salvaged}, and harvested {harvested} from the known transcripts."),
         ));
     }
-    checks.extend(hooks(&space));
-    checks.extend(settings(&space));
-    match space.existing_ledger(Patience::Command).and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
+    checks.extend(hooks(&workspace));
+    checks.extend(settings(&workspace));
+    match workspace
+        .existing_ledger(Patience::Command)
+        .and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
     {
         Ok(Some(found)) => checks.extend(found),
         Ok(None) => checks.push(check("database", Status::Ok, "There is none yet. The first hook creates it.")),
@@ -70,9 +72,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             format!("{} was set aside as damaged. Run `ledger doctor --repair`.", path.display()),
         )
     };
-    checks.extend(space.unsalvaged().iter().map(unsalvaged));
-    checks.extend(runs(&Log::read(&space.project.state_dir), space.env.now));
-    checks.push(context_folder(&DigestFile::of(&space.project)));
+    checks.extend(workspace.unsalvaged().iter().map(unsalvaged));
+    checks.extend(runs(&Log::read(&workspace.project.state_dir), workspace.env.now));
+    checks.push(context_folder(&DigestFile::of(&workspace.project)));
 
     let problems = checks.iter().filter(|check| check.status == Status::Problem).count() as u64;
     context.report(&json!({ "ok": problems == 0, "checks": checks }), || {
@@ -93,7 +95,7 @@ fn line(Check { name, status, detail }: &Check) -> String {
     format!("{style}{word:<8}{style:#} {name:<12} {}", text::one_line(detail))
 }
 
-fn hooks(space: &Workspace) -> Vec<Check> {
+fn hooks(workspace: &Workspace) -> Vec<Check> {
     let judge = |found: &Installed| {
         let (file, again) = (found.file.display(), format!("Run `ledger install{}`.", found.flags()));
         let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
@@ -109,7 +111,7 @@ fn hooks(space: &Workspace) -> Vec<Check> {
         };
         check("hooks", status, detail)
     };
-    let mut checks = Vec::from_iter(install::installed(&space.env, &space.project.root).iter().map(judge));
+    let mut checks = Vec::from_iter(install::installed(&workspace.env, &workspace.project.root).iter().map(judge));
     if checks.is_empty() {
         let detail = "None is installed here. Run `ledger install`, unless you have the plugin from a marketplace.";
         checks.push(check("hooks", Status::Warning, detail));
@@ -117,8 +119,8 @@ fn hooks(space: &Workspace) -> Vec<Check> {
     checks
 }
 
-fn settings(space: &Workspace) -> impl Iterator<Item = Check> {
-    space
+fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {
+    workspace
         .problems
         .iter()
         .map(|problem| check("settings", Status::Warning, format!("{problem}. That setting is not used.")))
@@ -126,7 +128,7 @@ fn settings(space: &Workspace) -> impl Iterator<Item = Check> {
 
 fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
     ledger.store.check_integrity()?;
-    let database = format!("{} holds {}.", ledger.space.project.database().display(), ledger.holdings()?);
+    let database = format!("{} holds {}.", ledger.workspace.project.database().display(), ledger.holdings()?);
     let recent = ledger.store.recent_conversations(RECENT)?;
     let delivery =
         match recent.iter().find(|conversation| conversation.state.digest_hash.is_some()).map(Conversation::delivery) {
@@ -142,7 +144,7 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
             ),
         };
     let silent = recent.iter().filter(|conversation| conversation.state.intake.has_gone_silent()).map(|conversation| {
-        let (title, id) = (conversation.host().traits().title, &conversation.session);
+        let (title, id) = (conversation.host().profile().title, &conversation.session);
         let detail = format!("The transcript of {id} grows but yields no message. {title} may have changed its format; upgrade context-ledger.");
         check("transcripts", Status::Warning, detail)
     });

@@ -15,9 +15,9 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let quoting = ledger.forget(args.id)?;
-    crate::report::discard(&ledger.space.project)?;
+    crate::report::discard(&ledger.workspace.project)?;
     change::refresh(&ledger, context)?;
-    let set_aside = ledger.space.set_aside();
+    let set_aside = ledger.workspace.set_aside();
     context.report(&json!({ "id": args.id, "also_cut_from": quoting, "damaged_databases": set_aside }), || {
         let mut lines = vec![format!("Forgot {}. The agent's own transcript still holds the text.", args.id)];
         lines.extend(quoting.iter().map(|id| format!("Cut the same text out of {id}.")));

@@ -6,7 +6,7 @@ use super::{Context, config};
 use crate::config::key;
 use crate::error::{Error, Result};
 use crate::host;
-use crate::ledger::{ContextLedger, Readiness, Selected};
+use crate::ledger::{ContextLedger, HandoffReport, Selected};
 use crate::text;
 use crate::text::tags;
 use crate::window::handoff::{Input, Sequel};
@@ -68,7 +68,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         config::set_where_it_counts(key("handoff.threshold")?, percent, context)?;
     }
     let ledger = context.ledger()?;
-    let selected = context.select(&ledger.space, Some(&ledger))?;
+    let selected = context.select(&ledger.workspace, Some(&ledger))?;
     let required = || {
         selected
             .as_ref()
@@ -81,8 +81,13 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .unwrap_or_default();
     match (args.ready, args.word) {
         (Some(Ready::Ready { mode, kickoff, path, instructions }), _) => {
-            let ready =
-                Readiness { sequel: mode, path, text: None, instructions: instructions.unwrap_or_default(), kickoff };
+            let ready = HandoffReport {
+                sequel: mode,
+                path,
+                text: None,
+                instructions: instructions.unwrap_or_default(),
+                kickoff,
+            };
             let stored = ledger.report_ready(&selected.unwrap_or_else(|| Selected::outside(host::DEFAULT)), &ready)?;
             return context.report(&stored, || handoff_messages::reported(mode).into());
         }
@@ -90,15 +95,15 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         (None, Word::Resume) => return resume(&ledger, handoff.handoff_id, context),
         (None, Word::Switch { on }) => {
             let selected = required()?;
-            let mut visit = ledger.visit(selected.host, &selected.session)?;
-            visit.conversation.state.handoff.advance(Input::Switched { on });
-            handoff = visit.commit()?.state;
+            let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
+            locked.conversation.state.handoff.advance(Input::Switched { on });
+            handoff = locked.commit()?.state;
         }
         (None, Word::Status | Word::Percent(_)) => {}
     }
-    let settings = &ledger.space.settings;
+    let settings = &ledger.workspace.settings;
     let (step, mode) = (handoff.handoff.step, handoff.handoff.mode(settings.handoff_mode, handoff.has_module));
-    let saved = ledger.store.last_handoff(&ledger.space.project.worktree, true)?;
+    let saved = ledger.store.last_handoff(&ledger.workspace.project.worktree, true)?;
     context.report(
         &json!({ "state": step, "mode": mode, "threshold": settings.handoff_threshold, "saved": saved }),
         || {
@@ -117,18 +122,18 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result<()> {
     // From another terminal the agent does not see what is printed, so its next Stop asks for it.
     // A host that gives its shell no id cannot be told from that; there the agent is assumed.
-    let asked = !selected.is_newest || selected.host.traits().session_variable.is_none();
+    let asked = !selected.is_newest || selected.host.profile().session_variable.is_none();
     let request = || {
-        let mut visit = ledger.visit(selected.host, &selected.session)?;
-        visit.catch_up()?;
-        visit.conversation.state.handoff.advance(Input::Requested { asked });
-        Ok((visit.wrap_up_prompt()?, visit.commit()?.state.handoff.step))
+        let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
+        locked.catch_up()?;
+        locked.conversation.state.handoff.advance(Input::Requested { asked });
+        Ok((locked.wrap_up_prompt()?, locked.commit()?.state.handoff.step))
     };
     let (procedure, step) = match request() {
         // An agent's sandbox may let it only read the ledger. The tool that reports ready runs outside.
         Err(Error::Database(_)) if asked => {
-            let visit = ledger.visit(selected.host, &selected.session)?;
-            (visit.wrap_up_prompt()?, visit.conversation.state.handoff.step)
+            let locked = ledger.lock_conversation(selected.host, &selected.session)?;
+            (locked.wrap_up_prompt()?, locked.conversation.state.handoff.step)
         }
         outcome => outcome?,
     };
@@ -141,7 +146,7 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
 fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result<()> {
     let own = own.map(|id| ledger.store.handoff(id)).transpose()?.flatten();
     let is_own = own.is_some();
-    let found = if is_own { own } else { ledger.store.last_handoff(&ledger.space.project.worktree, false)? };
+    let found = if is_own { own } else { ledger.store.last_handoff(&ledger.workspace.project.worktree, false)? };
     let handoff = found.ok_or_else(|| {
         Error::invalid("this worktree has no handoff", "Run `ledger handoff now` in a conversation first.")
     })?;

@@ -29,7 +29,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct Place {
     /// The agent
-    #[arg(long, default_value = host::DEFAULT.traits().name, ignore_case = true, value_parser = host_names())]
+    #[arg(long, default_value = host::DEFAULT.profile().name, ignore_case = true, value_parser = host_names())]
     host: String,
     /// For you alone in this project, instead of for everyone who works on it
     #[arg(long, conflicts_with = "global")]
@@ -63,9 +63,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             .push(format!("The files are in the project's root, {}. Start the agent there.", project.root.display()));
     }
     let mut others = install::other_hosts(&context.env, &project.root);
-    others.retain(|other| other.traits().name != report.host);
+    others.retain(|other| other.profile().name != report.host);
     let mut answer = json!(report);
-    answer["other_hosts"] = others.iter().map(|host| host.traits().name).collect();
+    answer["other_hosts"] = others.iter().map(|host| host.profile().name).collect();
     context.report(&answer, || describe(&report, &request, &others))
 }
 
@@ -83,7 +83,7 @@ fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String 
     lines.push(format!("{GOOD}Self-check passed:{GOOD:#} {}.\n", report.checks.join(", ")));
     lines.extend(report.notes.iter().map(|note| one_line(note).into_owned()));
     let scope = if report.scope == Scope::User { " --global" } else { "" };
-    lines.extend(others.iter().map(|host| host.traits()).map(|host| {
+    lines.extend(others.iter().map(|host| host.profile()).map(|host| {
         format!("{} is on this machine too. To add it, run `ledger install --host {}{scope}`.", host.title, host.name)
     }));
     lines.push("To bring in this project's earlier conversations, run `ledger backfill`.".to_owned());
@@ -92,7 +92,7 @@ fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String 
 
 /// A headline that names the host and the scope, and a line for each file.
 pub fn changes(headline: &str, report: &Report, request: &Request) -> Vec<String> {
-    let (title, form) = (request.host.traits().title, if report.plugin { " as a plugin" } else { "" });
+    let (title, form) = (request.host.profile().title, if report.plugin { " as a plugin" } else { "" });
     let reach = match report.scope {
         Scope::Project => "in this project",
         Scope::Local => "in this project, for you alone",

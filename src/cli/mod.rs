@@ -139,9 +139,9 @@ struct Context {
 impl Context {
     /// The project of the current folder. Refused settings are named on stderr.
     fn workspace(&self) -> Result<Arc<Workspace>> {
-        let space = Workspace::new(self.env.clone(), Project::around(&self.env.current_dir, &self.env)?);
-        space.problems.iter().for_each(|problem| output::warn(&format!("{problem}. That setting is not used.")));
-        Ok(space)
+        let workspace = Workspace::new(self.env.clone(), Project::around(&self.env.current_dir, &self.env)?);
+        workspace.problems.iter().for_each(|problem| output::warn(&format!("{problem}. That setting is not used.")));
+        Ok(workspace)
     }
 
     fn ledger(&self) -> Result<ContextLedger> {
@@ -149,12 +149,12 @@ impl Context {
     }
 
     /// The conversation that the command is about. If that is a guess, stderr says so.
-    fn select(&self, space: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
-        Ok(space.select(ledger, self.session.as_deref())?.inspect(say_if_newest))
+    fn select(&self, workspace: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
+        Ok(workspace.select(ledger, self.session.as_deref())?.inspect(say_if_newest))
     }
 
     fn conversation(&self, ledger: &ContextLedger) -> Result<Option<Conversation>> {
-        Ok(self.select(&ledger.space, Some(ledger))?.and_then(|selected| selected.stored))
+        Ok(self.select(&ledger.workspace, Some(ledger))?.and_then(|selected| selected.stored))
     }
 
     /// Prints `value` as JSON, or else the text that `for_people` makes.

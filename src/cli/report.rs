@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let project = &ledger.space.project;
+    let project = &ledger.workspace.project;
     let path = args.out.clone().unwrap_or_else(|| report::default_path(project));
     let path = std::path::absolute(&path).context("find", &path)?;
     check_replaceable(&path, &project.database())?;

@@ -13,7 +13,7 @@ const LISTED_PINS: usize = 20;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let digest = ledger.digest_of(context.conversation(&ledger)?.as_ref(), ledger.space.settings.budget)?;
+    let digest = ledger.digest_of(context.conversation(&ledger)?.as_ref(), ledger.workspace.settings.budget)?;
     let stats = ledger.stats(&digest)?;
     context.report(&stats, || describe(&stats))
 }

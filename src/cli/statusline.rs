@@ -30,9 +30,9 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
     let paint = |style: Style, text: String| if is_plain { text } else { format!("{style}{text}{style:#}") };
     let project =
         Project::locate(session.folder.as_ref().filter(|folder| folder.exists()).unwrap_or(&env.current_dir), &env)?;
-    let space = Workspace::new(env, project);
-    let settings = &space.settings;
-    let (measured, state, ledger) = space.measure_remembering(host, &session);
+    let workspace = Workspace::new(env, project);
+    let settings = &workspace.settings;
+    let (measured, state, ledger) = workspace.measure_remembering(host, &session);
 
     let mut parts = vec![match measured.exact() {
         Some(reading) => {

@@ -16,19 +16,19 @@ const MAX_CLAIMS: usize = 64;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// If the file cannot be used, acting twice is better than not at all.
-pub fn is_first(space: &Workspace, scope: &str, fingerprint: i64) -> bool {
-    try_claim(space, &crate::text::fingerprint(&[scope.as_bytes()]).to_string(), &fingerprint.to_string())
+pub fn is_first(workspace: &Workspace, scope: &str, fingerprint: i64) -> bool {
+    try_claim(workspace, &crate::text::fingerprint(&[scope.as_bytes()]).to_string(), &fingerprint.to_string())
         .unwrap_or(true)
 }
 
-fn try_claim(space: &Workspace, scope: &str, event: &str) -> io::Result<bool> {
-    let folder = &space.project.state_dir;
+fn try_claim(workspace: &Workspace, scope: &str, event: &str) -> io::Result<bool> {
+    let folder = &workspace.project.state_dir;
     let open = || files::private().read(true).write(true).open(folder.join("claims"));
     let mut file = open().or_else(|error| files::create_private_dir(folder).map_or(Err(error), |()| open()))?;
     files::lock_within(&file, PATIENCE)?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    let (text, now) = (String::from_utf8_lossy(&bytes), space.env.now.0);
+    let (text, now) = (String::from_utf8_lossy(&bytes), workspace.env.now.0);
     let fields = |line| <[&str; 3]>::try_from(str::split(line, ' ').collect::<Vec<_>>()).ok();
     let is_fresh = |[time, ..]: &[&str; 3]| time.parse::<i64>().is_ok_and(|time| now.abs_diff(time) < LIFETIME as u64);
     let claims: Vec<_> = text.lines().filter_map(fields).filter(is_fresh).take(MAX_CLAIMS).collect();

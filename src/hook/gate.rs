@@ -13,34 +13,34 @@ use crate::window::policy::{self, Verdict};
 
 impl Call<'_> {
     pub(super) fn gate_skill(&self, skill: &str, caller: &Caller) -> Reply {
-        let (space, settings) = (self.space, &self.space.settings);
+        let (workspace, settings) = (self.workspace, &self.workspace.settings);
         let mut reply = Reply::default();
         if !policy::is_gated(skill, settings) {
             return reply;
         }
         let measured = match caller {
-            Caller::Main => space.measure_remembering(self.host, &self.session).0,
+            Caller::Main => workspace.measure_remembering(self.host, &self.session).0,
             Caller::Subagent { transcript } => {
                 let own = Session { transcript: transcript.clone(), ..self.session.clone() };
-                space.measure(self.host, &own, &ConversationState::default(), true)
+                workspace.measure(self.host, &own, &ConversationState::default(), true)
             }
         };
         let reading = measured.exact();
         let verdict = policy::gate(reading, settings);
         let words = messages::gate(verdict, reading, settings);
-        space.log.record("measured", measured.figures(reading));
-        space.log.record(
+        workspace.log.record("measured", measured.figures(reading));
+        workspace.log.record(
             if verdict == Verdict::Over { "denied" } else { "gate_pass" },
             json!({ "skill": skill, "verdict": verdict }),
         );
         if verdict == Verdict::Over {
             reply.refuse(words);
-            space.note_briefly(self.host, &self.session, |visit| {
-                visit.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
+            workspace.try_update(self.host, &self.session, |locked| {
+                locked.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
             });
         } else {
             reply.tell(&words);
-            reply.context = space.room(self.host).take_line(&words).then_some(words);
+            reply.context = workspace.room(self.host).take_line(&words).then_some(words);
         }
         reply
     }
@@ -48,9 +48,9 @@ impl Call<'_> {
     pub(super) fn gate_handoff_call(&self, call_id: Option<String>, kickoff: &str, caller: &Caller) -> Reply {
         let by_subagent = *caller != Caller::Main;
         let announced = self.with_ledger(|ledger| {
-            let mut visit = ledger.visit(self.host, &self.session)?;
-            visit.announce_call(call_id.clone(), kickoff, by_subagent);
-            visit.commit()
+            let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+            locked.announce_call(call_id.clone(), kickoff, by_subagent);
+            locked.commit()
         });
         let state =
             announced.inspect_err(|error| self.fail(error)).map(|conversation| conversation.state).unwrap_or_default();

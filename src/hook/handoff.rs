@@ -8,7 +8,7 @@ use super::Call;
 use crate::config::HandoffMode;
 use crate::error::Result;
 use crate::host::{Action, ModuleEvent, Moment, Reply};
-use crate::ledger::Visit;
+use crate::ledger::LockedConversation;
 use crate::text;
 use crate::window::handoff::{Input, Output, Step};
 use crate::window::handoff_messages;
@@ -21,15 +21,15 @@ const WAKE_DELAY: Duration = Duration::from_secs(1);
 
 impl Call<'_> {
     /// Feeds the machine, and puts what it asks for in `reply` as a plain hook would answer it.
-    pub(super) fn advance(&self, visit: &mut Visit, input: Input, reply: &mut Reply) -> Result<()> {
-        let host = self.host.traits();
-        match self.feed(visit, input) {
-            Some(Output::WrapUp) => reply.refuse(visit.wrap_up_prompt()?),
+    pub(super) fn advance(&self, locked: &mut LockedConversation, input: Input, reply: &mut Reply) -> Result<()> {
+        let host = self.host.profile();
+        match self.feed(locked, input) {
+            Some(Output::WrapUp) => reply.refuse(locked.wrap_up_prompt()?),
             Some(Output::Compact) => reply.tell(handoff_messages::compact(host)),
             Some(Output::Cancelled(cause)) => reply.tell(handoff_messages::cancelled(cause, host)),
-            Some(Output::Offer) => reply.tell(handoff_messages::offer(&self.space.settings, host)),
+            Some(Output::Offer) => reply.tell(handoff_messages::offer(&self.workspace.settings, host)),
             Some(Output::InstructSummariser) => {
-                let instructions = visit.own_handoff()?.map(|handoff| text::visible(&handoff.instructions));
+                let instructions = locked.own_handoff()?.map(|handoff| text::visible(&handoff.instructions));
                 reply.instructions = instructions.filter(|instructions| !instructions.is_empty());
             }
             Some(Output::Kickoff) | None => {}
@@ -37,29 +37,29 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn feed(&self, visit: &mut Visit, input: Input) -> Option<Output> {
-        let state = &mut visit.conversation.state;
+    fn feed(&self, locked: &mut LockedConversation, input: Input) -> Option<Output> {
+        let state = &mut locked.conversation.state;
         let output = state.handoff.advance(input);
 
         output.inspect(|output| {
-            self.space.log.record("handoff", json!({ "step": state.handoff.step, "did": format!("{output:?}") }))
+            self.workspace.log.record("handoff", json!({ "step": state.handoff.step, "did": format!("{output:?}") }))
         })
     }
 
     /// `may_go_on` is false while a Stop hook is keeping the turn going already.
     pub(super) fn end_turn(
         &self,
-        visit: &mut Visit,
+        locked: &mut LockedConversation,
         reading: Option<&Reading>,
         may_go_on: bool,
         reply: &mut Reply,
     ) -> Result<()> {
-        let input = self.turn_ended(visit, reading, may_go_on);
-        input.map_or(Ok(()), |input| self.advance(visit, input, reply))
+        let input = self.turn_ended(locked, reading, may_go_on);
+        input.map_or(Ok(()), |input| self.advance(locked, input, reply))
     }
 
-    fn turn_ended(&self, visit: &Visit, reading: Option<&Reading>, may_go_on: bool) -> Option<Input> {
-        let (settings, state) = (&self.space.settings, &visit.conversation.state);
+    fn turn_ended(&self, locked: &LockedConversation, reading: Option<&Reading>, may_go_on: bool) -> Option<Input> {
+        let (settings, state) = (&self.workspace.settings, &locked.conversation.state);
         let mode =
             if state.headless { HandoffMode::Off } else { state.handoff.mode(settings.handoff_mode, state.has_module) };
         let due = policy::handoff_due(reading, settings, mode);
@@ -72,68 +72,68 @@ impl Call<'_> {
     }
 
     /// The kickoff that follows our compaction, for the one caller that gets it.
-    pub(super) fn take_kickoff(&self, visit: &mut Visit) -> Result<Option<String>> {
-        if self.feed(visit, Input::KickoffWanted) != Some(Output::Kickoff) {
+    pub(super) fn take_kickoff(&self, locked: &mut LockedConversation) -> Result<Option<String>> {
+        if self.feed(locked, Input::KickoffWanted) != Some(Output::Kickoff) {
             return Ok(None);
         }
 
-        Ok(visit.own_handoff()?.map(|handoff| visit.ledger.kickoff_prompt(&handoff, false)))
+        Ok(locked.own_handoff()?.map(|handoff| locked.ledger.kickoff_prompt(&handoff, false)))
     }
 
     /// The kickoff that arrives with a digest: a saved one, or ours where no hook can wake the host.
     pub(super) fn kickoff_for_digest(
         &self,
-        visit: &mut Visit,
+        locked: &mut LockedConversation,
         is_new: bool,
         reply: &mut Reply,
     ) -> Result<Option<String>> {
         if !is_new {
-            return if self.host.traits().wakes { Ok(None) } else { self.take_kickoff(visit) };
+            return if self.host.profile().wakes { Ok(None) } else { self.take_kickoff(locked) };
         }
-        let Some(saved) = visit.offer_saved_handoff()? else { return Ok(None) };
-        reply.tell(handoff_messages::saved(&saved.time.age(visit.ledger.now()), &saved.kickoff));
-        Ok(Some(visit.ledger.kickoff_prompt(&saved, true)))
+        let Some(saved) = locked.offer_saved_handoff()? else { return Ok(None) };
+        reply.tell(handoff_messages::saved(&saved.time.age(locked.ledger.now()), &saved.kickoff));
+        Ok(Some(locked.ledger.kickoff_prompt(&saved, true)))
     }
 
     pub(super) fn kickoff(&self) -> Result<Reply> {
         let wake = self.with_ledger(|ledger| {
-            let mut visit = ledger.visit(self.host, &self.session)?;
-            let state = &visit.conversation.state;
+            let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+            let state = &locked.conversation.state;
             if state.has_module {
                 return Ok(None);
             }
             // The session-start hook may not have run yet.
             if matches!(state.handoff.step, Step::Ready | Step::Compacting) {
-                self.feed(&mut visit, Input::Compacted);
+                self.feed(&mut locked, Input::Compacted);
             }
-            let kickoff = self.take_kickoff(&mut visit)?;
-            visit.commit().map(|_| kickoff)
+            let kickoff = self.take_kickoff(&mut locked)?;
+            locked.commit().map(|_| kickoff)
         })?;
         wake.is_some().then(|| std::thread::sleep(WAKE_DELAY));
         Ok(Reply { wake, ..Reply::default() })
     }
 
     pub(super) fn module(&self, ModuleEvent { moment, has_draft }: ModuleEvent) -> Result<Reply> {
-        let (settings, host) = (&self.space.settings, self.host.traits());
-        self.attend(None, |visit| {
+        let (settings, host) = (&self.workspace.settings, self.host.profile());
+        self.with_conversation(None, |locked| {
             let mut actions = Vec::new();
-            visit.conversation.state.has_module = true;
+            locked.conversation.state.has_module = true;
             let input = match moment {
                 Moment::Start => {
-                    let saved = visit.offer_saved_handoff()?.filter(|_| !has_draft);
-                    actions.extend(saved.map(|saved| Action::Fill(visit.ledger.kickoff_prompt(&saved, true))));
+                    let saved = locked.offer_saved_handoff()?.filter(|_| !has_draft);
+                    actions.extend(saved.map(|saved| Action::Fill(locked.ledger.kickoff_prompt(&saved, true))));
                     None
                 }
                 Moment::TurnStart => None,
-                Moment::TurnEnd => self.turn_ended(visit, visit.measure(&self.session).exact(), true),
+                Moment::TurnEnd => self.turn_ended(locked, locked.measure(&self.session).exact(), true),
                 Moment::Aborted => Some(Input::Aborted),
                 Moment::CompactEnd => {
-                    actions.extend(self.take_kickoff(visit)?.map(Action::Submit));
+                    actions.extend(self.take_kickoff(locked)?.map(Action::Submit));
                     Some(Input::CompactionReturned)
                 }
             };
-            match input.and_then(|input| self.feed(visit, input)) {
-                Some(Output::WrapUp) => actions.push(Action::Submit(visit.wrap_up_prompt()?)),
+            match input.and_then(|input| self.feed(locked, input)) {
+                Some(Output::WrapUp) => actions.push(Action::Submit(locked.wrap_up_prompt()?)),
                 Some(Output::Compact) => actions.push(Action::Compact),
                 Some(Output::Cancelled(cause)) => {
                     actions.push(Action::Notify(handoff_messages::cancelled(cause, host)))
@@ -145,7 +145,7 @@ impl Call<'_> {
                 Some(Output::InstructSummariser | Output::Kickoff) | None => {}
             }
             // The host draws a status as a standing warning, so it shows only a step under way.
-            let step = Some(visit.conversation.state.handoff.step).filter(|&step| step != Step::Idle);
+            let step = Some(locked.conversation.state.handoff.step).filter(|&step| step != Step::Idle);
             actions.insert(
                 0,
                 Action::Status(

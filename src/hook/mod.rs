@@ -23,7 +23,7 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
 use crate::host::{Event, HookPoint, Host, Reply, Session};
-use crate::ledger::{ContextLedger, Said, Visit, Workspace};
+use crate::ledger::{ContextLedger, HarvestedText, LockedConversation, Workspace};
 use crate::project::Project;
 use crate::store::Patience;
 use crate::text;
@@ -33,7 +33,7 @@ const WAKE: u8 = 2;
 
 /// One run of a hook.
 struct Call<'a> {
-    space: &'a Arc<Workspace>,
+    workspace: &'a Arc<Workspace>,
     host: &'static dyn Host,
     session: Session,
 }
@@ -102,18 +102,18 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     let Some(event) = event else { return Ok(None) };
     // The folder that a conversation started in can be gone, as a removed worktree is.
     let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
-    let space = Workspace::new(env.clone(), project);
+    let workspace = Workspace::new(env.clone(), project);
     // The module asks the same question twice in good faith, and only one scope has a module.
-    if point != HookPoint::Module && scope.is_some_and(|scope| !claim::is_first(&space, &scope, fingerprint)) {
+    if point != HookPoint::Module && scope.is_some_and(|scope| !claim::is_first(&workspace, &scope, fingerprint)) {
         return Ok(None);
     }
-    space.log.record(
+    workspace.log.record(
         "hook_fired",
-        json!({ "hook": point, "host": host.traits().name, "session": text::head(&session.id, 100) }),
+        json!({ "hook": point, "host": host.profile().name, "session": text::head(&session.id, 100) }),
     );
-    space.problems.iter().for_each(|problem| space.log.failure("bad_setting", problem));
+    workspace.problems.iter().for_each(|problem| workspace.log.failure("bad_setting", problem));
 
-    let reply = Call { space: &space, host, session }.handle(event);
+    let reply = Call { workspace: &workspace, host, session }.handle(event);
     Ok(reply.wake.clone().map(Answer::Wake).or_else(|| host.reply(point, &reply).map(Answer::Print)))
 }
 
@@ -125,10 +125,10 @@ impl Call<'_> {
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
             Event::AfterTool => self.after_tool(),
-            Event::Stop { reply, continued } => self.stop(reply.map(Said::from), continued),
+            Event::Stop { reply, continued } => self.stop(reply.map(HarvestedText::from), continued),
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
-            Event::Activity => self.attend(None, |_| Ok(Reply::default())),
+            Event::Activity => self.with_conversation(None, |_| Ok(Reply::default())),
             Event::Kickoff => self.kickoff(),
             Event::Module(event) => self.module(event),
         };
@@ -140,41 +140,45 @@ impl Call<'_> {
 
     /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
     fn fail(&self, error: &Error) {
-        self.space.log.failure("error", error);
-        self.space.list_transcript(self.host, &self.session, &self.space.project.folder);
+        self.workspace.log.failure("error", error);
+        self.workspace.list_transcript(self.host, &self.session, &self.workspace.project.folder);
     }
 
     /// Runs `work` on the ledger. If that meets a damaged database, it runs again on a new one.
     fn with_ledger<T>(&self, mut work: impl FnMut(&ContextLedger) -> Result<T>) -> Result<T> {
-        let mut attempt = || work(&ContextLedger::open_in(self.space, Patience::Hook)?);
+        let mut attempt = || work(&ContextLedger::open_in(self.workspace, Patience::Hook)?);
         match attempt() {
-            Err(Error::Damaged(_)) => self.space.set_aside_if_damaged().and_then(|()| attempt()),
+            Err(Error::Damaged(_)) => self.workspace.set_aside_if_damaged().and_then(|()| attempt()),
             outcome => outcome,
         }
     }
 
     /// Harvests, runs `work` on the conversation, and commits both together.
-    fn attend(&self, early: Option<&Said>, mut work: impl FnMut(&mut Visit) -> Result<Reply>) -> Result<Reply> {
-        self.with_ledger(|ledger| self.attend_on(ledger, early, &mut work))
+    fn with_conversation(
+        &self,
+        early: Option<&HarvestedText>,
+        mut work: impl FnMut(&mut LockedConversation) -> Result<Reply>,
+    ) -> Result<Reply> {
+        self.with_ledger(|ledger| self.with_conversation_in(ledger, early, &mut work))
     }
 
-    fn attend_on(
+    fn with_conversation_in(
         &self,
         ledger: &ContextLedger,
-        early: Option<&Said>,
-        work: impl FnOnce(&mut Visit) -> Result<Reply>,
+        early: Option<&HarvestedText>,
+        work: impl FnOnce(&mut LockedConversation) -> Result<Reply>,
     ) -> Result<Reply> {
-        let mut visit = ledger.visit(self.host, &self.session)?;
-        visit.attend(&self.session, early.cloned())?;
-        let reply = work(&mut visit)?;
-        visit.commit().map(|_| reply)
+        let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+        locked.sync(&self.session, early.cloned())?;
+        let reply = work(&mut locked)?;
+        locked.commit().map(|_| reply)
     }
 
     /// Adds what the person has yet to hear, for the hooks whose messages they see.
-    fn tell_news(&self, visit: &mut Visit, reply: &mut Reply) {
-        self.space.take_damage_notice().inspect(|notice| reply.tell(notice));
-        let refused = std::mem::take(&mut visit.conversation.state.refused);
-        for card in refused.into_iter().filter_map(|id| visit.ledger.store.card(id).ok()) {
+    fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
+        self.workspace.take_damage_notice().inspect(|notice| reply.tell(notice));
+        let refused = std::mem::take(&mut locked.conversation.state.refused);
+        for card in refused.into_iter().filter_map(|id| locked.ledger.store.card(id).ok()) {
             reply.tell(crate::window::messages::refused_closing(&card));
         }
     }

@@ -5,7 +5,7 @@ use crate::card::Card;
 use crate::digest;
 use crate::error::Result;
 use crate::host::Reply;
-use crate::ledger::Visit;
+use crate::ledger::LockedConversation;
 use crate::project::git;
 use crate::text::tags;
 use crate::text::tokens::Room;
@@ -41,58 +41,58 @@ impl Call<'_> {
         let is_machine = text.trim_start().starts_with('<') || text.trim_start().starts_with(tags::PROMPT_OPEN);
         let is_about_handoff =
             skills.iter().any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
-        self.attend(None, |visit| {
+        self.with_conversation(None, |locked| {
             let (mut reply, mut context) =
-                (Reply::default(), Context { room: self.space.room(self.host), parts: Vec::new() });
-            visit.touch();
-            self.add_owed_digest(visit, &mut context, &mut reply)?;
+                (Reply::default(), Context { room: self.workspace.room(self.host), parts: Vec::new() });
+            locked.touch();
+            self.add_owed_digest(locked, &mut context, &mut reply)?;
             if !is_machine {
-                if let Some(kickoff) = self.take_kickoff(visit)? {
+                if let Some(kickoff) = self.take_kickoff(locked)? {
                     context.add(kickoff);
                 }
                 if !is_about_handoff {
-                    self.advance(visit, Input::PersonTyped, &mut reply)?;
+                    self.advance(locked, Input::PersonTyped, &mut reply)?;
                 }
-                visit.announce_prompt(text);
+                locked.announce_prompt(text);
             }
             if !text.trim_start().starts_with('<') {
-                visit.use_up_offer()?;
+                locked.use_up_offer()?;
             }
-            if let Some(reading) = visit.measure(&self.session).reading {
+            if let Some(reading) = locked.measure(&self.session).reading {
                 self.warn_of_typed_skill(skills, &reading, &mut context, &mut reply);
-                self.report(visit, &reading, &mut context, &mut reply)?;
+                self.report(locked, &reading, &mut context, &mut reply)?;
             }
-            if self.space.settings.recall && !is_machine {
-                self.recall(visit, text, &mut context)?;
+            if self.workspace.settings.recall && !is_machine {
+                self.recall(locked, text, &mut context)?;
             }
-            self.tell_news(visit, &mut reply);
+            self.tell_news(locked, &mut reply);
             Ok(Reply { context: context.finish(), ..reply })
         })
     }
 
     pub(super) fn after_tool(&self) -> Result<Reply> {
-        self.attend(None, |visit| {
+        self.with_conversation(None, |locked| {
             let (mut reply, mut context) =
-                (Reply::default(), Context { room: self.space.room(self.host), parts: Vec::new() });
-            self.add_owed_digest(visit, &mut context, &mut reply)?;
+                (Reply::default(), Context { room: self.workspace.room(self.host), parts: Vec::new() });
+            self.add_owed_digest(locked, &mut context, &mut reply)?;
             Ok(Reply { context: context.finish(), ..reply })
         })
     }
 
     /// It comes first, so that its pins have the whole budget.
-    fn add_owed_digest(&self, visit: &mut Visit, context: &mut Context, reply: &mut Reply) -> Result<()> {
-        let state = &visit.conversation.state;
-        if !self.host.traits().injects_at_start && !state.window.has_digest {
+    fn add_owed_digest(&self, locked: &mut LockedConversation, context: &mut Context, reply: &mut Reply) -> Result<()> {
+        let state = &locked.conversation.state;
+        if !self.host.profile().injects_at_start && !state.window.has_digest {
             let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
             let digest =
-                self.inject_digest(visit, is_new, context.room, git::Summary::ask(&self.space.project), reply)?;
+                self.inject_digest(locked, is_new, context.room, git::Summary::ask(&self.workspace.project), reply)?;
             digest.map(|digest| context.add(digest));
         }
         Ok(())
     }
 
     fn warn_of_typed_skill(&self, skills: &[String], reading: &Reading, context: &mut Context, reply: &mut Reply) {
-        let settings = &self.space.settings;
+        let settings = &self.workspace.settings;
         let is_over = !reading.is_estimate && policy::gate(Some(reading), settings) != Verdict::Clear;
         if let Some(skill) = skills.iter().find(|skill| is_over && policy::is_gated(skill, settings)) {
             let warning = messages::typed_skill(skill, reading, settings);
@@ -101,8 +101,14 @@ impl Call<'_> {
         }
     }
 
-    fn report(&self, visit: &mut Visit, reading: &Reading, context: &mut Context, reply: &mut Reply) -> Result<()> {
-        let (settings, state) = (&self.space.settings, &mut visit.conversation.state);
+    fn report(
+        &self,
+        locked: &mut LockedConversation,
+        reading: &Reading,
+        context: &mut Context,
+        reply: &mut Reply,
+    ) -> Result<()> {
+        let (settings, state) = (&self.workspace.settings, &mut locked.conversation.state);
         if state.muted {
             return Ok(());
         }
@@ -114,9 +120,9 @@ impl Call<'_> {
         }
         if let Some(tier) = policy::newly_crossed(reading, settings, state.window.spoken) {
             state.window.spoken = tier;
-            let (holdings, root) = (&visit.ledger.holdings()?, &self.space.project.root);
+            let (holdings, root) = (&locked.ledger.holdings()?, &self.workspace.project.root);
             reply.tell(
-                Report { reading, activity: &state.activity, holdings, root, host: self.host.traits() }
+                Report { reading, activity: &state.activity, holdings, root, host: self.host.profile() }
                     .for_person(tier),
             );
             if tier == Tier::Emergency {
@@ -126,21 +132,21 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn recall(&self, visit: &mut Visit, prompt: &str, context: &mut Context) -> Result<()> {
-        let (window, session) = (&visit.conversation.state.window, &visit.conversation.session);
-        let mut cards = visit.ledger.strongly_related(prompt)?;
+    fn recall(&self, locked: &mut LockedConversation, prompt: &str, context: &mut Context) -> Result<()> {
+        let (window, session) = (&locked.conversation.state.window, &locked.conversation.session);
+        let mut cards = locked.ledger.strongly_related(prompt)?;
         cards.retain(|card| !window.shown.contains(&card.id));
         // A hot card needs no recall, unless another conversation said it after this one's digest.
         let came_later = |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
         if !cards.iter().all(came_later) {
-            let hot = visit.digest_as_it_stands()?;
+            let hot = locked.digest_as_it_stands()?;
             cards.retain(|card| came_later(card) || !hot.holds(card.id));
         }
-        let branch = visit.conversation.branch.as_deref();
+        let branch = locked.conversation.branch.as_deref();
         if let Some(recalled) = digest::recalled(&cards, RECALL_CARDS, branch, context.room.at_most(RECALL_TOKENS))
             && context.add(recalled.text)
         {
-            visit.conversation.state.window.show(recalled.hot.iter().map(|card| card.id));
+            locked.conversation.state.window.show(recalled.hot.iter().map(|card| card.id));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::Call;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
-use crate::ledger::{ContextLedger, Request, View, Visit};
+use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
 use crate::project::git;
 use crate::store::{Patience, PointKind};
 use crate::text::tags;
@@ -14,31 +14,31 @@ use crate::window::messages;
 
 impl Call<'_> {
     pub(super) fn start(&self, start: Start) -> Result<Reply> {
-        let injects = self.host.traits().injects_at_start;
+        let injects = self.host.profile().injects_at_start;
         // Git works while the ledger does.
-        let mut git = injects.then(|| git::Summary::ask(&self.space.project));
+        let mut git = injects.then(|| git::Summary::ask(&self.workspace.project));
         let outcome = self.with_ledger(|ledger| {
             ledger.catch_up_on_recent(Some(&self.session.id))?;
-            self.attend_on(ledger, None, |visit| {
+            self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
-                visit.touch();
+                locked.touch();
                 match start {
-                    Start::Compacted => self.begin_announced_window(visit, &mut reply)?,
+                    Start::Compacted => self.begin_announced_window(locked, &mut reply)?,
                     // This process of the host may have no module, whatever the last one had.
-                    Start::Resumed => visit.conversation.state.has_module = false,
+                    Start::Resumed => locked.conversation.state.has_module = false,
                     Start::New => {}
                 }
-                visit.conversation.state.window.has_digest = false;
+                locked.conversation.state.window.has_digest = false;
                 if injects {
-                    let room = self.space.room(self.host);
+                    let room = self.workspace.room(self.host);
                     reply.context = self.inject_digest(
-                        visit,
+                        locked,
                         start == Start::New,
                         room,
                         git.take().unwrap_or_default(),
                         &mut reply,
                     )?;
-                    self.tell_news(visit, &mut reply);
+                    self.tell_news(locked, &mut reply);
                 }
                 Ok(reply)
             })
@@ -49,20 +49,21 @@ impl Call<'_> {
         })
     }
 
-    fn begin_announced_window(&self, visit: &mut Visit, reply: &mut Reply) -> Result<()> {
-        let (state, offset) = (&mut visit.conversation.state, visit.conversation.cursor.offset);
+    fn begin_announced_window(&self, locked: &mut LockedConversation, reply: &mut Reply) -> Result<()> {
+        let (state, offset) = (&mut locked.conversation.state, locked.conversation.cursor.offset);
         state.begin_window();
-        state.window.stale_before = (!visit.compacted).then_some(offset);
-        self.advance(visit, Input::Compacted, reply)
+        state.window.stale_before = (!locked.compacted).then_some(offset);
+        self.advance(locked, Input::Compacted, reply)
     }
 
     /// A ledger that is locked, full or read-only can still be read.
     fn start_without_writing(&self, start: Start) -> Result<Reply> {
-        let ledger = ContextLedger::open_as_it_is(self.space, Patience::Glance)?;
+        let ledger = ContextLedger::open_without_rescoring(self.workspace, Patience::Glance)?;
         let _view = ledger.store.begin_reading()?;
-        let known = ledger.store.conversation_named(Some(self.host.traits().name), &self.session.id)?;
+        let known = ledger.store.conversation_named(Some(self.host.profile().name), &self.session.id)?;
         let view = known.as_ref().filter(|_| start != Start::New).map_or(View::New(known.as_ref()), View::Continuing);
-        let digest = ledger.compose(Request { view, host: self.host, room: self.space.room(self.host), git: None })?;
+        let digest =
+            ledger.compose(DigestRequest { view, host: self.host, room: self.workspace.room(self.host), git: None })?;
         let notice = (digest.pins_over_budget > 0).then(|| messages::pins_over_budget(digest.pins_over_budget));
         Ok(Reply { context: Some(digest.text).filter(|text| !text.is_empty()), notice, ..Reply::default() })
     }
@@ -70,15 +71,15 @@ impl Call<'_> {
     /// The digest and any kickoff that goes with it, together within `room`.
     pub(super) fn inject_digest(
         &self,
-        visit: &mut Visit,
+        locked: &mut LockedConversation,
         is_new: bool,
         room: Room,
         git: git::Summary,
         reply: &mut Reply,
     ) -> Result<Option<String>> {
-        let kickoff = self.kickoff_for_digest(visit, is_new, reply)?;
-        let view = if is_new { View::New(Some(&visit.conversation)) } else { View::Continuing(&visit.conversation) };
-        let compose = |room, git| visit.ledger.compose(Request { view, host: self.host, room, git });
+        let kickoff = self.kickoff_for_digest(locked, is_new, reply)?;
+        let view = if is_new { View::New(Some(&locked.conversation)) } else { View::Continuing(&locked.conversation) };
+        let compose = |room, git| locked.ledger.compose(DigestRequest { view, host: self.host, room, git });
         let (mut digest_room, mut kickoff) = (room, kickoff);
         if let Some(text) = &kickoff {
             // Pins come before a kickoff, which `handoff resume` can print again.
@@ -90,42 +91,42 @@ impl Call<'_> {
             }
         }
         let digest = compose(digest_room, Some(git))?;
-        visit.ledger.write_copy(&digest);
-        visit.plot(PointKind::Digest, Some(digest.tokens()))?;
-        let state = &mut visit.conversation.state;
+        locked.ledger.write_digest_file(&digest);
+        locked.plot(PointKind::Digest, Some(digest.tokens()))?;
+        let state = &mut locked.conversation.state;
         (state.window.has_digest, state.spill_told) = (true, 0);
         state.window.show(digest.hot.iter().map(|card| card.id));
         state.digest_hash = Some(tags::digest_hash(&digest.text)).filter(|_| !digest.text.is_empty());
-        tell_of_spill(visit, &digest, reply);
+        tell_of_spill(locked, &digest, reply);
         let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
         Ok(Some(parts.join("\n")).filter(|context| !context.is_empty()))
     }
 
     /// Refreshes `.context/digest.md`, and warns if more pins spill than the person was told of.
-    pub(super) fn refresh_copy(&self, visit: &mut Visit, reply: &mut Reply) -> Result<()> {
-        let digest = visit.digest_as_it_stands()?;
-        visit.ledger.write_copy(&digest);
-        tell_of_spill(visit, &digest, reply);
+    pub(super) fn refresh_digest_file(&self, locked: &mut LockedConversation, reply: &mut Reply) -> Result<()> {
+        let digest = locked.digest_as_it_stands()?;
+        locked.ledger.write_digest_file(&digest);
+        tell_of_spill(locked, &digest, reply);
         Ok(())
     }
 
     pub(super) fn pre_compact(&self) -> Result<Reply> {
-        self.attend(None, |visit| {
+        self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            visit.ledger.write_copy(&visit.digest_as_it_stands()?);
-            self.advance(visit, Input::CompactionStarted, &mut reply)?;
-            let state = &mut visit.conversation.state;
+            locked.ledger.write_digest_file(&locked.digest_as_it_stands()?);
+            self.advance(locked, Input::CompactionStarted, &mut reply)?;
+            let state = &mut locked.conversation.state;
             state.compacting_for_handoff = state.handoff.step == Step::Compacting;
             Ok(reply)
         })
     }
 
     pub(super) fn end(&self, cleared: bool) -> Result<Reply> {
-        self.attend(None, |visit| {
-            let state = &mut visit.conversation.state;
+        self.with_conversation(None, |locked| {
+            let state = &mut locked.conversation.state;
             // Clearing instead of compacting is a fresh window too, so the kickoff waits for it.
             if let Some(id) = state.handoff_id.filter(|_| cleared && state.handoff.step == Step::Ready) {
-                visit.ledger.store.set_waiting(id, true)?;
+                locked.ledger.store.set_waiting(id, true)?;
             }
             state.handoff.advance(Input::Aborted);
             state.has_ended = true;
@@ -134,8 +135,8 @@ impl Call<'_> {
     }
 }
 
-fn tell_of_spill(visit: &mut Visit, digest: &Digest, reply: &mut Reply) {
-    if digest.pins_over_budget > std::mem::replace(&mut visit.conversation.state.spill_told, digest.pins_over_budget) {
+fn tell_of_spill(locked: &mut LockedConversation, digest: &Digest, reply: &mut Reply) {
+    if digest.pins_over_budget > std::mem::replace(&mut locked.conversation.state.spill_told, digest.pins_over_budget) {
         reply.tell(messages::pins_over_budget(digest.pins_over_budget));
     }
 }

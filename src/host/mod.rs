@@ -35,16 +35,16 @@ pub const DEFAULT_HANDOFF_PATH: &str = ".claude/handoff.md";
 pub const TOOL_AT_HAND: &str = r#"{"anthropic/alwaysLoad": true}"#;
 
 pub fn named(name: &str) -> Result<&'static dyn Host> {
-    let found = ALL.iter().find(|host| host.traits().name.eq_ignore_ascii_case(name.trim()));
+    let found = ALL.iter().find(|host| host.profile().name.eq_ignore_ascii_case(name.trim()));
     found.copied().ok_or_else(|| {
-        let names: Vec<_> = ALL.iter().map(|host| host.traits().name).collect();
+        let names: Vec<_> = ALL.iter().map(|host| host.profile().name).collect();
         Error::invalid(format!("{name:?} is not a host ({})", names.join(", ")), "Use one of those names.")
     })
 }
 
 /// The fixed facts about a host.
 #[derive(Debug)]
-pub struct Traits {
+pub struct Profile {
     /// The word after `--host`. The database stores it.
     pub name: &'static str,
     pub title: &'static str,
@@ -91,7 +91,7 @@ pub struct CallOrigin {
 }
 
 pub trait Host: Sync {
-    fn traits(&self) -> &'static Traits;
+    fn profile(&self) -> &'static Profile;
 
     /// What the installer writes for this host, and where.
     fn setup(&self) -> &'static setup::Setup;

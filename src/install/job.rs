@@ -27,7 +27,7 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(request: &'a Request, env: &'a Environment) -> Result<Self> {
-        let (setup, traits) = (request.host.setup(), request.host.traits());
+        let (setup, traits) = (request.host.setup(), request.host.profile());
         let lacks = |what: &str, hint| Error::invalid(format!("{} has no {what}", traits.title), hint);
         if request.plugin && setup.plugin.is_none() {
             return Err(lacks("plugin of ours", "Leave out --plugin."));

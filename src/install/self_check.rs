@@ -95,7 +95,7 @@ fn gather(target: &Target, hooks_file: &Path, program: &Program) -> Result<Evide
     let shorter = whole.trim_end().rsplit_once('\n').map_or("", |(rest, _)| rest);
     std::fs::write(&transcript, format!("{shorter}\n")).context("write", &transcript)?;
     stage.fire(HookPoint::Stop, json!({ "stop_hook_active": false }))?;
-    let room = Room::new(BUDGET, target.host.traits().size_limit);
+    let room = Room::new(BUDGET, target.host.profile().size_limit);
     Ok(Evidence { crowded, pinned, stats, cards: [before, cards(&stage)?], room })
 }
 

@@ -112,7 +112,7 @@ impl Stage {
     /// Compacts the conversation, and returns what the hooks then give the model.
     pub fn compact(&mut self) -> Result<String> {
         self.say(Role::Compaction, "")?;
-        let reply = if self.host.traits().injects_at_start {
+        let reply = if self.host.profile().injects_at_start {
             self.fire(HookPoint::SessionStart, json!({ "source": "compact" }))?
         } else {
             self.fire(HookPoint::Prompt, json!({ "prompt": "go on" }))?
@@ -134,7 +134,7 @@ impl Stage {
         match self.shell {
             Some(shell) => self.output(Path::new(shell), &["-c", &hook.command], &input, &name),
             None => {
-                self.output(&self.program, &["hook", point.name(), "--host", self.host.traits().name], &input, &name)
+                self.output(&self.program, &["hook", point.name(), "--host", self.host.profile().name], &input, &name)
             }
         }
     }

@@ -31,7 +31,7 @@ pub struct Installed {
 impl Installed {
     /// The flags of `install` and `uninstall` that name this install, each after a space.
     pub fn flags(&self) -> String {
-        let host = (self.host != host::DEFAULT.traits().name).then(|| format!(" --host {}", self.host));
+        let host = (self.host != host::DEFAULT.profile().name).then(|| format!(" --host {}", self.host));
         let scope = match self.scope {
             Scope::Project => "",
             Scope::Local => " --local",
@@ -69,7 +69,7 @@ fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
     };
     let runs = |hook: &Found| hook.call.programs.iter().any(|program| program::exists(program, target.env));
     Some(Installed {
-        host: target.host.traits().name,
+        host: target.host.profile().name,
         scope: target.scope,
         plugin,
         file,
@@ -86,6 +86,6 @@ pub fn other_hosts(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
         let has_folder = |target: Target| target.places.settings.parent().is_some_and(Path::is_dir);
         program::on_path(host.setup().client, env).is_some() || Target::all(*host, root, env).any(has_folder)
     };
-    let lacks_us = |host: &&dyn Host| installed.iter().all(|install| install.host != host.traits().name);
+    let lacks_us = |host: &&dyn Host| installed.iter().all(|install| install.host != host.profile().name);
     host::ALL.iter().copied().filter(lacks_us).filter(is_there).collect()
 }

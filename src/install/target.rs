@@ -65,7 +65,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn server_args(&self) -> String {
-        format!("mcp --host {}", self.host.traits().name)
+        format!("mcp --host {}", self.host.profile().name)
     }
 
     /// The hooks of the host's embedded file, as they stand there.
@@ -76,7 +76,7 @@ impl<'a> Target<'a> {
     /// Those hooks, with commands that run `program` and pass `--scope scope`.
     pub fn hooks(&self, program: &Program, scope: &str) -> Entry {
         let hook = |Found { event, matcher, mut handler, call, .. }| {
-            let args = format!("hook {} --host {} --scope {scope}", call.point, self.host.traits().name);
+            let args = format!("hook {} --host {} --scope {scope}", call.point, self.host.profile().name);
             handler["command"] = self.writer(program).line(&args).into();
             Hook { event, point: call.point, matcher, handler }
         };
@@ -131,7 +131,7 @@ impl<'a> Target<'a> {
 
     /// Names the setting that stops the host from running any hook here, if there is one.
     pub fn switched_off(&self) -> Option<String> {
-        let (setup, title) = (self.host.setup(), self.host.traits().title);
+        let (setup, title) = (self.host.setup(), self.host.profile().title);
         let (keys, off) = setup.off_switch?;
         // The strongest scope that has the setting decides.
         let (file, value) = [Scope::Local, Scope::Project, Scope::User].into_iter().find_map(|scope| {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::{ContextLedger, Visit};
+use super::{ContextLedger, LockedConversation};
 use crate::card::{Card, CardId, Kind};
 use crate::config::HandoffMode;
 use crate::digest::{self, Digest, Earlier, Pile, Shelf, Situation};
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::host::{self, Host};
 use crate::project::digest_file::DigestFile;
 use crate::project::git;
-use crate::project::ref_resolver::Worktree;
+use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Scope};
 use crate::text::tokens::Room;
 use crate::time::Time;
@@ -34,7 +34,7 @@ pub enum View<'a> {
     New(Option<&'a Conversation>),
 }
 
-pub struct Request<'a> {
+pub struct DigestRequest<'a> {
     pub view: View<'a>,
     pub host: &'a dyn Host,
     pub room: Room,
@@ -60,12 +60,12 @@ impl ContextLedger {
     }
 
     pub(crate) fn digest_of(&self, conversation: Option<&Conversation>, budget: u64) -> Result<Digest> {
-        self.compose_for(conversation, budget, Some(git::Summary::ask(&self.space.project)))
+        self.compose_for(conversation, budget, Some(git::Summary::ask(&self.workspace.project)))
     }
 
     /// The same without git and matching, as `.context/digest.md` has it between conversations' starts.
     pub(crate) fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
-        self.compose_for(conversation, self.space.settings.budget, None)
+        self.compose_for(conversation, self.workspace.settings.budget, None)
     }
 
     fn compose_for(
@@ -77,18 +77,18 @@ impl ContextLedger {
         let host = conversation.map_or(host::DEFAULT, Conversation::host);
         let view = conversation.map_or(View::New(None), View::Continuing);
         let _view = self.store.begin_reading()?;
-        self.compose(Request { view, host, room: Room::new(budget, host.traits().size_limit), git })
+        self.compose(DigestRequest { view, host, room: Room::new(budget, host.profile().size_limit), git })
     }
 
-    pub(crate) fn compose(&self, Request { view, host, room, git }: Request) -> Result<Digest> {
-        let (project, settings) = (&self.space.project, &self.space.settings);
+    pub(crate) fn compose(&self, DigestRequest { view, host, room, git }: DigestRequest) -> Result<Digest> {
+        let (project, settings) = (&self.workspace.project, &self.workspace.settings);
         let conversation = view.conversation();
         let state = conversation.map(|conversation| &conversation.state);
         let mode = state.map(|state| state.handoff).unwrap_or_default().mode(settings.handoff_mode, false);
         let tallies = self.store.tallies()?;
         let mut situation = Situation {
             guide: digest::guide(
-                (mode != HandoffMode::Off).then_some((host.traits().handoff_command, settings.gate_threshold)),
+                (mode != HandoffMode::Off).then_some((host.profile().handoff_command, settings.gate_threshold)),
             ),
             branch: project.branch(),
             is_answered: state.is_some_and(|state| state.intake.is_answered),
@@ -123,7 +123,7 @@ impl ContextLedger {
         }
         let mut shelf = StoreShelf {
             ledger: self,
-            worktree: Worktree::new(project),
+            worktree: RefResolver::new(project),
             piles: HashMap::new(),
             gone: 0,
             failure: None,
@@ -151,21 +151,21 @@ impl ContextLedger {
         Ok(requests)
     }
 
-    pub(crate) fn has_copy(&self) -> bool {
-        DigestFile::of(&self.space.project).exists()
+    pub(crate) fn has_digest_file(&self) -> bool {
+        DigestFile::of(&self.workspace.project).exists()
     }
 
     /// Writes `.context/digest.md`. A failure costs only the copy.
-    pub(crate) fn write_copy(&self, digest: &Digest) {
-        if self.space.settings.digest_file {
-            DigestFile::of(&self.space.project)
+    pub(crate) fn write_digest_file(&self, digest: &Digest) {
+        if self.workspace.settings.digest_file {
+            DigestFile::of(&self.workspace.project)
                 .write(&digest.text)
-                .unwrap_or_else(|error| self.space.log.failure("error", error));
+                .unwrap_or_else(|error| self.workspace.log.failure("error", error));
         }
     }
 }
 
-impl Visit<'_> {
+impl LockedConversation<'_> {
     /// The digest that this conversation would get after a compaction, without git and matching.
     pub fn digest_as_it_stands(&self) -> Result<Digest> {
         self.ledger.plain_digest_of(Some(&self.conversation))
@@ -183,7 +183,7 @@ struct Paged {
 /// Reads each pile from its index a page at a time, and checks file refs as they come.
 struct StoreShelf<'a> {
     ledger: &'a ContextLedger,
-    worktree: Worktree<'a>,
+    worktree: RefResolver<'a>,
     piles: HashMap<Pile, Paged>,
     gone: u32,
     failure: Option<Error>,
@@ -195,9 +195,12 @@ impl StoreShelf<'_> {
         if paged.waiting.is_empty() && !paged.is_exhausted {
             let page = match pile {
                 Pile::Pins => store.pins(paged.read, PAGE)?,
-                Pile::Of(kind) => {
-                    store.ranked(&Scope::of(kind, &self.ledger.space.project.worktree, None), kind, paged.last, PAGE)?
-                }
+                Pile::Of(kind) => store.ranked(
+                    &Scope::of(kind, &self.ledger.workspace.project.worktree, None),
+                    kind,
+                    paged.last,
+                    PAGE,
+                )?,
             };
             (paged.read, paged.is_exhausted) = (paged.read + page.len(), page.len() < PAGE);
             paged.last = page.last().map(|card| (card.rank, card.id));

@@ -13,8 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use cards::portable;
-pub use compose::{Request, View};
-pub use conversation::{Measured, Readiness, Said, Selected, Visit};
+pub use compose::{DigestRequest, View};
+pub use conversation::{HandoffReport, HarvestedText, LockedConversation, Measured, Selected};
 pub use stats::Stats;
 pub use upkeep::curate::Round;
 pub use upkeep::delivery::Delivery;
@@ -37,7 +37,7 @@ const WEIGHTS: &str = "weights";
 /// It opens the same database that the hooks and the `ledger` command use, with the same settings,
 /// and is safe to use beside them.
 pub struct ContextLedger {
-    pub(crate) space: Arc<Workspace>,
+    pub(crate) workspace: Arc<Workspace>,
     pub(crate) store: Store,
     /// A hook or a command happens at one moment. A program that keeps the ledger open does not.
     follows_clock: bool,
@@ -53,34 +53,34 @@ impl ContextLedger {
         Ok(Self { follows_clock: true, ..Self::open_in(&Workspace::new(env, project), Patience::Command)? })
     }
 
-    pub(crate) fn open_in(space: &Arc<Workspace>, patience: Patience) -> Result<Self> {
-        let ledger = Self::open_as_it_is(space, patience)?;
+    pub(crate) fn open_in(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+        let ledger = Self::open_without_rescoring(workspace, patience)?;
         ledger.apply_weights()?;
         Ok(ledger)
     }
 
     /// Opens without bringing the scores up to date, for work that does not rank.
-    pub(crate) fn open_as_it_is(space: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+    pub(crate) fn open_without_rescoring(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
         Ok(Self {
-            store: Store::open(&space.project.database(), patience)?,
-            space: space.clone(),
+            store: Store::open(&workspace.project.database(), patience)?,
+            workspace: workspace.clone(),
             follows_clock: false,
             skipped_lines: Cell::new(0),
         })
     }
 
     pub(crate) fn now(&self) -> Time {
-        if self.follows_clock { Time::now() } else { self.space.env.now }
+        if self.follows_clock { Time::now() } else { self.workspace.env.now }
     }
 
     pub(crate) fn rank(&self, card: &Card) -> f64 {
-        Features::of(card).score(&self.space.settings.weights)
+        Features::of(card).score(&self.workspace.settings.weights)
     }
 
     /// Scores are stored, so a change of the weights has to be carried into every card.
     fn apply_weights(&self) -> Result<()> {
         let spelt = |settings: &Settings| serde_json::to_string(&settings.weights).unwrap_or_default();
-        let wanted = spelt(&self.space.settings);
+        let wanted = spelt(&self.workspace.settings);
         if self.store.meta(WEIGHTS)?.unwrap_or_else(|| spelt(&Settings::default())) == wanted {
             return Ok(());
         }

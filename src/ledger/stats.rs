@@ -8,7 +8,7 @@ use super::ContextLedger;
 use crate::card::{Card, CardId, Kind, State};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::project::ref_resolver::{Standing, Worktree};
+use crate::project::ref_resolver::{RefResolver, Standing};
 use crate::rank::score::{Features, Terms};
 use crate::store::{Conversation, HistoryEntry, Scope};
 use crate::text;
@@ -76,13 +76,13 @@ impl ContextLedger {
             cold: cards.saturating_sub(digest.hot.len() as u64),
             hot_tokens: tokens(None),
             digest_tokens: digest.tokens(),
-            budget: self.space.settings.budget,
+            budget: self.workspace.settings.budget,
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
             pins_over_budget: digest.pins_over_budget,
             spilled_pins: pins.iter().map(|pin| pin.id).filter(|&id| !digest.holds(id)).collect(),
             by_kind: tallies.iter().map(|tally| (tally.kind, tally.live)).collect(),
             kinds: tallies.iter().map(|tally| of_kind(tally.kind, tally.live)).collect(),
-            database: self.space.project.database(),
+            database: self.workspace.project.database(),
         })
     }
 
@@ -99,8 +99,9 @@ impl ContextLedger {
 
     /// The account of a card, against the digest of `conversation`.
     pub(crate) fn explain(&self, id: CardId, conversation: Option<&Conversation>) -> Result<Explanation> {
-        let (card, project, weights) = (self.store.card(id)?, &self.space.project, &self.space.settings.weights);
-        let hot = self.digest_of(conversation, self.space.settings.budget)?.holds(id);
+        let (card, project, weights) =
+            (self.store.card(id)?, &self.workspace.project, &self.workspace.settings.weights);
+        let hot = self.digest_of(conversation, self.workspace.settings.budget)?.holds(id);
         let is_here =
             self.store.scope_of(id)? == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
         let reason = match card.state {
@@ -111,7 +112,7 @@ impl ContextLedger {
             _ if card.pinned => "it is pinned, but the budget has no room for it (pins_over_budget)",
             _ if !is_here && card.kind == Kind::Request => "it is a request of another conversation",
             _ if !is_here => "it belongs to another worktree",
-            _ if Worktree::new(project).standing(&card.text, &card.anchor) == Standing::Gone => "its file is gone",
+            _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => "its file is gone",
             _ => "other cards fill the budget before it",
         };
         let features = Features { turn: card.turn - self.turn_at(self.now(), false)?, ..Features::of(&card) };

@@ -30,13 +30,13 @@ impl Workspace {
 
     /// What one hook may inject.
     pub fn room(&self, host: &dyn Host) -> Room {
-        Room::new(self.settings.budget, host.traits().size_limit)
+        Room::new(self.settings.budget, host.profile().size_limit)
     }
 
     pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {
         let Some(transcript) = session.transcript.clone() else { return };
         let known =
-            Known { host: host.traits().name.into(), session: session.id.clone(), transcript, folder: folder.into() };
+            Known { host: host.profile().name.into(), session: session.id.clone(), transcript, folder: folder.into() };
         known_transcripts::add(&self.project, &known).unwrap_or_else(|error| self.log.failure("error", error));
     }
 }

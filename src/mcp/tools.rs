@@ -10,7 +10,7 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::Object;
 use crate::host::{self, CallOrigin, Host};
-use crate::ledger::{ContextLedger, Readiness, Selected, Workspace};
+use crate::ledger::{ContextLedger, HandoffReport, Selected, Workspace};
 use crate::project::Project;
 use crate::store::{Filter, Match, Patience};
 use crate::text::tokens::Room;
@@ -79,7 +79,7 @@ pub fn list() -> Value {
 /// `None` if there is no such tool.
 pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> {
     let arguments = params.object("arguments");
-    let room = Room::new(RESULT_TOKENS, host.traits().size_limit);
+    let room = Room::new(RESULT_TOKENS, host.profile().size_limit);
     Some(match params.name("name")? {
         "handoff_ready" => {
             open(host).and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta")))
@@ -107,7 +107,7 @@ fn missing(name: &str) -> Error {
 }
 
 fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Object, meta: &Object) -> Result<String> {
-    let ready = Readiness {
+    let ready = HandoffReport {
         sequel: optional(arguments, "mode")?.ok_or_else(|| missing("mode"))?,
         path: arguments.text("handoffPath"),
         text: arguments.text("handoffText"),
@@ -130,7 +130,7 @@ fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Ob
 /// Without the gate's word, the server's own variable is all there is. Once that conversation has
 /// ended, the variable is stale and the newest conversation has taken its place.
 fn unannounced_caller(ledger: &ContextLedger, named: Option<&str>) -> Result<Option<Selected>> {
-    match ledger.space.select(Some(ledger), named)? {
+    match ledger.workspace.select(Some(ledger), named)? {
         Some(Selected { stored: Some(stale), .. }) if named.is_none() && stale.state.has_ended => {
             Ok(ledger.store.recent_conversations(1)?.pop().map(|newest| Selected::of(newest, true)))
         }

@@ -30,13 +30,13 @@ pub enum Standing {
     Gone,
 }
 
-pub struct Worktree<'a> {
+pub struct RefResolver<'a> {
     project: &'a Project,
     /// The paths of all files, separated by NUL. Listed only when a bare name needs it.
     listing: OnceCell<Option<String>>,
 }
 
-impl<'a> Worktree<'a> {
+impl<'a> RefResolver<'a> {
     pub fn new(project: &'a Project) -> Self {
         Self { project, listing: OnceCell::new() }
     }

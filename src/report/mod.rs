@@ -72,8 +72,8 @@ pub fn discard(project: &Project) -> Result<()> {
 impl Report {
     /// The whole ledger, with the digest that `conversation` would get after a compaction.
     pub fn of(ledger: &ContextLedger, conversation: Option<&Conversation>) -> Result<Self> {
-        let (space, store) = (&ledger.space, &ledger.store);
-        let digest = ledger.digest_of(conversation, space.settings.budget)?;
+        let (workspace, store) = (&ledger.workspace, &ledger.store);
+        let digest = ledger.digest_of(conversation, workspace.settings.budget)?;
         // Hooks cannot write while this view is open, so it ends before any transcript is read.
         let view = store.begin_reading()?;
         let (stats, cards, history) =
@@ -81,13 +81,13 @@ impl Report {
         let timelines = store.recent_conversations(u32::MAX)?.into_iter().map(|own| Ok((store.timeline(own.id)?, own)));
         let timelines = timelines.collect::<Result<_>>()?;
         drop(view);
-        let root = &space.project.root;
+        let root = &workspace.project.root;
         Ok(Self {
             project: text::one_line(&root.file_name().unwrap_or(root.as_os_str()).to_string_lossy()).into(),
             made_at: ledger.now(),
             stats,
             digest_for: conversation.map(|own| text::one_line(&own.session).into()),
-            conversations: conversations::panels(timelines, &cards, space),
+            conversations: conversations::panels(timelines, &cards, workspace),
             cards: cards::rows(&cards, &history, &digest),
             digest: digest.text,
         })

@@ -7,13 +7,13 @@ use crate::card::CardId;
 use crate::time::Time;
 use crate::window::activity::Activity;
 use crate::window::handoff::Handoff;
-use crate::window::meter::History;
+use crate::window::meter::WindowHistory;
 use crate::window::policy::Tier;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ConversationState {
-    pub meter: History,
+    pub meter: WindowHistory,
     pub activity: Activity,
     pub window: WindowState,
     pub handoff: Handoff,

@@ -148,7 +148,12 @@ impl Store {
     }
 
     /// Notes `key` unless it was seen before. Then it returns what was noted the first time.
-    pub fn see(&self, key: i64, conversation: ConversationId, marks: Marks) -> Result<Option<(ConversationId, Marks)>> {
+    pub fn mark_seen(
+        &self,
+        key: i64,
+        conversation: ConversationId,
+        marks: Marks,
+    ) -> Result<Option<(ConversationId, Marks)>> {
         let added = self.run(
             "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)",
             params![key, conversation, marks.card, marks.history],

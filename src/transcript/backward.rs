@@ -88,6 +88,6 @@ impl Transcript {
                 Gauge::Usage(_) => None,
             }
         };
-        Ok(memmem::find_iter(&bytes, host.traits().compaction_hint).filter_map(compaction_at).last())
+        Ok(memmem::find_iter(&bytes, host.profile().compaction_hint).filter_map(compaction_at).last())
     }
 }

@@ -3,7 +3,7 @@
 use crate::card::Card;
 use crate::config::{HandoffMode, Settings};
 use crate::digest::safe_line;
-use crate::host::Traits;
+use crate::host::Profile;
 use crate::text::tags;
 use crate::window::handoff::{Cause, Sequel, Step};
 
@@ -29,7 +29,7 @@ pub fn kickoff(text: &str, whereabouts: &str) -> String {
 pub const SUBAGENT_REFUSED: &str = "A subagent cannot report a handoff. Only the main conversation can.";
 pub const KICKOFF_LEFT_OUT: &str = "The kickoff did not fit in the budget. `ledger handoff resume` prints it.";
 
-pub fn offer(settings: &Settings, host: &Traits) -> String {
+pub fn offer(settings: &Settings, host: &Profile) -> String {
     let (percent, command) = (settings.handoff_threshold, host.handoff_command);
     format!("The context is over {percent}% full. To wrap up and carry on in a fresh window, use {command}.")
 }
@@ -45,12 +45,12 @@ pub fn saved(age: &str, kickoff: &str) -> String {
     format!("A handoff was saved {age}: {}", safe_line(kickoff, 200))
 }
 
-pub fn compact(host: &Traits) -> String {
+pub fn compact(host: &Profile) -> String {
     let then = if host.wakes { "the work goes on by itself" } else { "your next prompt carries the kickoff" };
     format!("The handoff is ready. Type {}, and {then}.", host.compact_command)
 }
 
-pub fn cancelled(cause: Cause, host: &Traits) -> String {
+pub fn cancelled(cause: Cause, host: &Profile) -> String {
     let why = match cause {
         Cause::Interrupted => "the wrap-up was interrupted",
         Cause::NeverReady => "the wrap-up did not report ready",

@@ -6,7 +6,7 @@ use super::policy::{Tier, Verdict};
 use crate::card::Card;
 use crate::config::Settings;
 use crate::digest::safe_line;
-use crate::host::Traits;
+use crate::host::Profile;
 use crate::text::tags;
 use crate::text::{count, rounded};
 use crate::window::activity::{Activity, FileRead};
@@ -82,12 +82,12 @@ pub struct Report<'a> {
     /// What the ledger holds, in words.
     pub holdings: &'a str,
     pub root: &'a Path,
-    pub host: &'a Traits,
+    pub host: &'a Profile,
 }
 
 impl Report<'_> {
     pub fn for_person(&self, tier: Tier) -> String {
-        let Traits { compact_command, handoff_command, .. } = self.host;
+        let Profile { compact_command, handoff_command, .. } = self.host;
         let opening = format!("Context {}: {}.", tier.name(), fill(self.reading));
         match tier {
             Tier::Ok | Tier::Notice => {
@@ -127,7 +127,7 @@ pub fn file_lines(activity: &Activity, root: &Path) -> Vec<String> {
 }
 
 /// The stop gate's reason for the model, and its line for the person.
-pub fn stop_gate(reading: &Reading, settings: &Settings, host: &Traits) -> (String, String) {
+pub fn stop_gate(reading: &Reading, settings: &Settings, host: &Profile) -> (String, String) {
     let (fill, compact) = (fill(reading), host.compact_command);
     let reason =
         format!("Context emergency: {fill}. {} Then stop, and tell the person to run {compact}.", save_state(settings));

@@ -77,7 +77,7 @@ pub fn percent(part: u64, whole: u64) -> u64 {
 /// What a conversation has shown about its window so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct History {
+pub struct WindowHistory {
     /// The model of the newest response.
     model: Option<String>,
     /// What the host last said, kept for the events that lack it.
@@ -97,7 +97,7 @@ fn same_model(a: &str, b: &str) -> bool {
     a == b || dated(a, b) || dated(b, a)
 }
 
-impl History {
+impl WindowHistory {
     pub fn see_usage(&mut self, usage: &Usage) {
         if let Some(model) = usage.model.as_ref().filter(|&model| self.model.as_ref() != Some(model)) {
             if self.model.as_ref().is_some_and(|old| !same_model(old, model)) {
@@ -184,15 +184,15 @@ mod tests {
 
     #[test]
     fn the_strongest_source_gives_the_window_unless_the_tokens_exceed_it() {
-        let reported = History { reported_window: Some(300_000), ..History::default() };
+        let reported = WindowHistory { reported_window: Some(300_000), ..WindowHistory::default() };
         for (history, tokens, setting, capacity, expected) in [
             (&reported, 10, Some(50_000), PART, (50_000, Basis::Setting, 50_000, 50_000)),
             (&reported, 10, None, Capacity::default(), (300_000, Basis::Host, 300_000, 300_000)),
-            (&History::default(), 400_000, None, PART, (1_000_000, Basis::ModelTable, 400_000, 367_000)),
-            (&History::default(), 400_001, None, PART, (1_000_000, Basis::ModelTable, 1_000_000, 1_000_000)),
-            (&History::default(), 10, None, Capacity::default(), (200_000, Basis::Guess, 200_000, 200_000)),
+            (&WindowHistory::default(), 400_000, None, PART, (1_000_000, Basis::ModelTable, 400_000, 367_000)),
+            (&WindowHistory::default(), 400_001, None, PART, (1_000_000, Basis::ModelTable, 1_000_000, 1_000_000)),
+            (&WindowHistory::default(), 10, None, Capacity::default(), (200_000, Basis::Guess, 200_000, 200_000)),
             (
-                &History::default(),
+                &WindowHistory::default(),
                 450_000,
                 None,
                 Capacity::default(),
@@ -206,7 +206,7 @@ mod tests {
 
     #[test]
     fn what_was_learnt_lasts_until_the_model_changes() {
-        let mut history = History::default();
+        let mut history = WindowHistory::default();
         history.see_payload(&Session { model: Some("big[1m]".into()), window: Some(900_000), ..Session::default() });
         history.see_usage(&usage("big", 500_000));
         history.see_usage(&usage("big-20260101", 20_000));

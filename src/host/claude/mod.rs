@@ -11,14 +11,14 @@ use std::path::{Path, PathBuf};
 
 use super::json::{Object, Value};
 use super::{
-    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder,
+    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder,
 };
 use crate::environment::Environment;
 use crate::text::tokens::SizeLimit;
 
 pub struct Claude;
 
-const TRAITS: Traits = Traits {
+const PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
     // Past this the model gets a short preview instead, and nobody is told.
@@ -40,8 +40,8 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 }
 
 impl Host for Claude {
-    fn traits(&self) -> &'static Traits {
-        &TRAITS
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn setup(&self) -> &'static super::setup::Setup {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::json::Object;
 use super::{
-    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder,
+    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder,
 };
 use crate::environment::Environment;
 use crate::text;
@@ -18,7 +18,7 @@ use crate::text::tokens::SizeLimit;
 
 pub struct Codex;
 
-const TRAITS: Traits = Traits {
+const PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex CLI",
     // Past this the client cuts out the middle.
@@ -40,8 +40,8 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 }
 
 impl Host for Codex {
-    fn traits(&self) -> &'static Traits {
-        &TRAITS
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn setup(&self) -> &'static super::setup::Setup {

@@ -10,13 +10,13 @@ mod setup;
 use std::path::{Path, PathBuf};
 
 use super::json::{self, Object};
-use super::{Capacity, Event, Gauge, HookPoint, Host, Origin, Reader, Reply, Session, Traits, TranscriptFolder, wire};
+use super::{Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder, wire};
 use crate::environment::Environment;
 use crate::text::tokens::SizeLimit;
 
 pub struct Gemini;
 
-const TRAITS: Traits = Traits {
+const PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
     // The client sets no limit. This is the most that was seen to arrive whole.
@@ -35,8 +35,8 @@ fn config_dir(env: &Environment) -> Option<PathBuf> {
 }
 
 impl Host for Gemini {
-    fn traits(&self) -> &'static Traits {
-        &TRAITS
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn setup(&self) -> &'static super::setup::Setup {

@@ -4,9 +4,9 @@ use crate::card::{Anchor, Author, Card, CardId, Kind, State};
 use crate::error::{Error, Result};
 use crate::harvest::Draft;
 use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::{Era, Voice};
+use crate::ledger::cards::life_cycle::{Attribution, Era};
 use crate::project::digest_file::DigestFile;
-use crate::project::ref_resolver::Worktree;
+use crate::project::ref_resolver::RefResolver;
 use crate::store::Change;
 use crate::text::secrets;
 
@@ -22,12 +22,13 @@ impl ContextLedger {
         if crate::text::one_line(&text).is_empty() {
             return Err(Error::invalid("the card has no text", "Give the words to keep."));
         }
-        let project = &self.space.project;
-        let anchor = if kind == Kind::FileRef { Worktree::new(project).anchor(&text, true) } else { Anchor::default() };
+        let project = &self.workspace.project;
+        let anchor =
+            if kind == Kind::FileRef { RefResolver::new(project).anchor(&text, true) } else { Anchor::default() };
         let (branch, transaction) = (project.branch(), self.store.begin()?);
-        let voice = Voice { author, turn: self.turn_at(self.now(), true)?, branch, ..self.person() };
+        let attribution = Attribution { author, turn: self.turn_at(self.now(), true)?, branch, ..self.person() };
         let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");
-        let mut card = self.keep(kind, &text, anchor, &voice)?.ok_or_else(forgotten)?;
+        let mut card = self.insert_or_repeat(kind, &text, anchor, &attribution)?.ok_or_else(forgotten)?;
         if pin {
             card = self.apply_change(card, Change::Pinned)?;
         }
@@ -36,12 +37,12 @@ impl ContextLedger {
     }
 
     /// The person, acting now and outside any conversation.
-    pub(in crate::ledger) fn person(&self) -> Voice {
-        Voice {
+    pub(in crate::ledger) fn person(&self) -> Attribution {
+        Attribution {
             author: Author::User,
             time: self.now(),
             turn: 0,
-            worktree: self.space.project.worktree.clone(),
+            worktree: self.workspace.project.worktree.clone(),
             conversation: None,
             exchange: 0,
             message: None,
@@ -106,7 +107,7 @@ impl ContextLedger {
         }
         if card != old || change == Change::LookedUp {
             self.store.update_card(&card)?;
-            self.note(id, change, &self.person(), None)?;
+            self.record_change(id, change, &self.person(), None)?;
         }
         Ok(card)
     }
@@ -117,7 +118,8 @@ impl ContextLedger {
         let transaction = self.store.begin()?;
         let quoting = self.store.erase(&self.store.card(id)?)?;
         transaction.commit()?;
-        let copies = self.space.project.worktree_roots().into_iter().filter_map(|root| self.space.project_at(&root));
+        let copies =
+            self.workspace.project.worktree_roots().into_iter().filter_map(|root| self.workspace.project_at(&root));
         copies.map(|project| DigestFile::of(&project)).try_for_each(|copy| copy.empty())?;
         self.store.vacuum()?;
         Ok(quoting)

@@ -6,8 +6,8 @@ use crate::card::{Anchor, Card, CardId, Kind, State};
 use crate::error::Result;
 use crate::harvest::{Draft, Finding, Harvest, Target};
 use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::Voice;
-use crate::project::ref_resolver::Worktree;
+use crate::ledger::cards::life_cycle::Attribution;
+use crate::project::ref_resolver::RefResolver;
 use crate::text;
 
 /// The cards that a message closed, and those that it was not allowed to.
@@ -23,18 +23,18 @@ impl ContextLedger {
     pub(in crate::ledger) fn apply(
         &self,
         found: Harvest,
-        voice: &Voice,
-        worktree: Option<&Worktree>,
+        attribution: &Attribution,
+        worktree: Option<&RefResolver>,
         settled: &[CardId],
     ) -> Result<Closings> {
         if found.dropped > 0 {
-            self.space.log.record("markers_dropped", json!({ "count": found.dropped }));
+            self.workspace.log.record("markers_dropped", json!({ "count": found.dropped }));
         }
         let mut closings = Closings::default();
         for finding in found.findings {
             let (state, targets, by_card) = match finding {
-                Finding::Closing(state, target) => (state, self.targets(&target, voice)?, None),
-                Finding::Card(draft) => match self.keep_draft(draft, voice, worktree)? {
+                Finding::Closing(state, target) => (state, self.targets(&target, attribution)?, None),
+                Finding::Card(draft) => match self.keep_draft(draft, attribution, worktree)? {
                     Some((id, replaced)) => (State::Superseded, replaced, Some(id)),
                     None => continue,
                 },
@@ -43,7 +43,7 @@ impl ContextLedger {
                 |card: &Card| card.state == State::Live && Some(card.id) != by_card && !settled.contains(&card.id);
             for card in targets.into_iter().filter(is_open) {
                 let id = card.id;
-                if self.close(card, state, by_card, voice)? {
+                if self.close(card, state, by_card, attribution)? {
                     closings.closed.push(id)
                 } else {
                     closings.refused.push(id)
@@ -57,21 +57,22 @@ impl ContextLedger {
     fn keep_draft(
         &self,
         draft: Draft,
-        voice: &Voice,
-        worktree: Option<&Worktree>,
+        attribution: &Attribution,
+        worktree: Option<&RefResolver>,
     ) -> Result<Option<(CardId, Vec<Card>)>> {
         let Draft { kind, mut text, replaces, cited_in } = draft;
         let mut replaced = Vec::new();
         if let Some((target, length)) = replaces {
-            replaced = self.targets(&target, voice)?;
+            replaced = self.targets(&target, attribution)?;
             // Words that name no card, as in "(replaces the old job)", are part of the text.
             if matches!(target, Target::Id(_)) || !replaced.is_empty() {
                 text.truncate(text::head(&text, length).len());
             }
         }
         // Today's line says nothing about what an old conversation cited.
-        let anchor = worktree.filter(|_| kind == Kind::FileRef).map(|tree| tree.anchor(&text, !voice.is_past()));
-        let card = self.keep(kind, &text, Anchor { cited_in, ..anchor.unwrap_or_default() }, voice)?;
+        let anchor = worktree.filter(|_| kind == Kind::FileRef).map(|tree| tree.anchor(&text, !attribution.is_past()));
+        let card =
+            self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor.unwrap_or_default() }, attribution)?;
         Ok(card.filter(|card| card.state == State::Live).map(|card| (card.id, replaced)))
     }
 }

@@ -6,7 +6,7 @@ use crate::card::{Anchor, Author, Card, Kind, State};
 use crate::error::Result;
 use crate::harvest::Draft;
 use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::{Era, Voice};
+use crate::ledger::cards::life_cycle::{Attribution, Era};
 use crate::ledger::portable::Portable;
 use crate::store::ConversationId;
 use crate::text;
@@ -42,7 +42,7 @@ impl ContextLedger {
     /// Returns the stored card, and whether the file closed it.
     fn import_one(&self, card: &Portable, undated: Time, newest_before: i64) -> Result<Option<(Card, bool)>> {
         let time = card.time.unwrap_or(undated).min(self.now());
-        let voice = Voice {
+        let attribution = Attribution {
             author: Author::Import,
             time,
             turn: self.turn_at(time, false)?,
@@ -53,13 +53,15 @@ impl ContextLedger {
             ..self.person()
         };
         let text = Draft::new(card.kind, &secrets::redacted(&card.text)).text;
-        let Some(stored) = self.keep(card.kind, &text, Anchor::default(), &voice)? else { return Ok(None) };
+        let Some(stored) = self.insert_or_repeat(card.kind, &text, Anchor::default(), &attribution)? else {
+            return Ok(None);
+        };
         // A file never overrules what the person has said, trusted, pinned or restored.
         let is_untouched =
             stored.id.0 > newest_before || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
         let closes = card.state != State::Live && stored.state == State::Live && is_untouched;
         if closes {
-            self.set_state(stored.clone(), card.state, None, &Voice { time: self.now(), ..voice })?;
+            self.set_state(stored.clone(), card.state, None, &Attribution { time: self.now(), ..attribution })?;
         }
         Ok(Some((stored, closes)))
     }

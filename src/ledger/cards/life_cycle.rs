@@ -22,7 +22,7 @@ pub enum Era {
 
 /// Who says something, when and where.
 #[derive(Clone, Debug)]
-pub struct Voice {
+pub struct Attribution {
     pub author: Author,
     pub time: Time,
     pub turn: i64,
@@ -36,7 +36,7 @@ pub struct Voice {
     pub is_marker: bool,
 }
 
-impl Voice {
+impl Attribution {
     fn key(&self, kind: Kind, text: &str) -> (CardKey, Scope) {
         let scope = Scope::of(kind, &self.worktree, self.conversation);
         (CardKey::new(kind, &scope, text), scope)
@@ -69,63 +69,63 @@ impl ContextLedger {
     }
 
     /// Stores a card, or notes that it was said again. `None` is an echo of a forgotten card.
-    pub(in crate::ledger) fn keep(
+    pub(in crate::ledger) fn insert_or_repeat(
         &self,
         kind: Kind,
         text: &str,
         anchor: Anchor,
-        voice: &Voice,
+        attribution: &Attribution,
     ) -> Result<Option<Card>> {
-        let (key, scope) = voice.key(kind, text);
+        let (key, scope) = attribution.key(kind, text);
         if let Some(card) = self.store.card_by_key(key)? {
-            return self.hear_again(card, anchor, voice).map(Some);
+            return self.repeat(card, anchor, attribution).map(Some);
         }
-        if (voice.author != Author::User || voice.is_past()) && self.store.is_forgotten(key)? {
+        if (attribution.author != Author::User || attribution.is_past()) && self.store.is_forgotten(key)? {
             return Ok(None);
         }
         let mut card = Card {
             id: CardId(0),
             kind,
             text: text.to_owned(),
-            author: voice.author,
+            author: attribution.author,
             state: State::Live,
-            pinned: voice.pins(kind),
-            trusted: voice.author != Author::Import,
+            pinned: attribution.pins(kind),
+            trusted: attribution.author != Author::Import,
             source: Source {
-                message: voice.message.clone(),
-                time: voice.time,
-                branch: voice.branch.clone(),
+                message: attribution.message.clone(),
+                time: attribution.time,
+                branch: attribution.branch.clone(),
                 ..Source::default()
             },
-            last_said: voice.time,
+            last_said: attribution.time,
             repeats: 0,
-            turn: voice.turn,
-            exchange: voice.exchange,
+            turn: attribution.turn,
+            exchange: attribution.exchange,
             rank: 0.0,
             anchor,
         };
         card.rank = self.rank(&card);
-        card.id = self.store.insert_card(key, &scope, voice.conversation, &card)?;
+        card.id = self.store.insert_card(key, &scope, attribution.conversation, &card)?;
         Ok(Some(card))
     }
 
-    fn hear_again(&self, old: Card, anchor: Anchor, voice: &Voice) -> Result<Card> {
+    fn repeat(&self, old: Card, anchor: Anchor, attribution: &Attribution) -> Result<Card> {
         let mut card = old.clone();
         let history = || self.store.history_of(old.id);
-        if voice.era == Era::Replayed && voice.time <= old.last_said {
+        if attribution.era == Era::Replayed && attribution.time <= old.last_said {
             return Ok(old);
         }
-        if voice.author == Author::User {
-            let is_latest = !voice.is_past()
-                || (voice.time >= old.last_said && history()?.iter().all(|entry| entry.time <= voice.time));
+        if attribution.author == Author::User {
+            let is_latest = !attribution.is_past()
+                || (attribution.time >= old.last_said && history()?.iter().all(|entry| entry.time <= attribution.time));
             (card.author, card.trusted, card.repeats) = (Author::User, true, old.repeats + 1);
             if is_latest {
-                card.pinned |= voice.pins(card.kind);
-                (card.state, card.exchange) = (State::Live, voice.exchange);
-                (card.last_said, card.turn) = (old.last_said.max(voice.time), old.turn.max(voice.turn));
+                card.pinned |= attribution.pins(card.kind);
+                (card.state, card.exchange) = (State::Live, attribution.exchange);
+                (card.last_said, card.turn) = (old.last_said.max(attribution.time), old.turn.max(attribution.turn));
             }
-            self.note(card.id, Change::Repeated, voice, None)?;
-        } else if voice.author == old.author && old.state == State::Retired {
+            self.record_change(card.id, Change::Repeated, attribution, None)?;
+        } else if attribution.author == old.author && old.state == State::Retired {
             // After a rewind the assistant has not seen its old words, so this is no echo.
             if history()?.last().is_some_and(|entry| entry.change == Change::Rewound) {
                 card.state = State::Live;
@@ -137,18 +137,18 @@ impl ContextLedger {
             (card.state != old.state, Change::Restored),
         ];
         for (_, change) in changes.into_iter().filter(|(happened, _)| *happened) {
-            self.note(card.id, change, voice, None)?;
+            self.record_change(card.id, change, attribution, None)?;
         }
-        if anchor != Anchor::default() && !voice.is_past() {
+        if anchor != Anchor::default() && !attribution.is_past() {
             card.anchor = Anchor { cited_in: anchor.cited_in.or(card.anchor.cited_in), ..anchor };
         }
         // A reply that came with a Stop payload gets its source once its record is on disk.
         if old.source.message.is_none()
-            && voice.message.is_some()
-            && (old.author, voice.author) == (Author::Assistant, Author::Assistant)
+            && attribution.message.is_some()
+            && (old.author, attribution.author) == (Author::Assistant, Author::Assistant)
         {
-            card.source.message.clone_from(&voice.message);
-            (card.source.time, card.last_said) = (voice.time, voice.time);
+            card.source.message.clone_from(&attribution.message);
+            (card.source.time, card.last_said) = (attribution.time, attribution.time);
         }
         if card != old {
             card.rank = self.rank(&card);
@@ -158,9 +158,9 @@ impl ContextLedger {
     }
 
     /// The cards that a closing names, in any state.
-    pub(in crate::ledger) fn targets(&self, target: &Target, voice: &Voice) -> Result<Vec<Card>> {
+    pub(in crate::ledger) fn targets(&self, target: &Target, attribution: &Attribution) -> Result<Vec<Card>> {
         let found = match target {
-            Target::Id(_) if voice.era == Era::Replayed => Vec::new(),
+            Target::Id(_) if attribution.era == Era::Replayed => Vec::new(),
             Target::Id(id) => match self.store.card(*id) {
                 Err(Error::NoCard(_)) => Vec::new(),
                 card => vec![card?],
@@ -168,28 +168,29 @@ impl ContextLedger {
             Target::Text(text) => {
                 let mut spellings = vec![text.as_str(), text.trim_matches(['"', '`', '“', '”'])];
                 spellings.dedup();
-                let keys = spellings.iter().flat_map(|text| Kind::ALL.iter().map(|&kind| voice.key(kind, text).0));
+                let keys =
+                    spellings.iter().flat_map(|text| Kind::ALL.iter().map(|&kind| attribution.key(kind, text).0));
                 keys.filter_map(|key| self.store.card_by_key(key).transpose()).collect::<Result<_>>()?
             }
         };
-        Ok(found.into_iter().filter(|card| !voice.is_past() || card.last_said <= voice.time).collect())
+        Ok(found.into_iter().filter(|card| !attribution.is_past() || card.last_said <= attribution.time).collect())
     }
 
-    /// Closes a live card if `voice` may, and returns whether it may.
+    /// Closes a live card if `attribution` may, and returns whether it may.
     pub(in crate::ledger) fn close(
         &self,
         card: Card,
         state: State,
         by_card: Option<CardId>,
-        voice: &Voice,
+        attribution: &Attribution,
     ) -> Result<bool> {
         // Pinning a card makes it the person's.
         let is_own = card.author == Author::Assistant && !card.pinned;
-        if voice.author != Author::User && !card.kind.is_closable() && !is_own {
-            return self.note(card.id, Change::Refused, voice, by_card).map(|()| false);
+        if attribution.author != Author::User && !card.kind.is_closable() && !is_own {
+            return self.record_change(card.id, Change::Refused, attribution, by_card).map(|()| false);
         }
         let state = if state == State::Done && !card.kind.is_closable() { State::Retired } else { state };
-        self.set_state(card, state, by_card, voice).map(|()| true)
+        self.set_state(card, state, by_card, attribution).map(|()| true)
     }
 
     pub(in crate::ledger) fn set_state(
@@ -197,7 +198,7 @@ impl ContextLedger {
         card: Card,
         state: State,
         by_card: Option<CardId>,
-        voice: &Voice,
+        attribution: &Attribution,
     ) -> Result<()> {
         let change = match state {
             State::Live => Change::Restored,
@@ -205,12 +206,17 @@ impl ContextLedger {
             State::Retired => Change::Retired,
             State::Superseded => Change::Superseded,
         };
-        self.note(card.id, change, voice, by_card)?;
+        self.record_change(card.id, change, attribution, by_card)?;
         self.store.update_card(&Card { state, ..card })
     }
 
     /// Takes back what a conversation did after `marks`.
-    pub(in crate::ledger) fn rewind(&self, conversation: ConversationId, marks: Marks, voice: &Voice) -> Result<()> {
+    pub(in crate::ledger) fn rewind(
+        &self,
+        conversation: ConversationId,
+        marks: Marks,
+        attribution: &Attribution,
+    ) -> Result<()> {
         let since = self.store.history_after(marks.history)?;
         let is_ours = |entry: &&HistoryEntry| entry.conversation == Some(conversation);
         for entry in
@@ -218,7 +224,7 @@ impl ContextLedger {
         {
             let is_last_word = since.iter().rfind(|later| later.card == entry.card) == Some(entry);
             if is_last_word {
-                self.set_state(self.store.card(entry.card)?, State::Live, None, voice)?;
+                self.set_state(self.store.card(entry.card)?, State::Live, None, attribution)?;
             }
         }
         for card in self.store.said_after(conversation, marks.card)? {
@@ -226,21 +232,21 @@ impl ContextLedger {
             let confirms =
                 |entry: &HistoryEntry| matches!(entry.change, Change::Repeated | Change::Pinned | Change::Restored);
             if !since.iter().any(|entry| entry.card == card.id && !is_ours(&entry) && confirms(entry)) {
-                self.note(card.id, Change::Rewound, voice, None)?;
+                self.record_change(card.id, Change::Rewound, attribution, None)?;
                 self.store.update_card(&Card { state: State::Retired, ..card })?;
             }
         }
         Ok(())
     }
 
-    pub(in crate::ledger) fn note(
+    pub(in crate::ledger) fn record_change(
         &self,
         card: CardId,
         change: Change,
-        voice: &Voice,
+        attribution: &Attribution,
         replaced_by: Option<CardId>,
     ) -> Result<()> {
-        let (time, by, conversation) = (voice.time, voice.author, voice.conversation);
+        let (time, by, conversation) = (attribution.time, attribution.author, attribution.conversation);
         self.store.record(&HistoryEntry { card, time, change, by, conversation, replaced_by })
     }
 }

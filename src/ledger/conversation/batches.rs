@@ -4,7 +4,7 @@
 use std::sync::mpsc;
 use std::thread;
 
-use super::harvested_text::Said;
+use super::harvested_text::HarvestedText;
 use crate::error::Result;
 use crate::host::{Entry, Host};
 use crate::transcript::{Cursor, Forward, Skipped, Transcript};
@@ -16,7 +16,7 @@ const BATCH_ITEMS: usize = 400;
 const READ_AHEAD_FROM: u64 = 4 * BATCH_BYTES;
 
 pub struct Batch {
-    pub entries: Vec<Entry<Said>>,
+    pub entries: Vec<Entry<HarvestedText>>,
     /// Where the next batch starts, and the reader's state there.
     pub cursor: Cursor,
     pub reader: String,
@@ -54,7 +54,7 @@ impl<'a> Batches<'a> {
         let (mut of_record, mut entries) = (Vec::new(), Vec::new());
         while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
             self.is_finished = !self.forward.read(&mut of_record)?;
-            for entry in of_record.drain(..).map(|entry| entry.map_text(Said::from)) {
+            for entry in of_record.drain(..).map(|entry| entry.map_text(HarvestedText::from)) {
                 items += 1 + if let Entry::Message(message) = &entry { message.text.harvest.findings.len() } else { 0 };
                 entries.push(entry);
             }

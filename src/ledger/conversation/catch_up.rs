@@ -22,7 +22,7 @@ impl ContextLedger {
         let path = transcript.as_ref();
         let file = Transcript::open(path)?;
         match file.recognise()? {
-            Some((host, origin)) => self.harvest_as(&self.space.project, host, origin.session, path, Era::Present),
+            Some((host, origin)) => self.harvest_as(&self.workspace.project, host, origin.session, path, Era::Present),
             None if file.length == 0 => Ok(0),
             None => Err(Error::invalid(
                 format!("{} is not a transcript of a known host", path.display()),
@@ -41,11 +41,12 @@ impl ContextLedger {
     ) -> Result<u64> {
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
         let id = id.unwrap_or_else(|| path.to_string_lossy().into_owned());
-        let mut visit = self.visit_in(project, host, &Session { id, transcript: Some(path), ..Session::default() })?;
+        let mut locked =
+            self.lock_conversation_in(project, host, &Session { id, transcript: Some(path), ..Session::default() })?;
         let before = self.store.marks()?.card;
-        visit.catch_up_as(era)?;
+        locked.catch_up_as(era)?;
         let added = self.store.marks()?.card - before;
-        visit.commit().map(|_| added.max(0) as u64)
+        locked.commit().map(|_| added.max(0) as u64)
     }
 
     /// Catches up on recent conversations other than `but`, whose last turn no hook may have seen.
@@ -55,7 +56,7 @@ impl ContextLedger {
         {
             let _view = self.store.begin_reading()?;
             let recent = self.store.recent_conversations(RECENT)?;
-            let listed = known_transcripts::newest(&self.space.project, RECENT as usize);
+            let listed = known_transcripts::newest(&self.workspace.project, RECENT as usize);
             let known = |conversation: &Conversation| {
                 let Conversation { host, session, transcript, folder, .. } = conversation.clone();
                 Some(Known { host, session, transcript: transcript?, folder })
@@ -81,11 +82,11 @@ impl ContextLedger {
 
     /// A transcript that can no longer be read gives nothing, and does not stop the others.
     pub(in crate::ledger) fn harvest_known(&self, known: &Known, era: Era) -> Result<u64> {
-        let project = self.space.project_at(&known.folder).unwrap_or_else(|| self.space.project.clone());
+        let project = self.workspace.project_at(&known.folder).unwrap_or_else(|| self.workspace.project.clone());
         let Ok(host) = host::named(&known.host) else { return Ok(0) };
         self.harvest_as(&project, host, Some(known.session.clone()), &known.transcript, era).or_else(
             |error| match error {
-                Error::Io { .. } => Ok(0).inspect(|_| self.space.log.failure("error", &error)),
+                Error::Io { .. } => Ok(0).inspect(|_| self.workspace.log.failure("error", &error)),
                 error => Err(error),
             },
         )
@@ -94,7 +95,7 @@ impl ContextLedger {
     /// Harvests a past conversation, and returns how many new cards it gave.
     pub(crate) fn backfill(&self, found: &Found) -> Result<u64> {
         // One that hooks have followed is only behind, and its last words are as current as any.
-        let known = found.session.as_ref().map(|id| self.store.conversation_named(Some(found.host.traits().name), id));
+        let known = found.session.as_ref().map(|id| self.store.conversation_named(Some(found.host.profile().name), id));
         let is_followed = known.transpose()?.flatten().is_some_and(|known| known.state.digest_hash.is_some());
         let era = if is_followed { Era::Present } else { Era::Past };
         self.harvest_as(&found.project, found.host, found.session.clone(), &found.path, era)

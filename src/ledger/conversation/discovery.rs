@@ -50,7 +50,7 @@ impl Workspace {
     fn conversation_at(&self, host: &'static dyn Host, path: PathBuf) -> Option<Found> {
         let transcript = Transcript::open(&path).ok()?;
         let (_, origin) =
-            transcript.recognise().ok()?.filter(|(found, _)| found.traits().name == host.traits().name)?;
+            transcript.recognise().ok()?.filter(|(found, _)| found.profile().name == host.profile().name)?;
         let project = match &origin.folder {
             // A subfolder that is gone since was still part of the project.
             Some(folder) if !folder.exists() && folder.starts_with(&self.project.root) => self.project.clone(),

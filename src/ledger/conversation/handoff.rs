@@ -7,8 +7,8 @@ use crate::card::{Card, Kind};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::host::CallOrigin;
-use crate::ledger::{ContextLedger, Selected, Visit};
-use crate::project::ref_resolver::Worktree;
+use crate::ledger::{ContextLedger, LockedConversation, Selected};
+use crate::project::ref_resolver::RefResolver;
 use crate::store::conversation_state::AnnouncedCall;
 use crate::store::{Conversation, PointKind, Scope, StoredHandoff};
 use crate::text;
@@ -25,7 +25,7 @@ const CALLERS: u32 = 32;
 const CALL_LIFETIME: i64 = 24 * HOUR;
 
 /// The arguments of `handoff_ready`.
-pub struct Readiness {
+pub struct HandoffReport {
     pub sequel: Sequel,
     pub path: Option<String>,
     /// The handoff itself, to be saved at `handoff.path`.
@@ -62,10 +62,10 @@ impl ContextLedger {
             .max_by_key(|(_, call)| call.time))
     }
 
-    pub(crate) fn report_ready(&self, selected: &Selected, ready: &Readiness) -> Result<StoredHandoff> {
-        let mut visit = self.visit(selected.host, &selected.session)?;
-        let handoff = visit.report_ready(ready)?;
-        visit.commit().map(|_| handoff)
+    pub(crate) fn report_ready(&self, selected: &Selected, ready: &HandoffReport) -> Result<StoredHandoff> {
+        let mut locked = self.lock_conversation(selected.host, &selected.session)?;
+        let handoff = locked.report_ready(ready)?;
+        locked.commit().map(|_| handoff)
     }
 
     /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write it.
@@ -82,7 +82,7 @@ impl ContextLedger {
 
     /// The path relative to the worktree, and the text as it is stored.
     fn read_handoff_file(&self, path: &str) -> Result<(String, String)> {
-        let project = &self.space.project;
+        let project = &self.workspace.project;
         let found =
             [&project.root, &project.folder].map(|base| base.join(path)).into_iter().find(|full| full.is_file());
         let missing =
@@ -91,14 +91,14 @@ impl ContextLedger {
             Error::invalid(format!("the handoff file {path} is outside the project"), "Write it inside the project.")
         };
         let full = found.ok_or_else(missing)?;
-        let relative = Worktree::new(project).inside(&full).ok_or_else(outside)?;
+        let relative = RefResolver::new(project).inside(&full).ok_or_else(outside)?;
         let content = secrets::redacted(&files::read_text(&full, MAX_FILE_BYTES)?.ok_or_else(missing)?);
         Ok((relative, text::cut_bytes(&content, STORED_TEXT_BYTES).into()))
     }
 
     /// Writes `handoff.path` and no other file, and follows no link on the way.
     fn write_handoff_file(&self, content: &str) -> Result<()> {
-        let (root, relative) = (&self.space.project.root, Path::new(&self.space.settings.handoff_path));
+        let (root, relative) = (&self.workspace.project.root, Path::new(&self.workspace.settings.handoff_path));
         if let Some(link) =
             relative.ancestors().find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
         {
@@ -113,7 +113,7 @@ impl ContextLedger {
     }
 }
 
-impl Visit<'_> {
+impl LockedConversation<'_> {
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
         let kickoff_hash = hash_of_kickoff(kickoff);
         self.conversation.state.announced_call =
@@ -128,11 +128,11 @@ impl Visit<'_> {
         };
         let pinned = self.ledger.store.pins(0, 10 * MAX_OPEN_CARDS)?.into_iter().filter(|pin| pin.kind.is_closable());
         let cards: Vec<Card> = pinned.chain(open(Kind::Task)?).chain(open(Kind::OpenQuestion)?).collect();
-        let mut room = self.ledger.space.room(self.host);
-        Ok(handoff_messages::wrap_up(&self.ledger.space.settings, &cards, |line| room.take_line(line)))
+        let mut room = self.ledger.workspace.room(self.host);
+        Ok(handoff_messages::wrap_up(&self.ledger.workspace.settings, &cards, |line| room.take_line(line)))
     }
 
-    fn report_ready(&mut self, ready: &Readiness) -> Result<StoredHandoff> {
+    fn report_ready(&mut self, ready: &HandoffReport) -> Result<StoredHandoff> {
         let ledger = self.ledger;
         let kickoff = secrets::redacted(ready.kickoff.trim());
         if text::one_line(&kickoff).is_empty() {
@@ -142,7 +142,7 @@ impl Visit<'_> {
             let cause = format!("the kickoff or the instructions are longer than {KICKOFF_CHARS} characters");
             return Err(Error::invalid(cause, "Keep them short, and put the detail in the handoff."));
         }
-        let usual = &ledger.space.settings.handoff_path;
+        let usual = &ledger.workspace.settings.handoff_path;
         let given = ready.text.as_deref().filter(|text| !text.trim().is_empty());
         given.map_or(Ok(()), |text| ledger.write_handoff_file(text))?;
         let (path, text) =
@@ -150,7 +150,7 @@ impl Visit<'_> {
         let mut handoff = StoredHandoff {
             id: 0,
             conversation: self.conversation.id,
-            worktree: ledger.space.project.worktree.clone(),
+            worktree: ledger.workspace.project.worktree.clone(),
             time: ledger.now(),
             waiting: ready.sequel == Sequel::End,
             path,

@@ -7,13 +7,13 @@ use crate::text;
 
 /// A text that is harvested, so that the text itself, which can be megabytes, need not be kept.
 #[derive(Clone)]
-pub struct Said {
+pub struct HarvestedText {
     pub author: Author,
     pub hash: i64,
     pub harvest: Harvest,
 }
 
-impl From<TrustedText> for Said {
+impl From<TrustedText> for HarvestedText {
     fn from(text: TrustedText) -> Self {
         Self { author: text.author(), hash: text_hash(text.as_str()), harvest: harvest::harvest(&text) }
     }

@@ -2,15 +2,15 @@
 
 use std::cell::OnceCell;
 
-use super::harvested_text::{Said, text_hash};
+use super::harvested_text::{HarvestedText, text_hash};
 use crate::card::{Author, CardId};
 use crate::error::Result;
 use crate::harvest::Harvest;
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::ContextLedger;
 use crate::ledger::cards::findings::Closings;
-use crate::ledger::cards::life_cycle::{Era, Voice};
-use crate::project::ref_resolver::Worktree;
+use crate::ledger::cards::life_cycle::{Attribution, Era};
+use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
 use crate::time::Time;
@@ -22,7 +22,7 @@ const MAX_REMEMBERED: usize = 32;
 pub struct Intake<'a> {
     ledger: &'a ContextLedger,
     /// `None` if the conversation's worktree is gone.
-    worktree: Option<Worktree<'a>>,
+    worktree: Option<RefResolver<'a>>,
     era: Era,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the run ends.
     fill: Option<u64>,
@@ -32,11 +32,11 @@ pub struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(ledger: &'a ContextLedger, worktree: Option<Worktree<'a>>, era: Era) -> Self {
+    pub fn new(ledger: &'a ContextLedger, worktree: Option<RefResolver<'a>>, era: Era) -> Self {
         Self { ledger, worktree, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
     }
 
-    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<Said>) -> Result<()> {
+    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<HarvestedText>) -> Result<()> {
         let state = &mut conversation.state;
         match entry {
             Entry::Message(message) => self.take_message(conversation, message)?,
@@ -81,7 +81,7 @@ impl<'a> Intake<'a> {
         self.plot_fill(conversation)?;
         self.plot(conversation, PointKind::Compaction, before)?;
         let key = key_in(conversation, "compaction", &compaction.id);
-        if compaction.id.is_empty() || self.ledger.store.see(key, conversation.id, Marks::default())?.is_none() {
+        if compaction.id.is_empty() || self.ledger.store.mark_seen(key, conversation.id, Marks::default())?.is_none() {
             let window = &mut conversation.state.window;
             // If the host announced it, the window has begun already, with its digest.
             if window.stale_before.take().is_some() {
@@ -94,7 +94,7 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn take_message(&mut self, conversation: &mut Conversation, message: Message<Said>) -> Result<()> {
+    fn take_message(&mut self, conversation: &mut Conversation, message: Message<HarvestedText>) -> Result<()> {
         let author = message.text.author;
         let opens_exchange = author == Author::User && !message.mid_turn;
         if opens_exchange {
@@ -116,13 +116,14 @@ impl<'a> Intake<'a> {
         if message.branch.is_some() {
             conversation.branch = message.branch;
         }
-        let voice = Voice { message: message.id, ..self.voice(conversation, author, self.time(conversation))? };
-        self.apply(conversation, message.text.harvest, &voice, &settled).map(drop)
+        let attribution =
+            Attribution { message: message.id, ..self.attribution(conversation, author, self.time(conversation))? };
+        self.apply(conversation, message.text.harvest, &attribution, &settled).map(drop)
     }
 
     /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
     /// returns the cards that it had its say on then.
-    fn count_message(&self, conversation: &mut Conversation, message: &Message<Said>) -> Vec<CardId> {
+    fn count_message(&self, conversation: &mut Conversation, message: &Message<HarvestedText>) -> Vec<CardId> {
         let (hash, found) = (message.text.hash, &message.text.harvest);
         let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
         intake.messages += 1;
@@ -144,7 +145,7 @@ impl<'a> Intake<'a> {
 
     /// Marks a message as seen, and returns whether it is new. One that another conversation showed
     /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(&self, conversation: &mut Conversation, message: &Message<Said>) -> Result<bool> {
+    fn is_new(&self, conversation: &mut Conversation, message: &Message<HarvestedText>) -> Result<bool> {
         let hash = message.text.hash;
         let key = match (&message.id, message.time) {
             (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
@@ -153,7 +154,7 @@ impl<'a> Intake<'a> {
                 key_in(conversation, "message", &format!("{} {hash}", conversation.state.activity.recorded))
             }
         };
-        let earlier = self.ledger.store.see(key, conversation.id, Marks::default())?;
+        let earlier = self.ledger.store.mark_seen(key, conversation.id, Marks::default())?;
         if let Some((owner, _)) = earlier.filter(|(owner, _)| *owner != conversation.id) {
             conversation.parent = Some((owner, self.time(conversation)));
         }
@@ -161,7 +162,11 @@ impl<'a> Intake<'a> {
     }
 
     /// Takes the last reply from a Stop payload, unless the transcript has given it already.
-    pub fn take_early(&self, conversation: &mut Conversation, Said { hash, harvest, .. }: Said) -> Result<()> {
+    pub fn take_early(
+        &self,
+        conversation: &mut Conversation,
+        HarvestedText { hash, harvest, .. }: HarvestedText,
+    ) -> Result<()> {
         if conversation.state.intake.last_reply == Some(hash) {
             return Ok(());
         }
@@ -169,8 +174,8 @@ impl<'a> Intake<'a> {
         if harvest.findings.is_empty() {
             return Ok(());
         }
-        let voice = self.voice(conversation, Author::Assistant, self.ledger.now())?;
-        let Closings { closed, refused } = self.apply(conversation, harvest, &voice, &[])?;
+        let attribution = self.attribution(conversation, Author::Assistant, self.ledger.now())?;
+        let Closings { closed, refused } = self.apply(conversation, harvest, &attribution, &[])?;
         let intake = &mut conversation.state.intake;
         remember(&mut intake.early_replies, [hash]);
         remember(&mut intake.early_closings, closed.into_iter().chain(refused));
@@ -181,17 +186,17 @@ impl<'a> Intake<'a> {
         &self,
         conversation: &mut Conversation,
         found: Harvest,
-        voice: &Voice,
+        attribution: &Attribution,
         settled: &[CardId],
     ) -> Result<Closings> {
-        let closings = self.ledger.apply(found, voice, self.worktree.as_ref(), settled)?;
-        remember(&mut conversation.state.refused, closings.refused.iter().copied().filter(|_| !voice.is_past()));
+        let closings = self.ledger.apply(found, attribution, self.worktree.as_ref(), settled)?;
+        remember(&mut conversation.state.refused, closings.refused.iter().copied().filter(|_| !attribution.is_past()));
         Ok(closings)
     }
 
-    /// A voice of the person's is a human turn, and moves the clock on.
-    fn voice(&self, conversation: &Conversation, author: Author, time: Time) -> Result<Voice> {
-        Ok(Voice {
+    /// An attribution of the person's is a human turn, and moves the clock on.
+    fn attribution(&self, conversation: &Conversation, author: Author, time: Time) -> Result<Attribution> {
+        Ok(Attribution {
             author,
             time,
             turn: self.ledger.turn_at(time, author == Author::User)?,
@@ -206,14 +211,14 @@ impl<'a> Intake<'a> {
     }
 
     /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
-    fn mark_point(&self, conversation: &Conversation, prompt: &Message<Said>) -> Result<()> {
+    fn mark_point(&self, conversation: &Conversation, prompt: &Message<HarvestedText>) -> Result<()> {
         let key = match (&prompt.parent, &prompt.id) {
             (Some(parent), _) => key_in(conversation, "after", parent),
             (None, Some(id)) => key_in(conversation, "before", id),
             (None, None) => return Ok(()),
         };
         let store = &self.ledger.store;
-        match store.see(key, conversation.id, store.marks()?)? {
+        match store.mark_seen(key, conversation.id, store.marks()?)? {
             Some((_, marks)) if prompt.parent.is_some() => self.rewind(conversation, marks),
             _ => Ok(()),
         }
@@ -221,15 +226,16 @@ impl<'a> Intake<'a> {
 
     fn take_rewind(&self, conversation: &Conversation, message: &str) -> Result<()> {
         let store = &self.ledger.store;
-        let is_new = store.see(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
+        let is_new =
+            store.mark_seen(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
         let point = store.seen(key_in(conversation, "before", message))?.filter(|_| is_new);
         point.map_or(Ok(()), |(_, marks)| self.rewind(conversation, marks))
     }
 
     fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
-        let voice =
-            Voice { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
-        self.ledger.rewind(conversation.id, marks, &voice)
+        let attribution =
+            Attribution { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
+        self.ledger.rewind(conversation.id, marks, &attribution)
     }
 
     /// Whether the person sent one of our kickoffs as it stands, without its marks.

@@ -40,13 +40,13 @@ impl Selected {
 impl Workspace {
     /// The ledger, unless the project has none. Looking must not create one.
     pub fn existing_ledger(self: &Arc<Self>, patience: Patience) -> Result<Option<ContextLedger>> {
-        self.project.has_ledger().then(|| ContextLedger::open_as_it_is(self, patience)).transpose()
+        self.project.has_ledger().then(|| ContextLedger::open_without_rescoring(self, patience)).transpose()
     }
 
     /// The conversation with the id `named`, else the one that the host's variable names, else the newest.
     pub fn select(&self, ledger: Option<&ContextLedger>, named: Option<&str>) -> Result<Option<Selected>> {
         let from_variable =
-            || host::ALL.iter().find_map(|&host| Some((Some(host), self.env.var(host.traits().session_variable?)?)));
+            || host::ALL.iter().find_map(|&host| Some((Some(host), self.env.var(host.profile().session_variable?)?)));
         let Some((host, id)) = named.map(|id| (None, id)).or_else(from_variable) else {
             let newest = ledger
                 .map(|ledger| ledger.store.recent_conversations(1))

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::host::{Gauge, Host, Session};
-use crate::ledger::{ContextLedger, Selected, Visit, Workspace};
+use crate::ledger::{ContextLedger, LockedConversation, Selected, Workspace};
 use crate::store::Patience;
 use crate::store::conversation_state::ConversationState;
 use crate::text::tokens;
 use crate::transcript::Transcript;
-use crate::window::meter::{History, Limits, Reading};
+use crate::window::meter::{Limits, Reading, WindowHistory};
 
 const MAX_HOST_SETTINGS_BYTES: u64 = 1 << 20;
 
@@ -82,7 +82,7 @@ fn read_fill(
     session: &Session,
     state: &ConversationState,
     subagent: bool,
-    history: &mut History,
+    history: &mut WindowHistory,
 ) -> Result<Fill> {
     let Some(transcript) = session.transcript.as_deref().map(Transcript::open_if_present).transpose()?.flatten() else {
         return Ok(Fill::Unrecorded(0));
@@ -128,14 +128,14 @@ impl Workspace {
         session: &Session,
     ) -> (Measured, ConversationState, Option<ContextLedger>) {
         let open = || {
-            let ledger = ContextLedger::open_as_it_is(self, Patience::Glance)?;
-            let known = ledger.store.conversation_named(Some(host.traits().name), &session.id)?;
+            let ledger = ContextLedger::open_without_rescoring(self, Patience::Glance)?;
+            let known = ledger.store.conversation_named(Some(host.profile().name), &session.id)?;
             Ok((known.map(|conversation| conversation.state).unwrap_or_default(), Some(ledger)))
         };
         let (state, ledger) = open().inspect_err(|error: &Error| self.log.failure("error", error)).unwrap_or_default();
         if ledger.is_some() && state.meter.clone().see_payload(session) {
-            self.note_briefly(host, session, |visit| {
-                visit.conversation.state.meter.see_payload(session);
+            self.try_update(host, session, |locked| {
+                locked.conversation.state.meter.see_payload(session);
                 Ok(())
             });
         }
@@ -150,23 +150,23 @@ impl Workspace {
     }
 
     /// Makes a change that is not worth waiting for, nor failing over.
-    pub fn note_briefly(
+    pub fn try_update(
         self: &Arc<Self>,
         host: &'static dyn Host,
         session: &Session,
-        change: impl FnOnce(&mut Visit) -> Result<()>,
+        change: impl FnOnce(&mut LockedConversation) -> Result<()>,
     ) {
-        let outcome = ContextLedger::open_as_it_is(self, Patience::Glance).and_then(|ledger| {
-            let mut visit = ledger.visit(host, session)?;
-            visit.touch();
-            change(&mut visit).and_then(|()| visit.commit())
+        let outcome = ContextLedger::open_without_rescoring(self, Patience::Glance).and_then(|ledger| {
+            let mut locked = ledger.lock_conversation(host, session)?;
+            locked.touch();
+            change(&mut locked).and_then(|()| locked.commit())
         });
         outcome.map_or_else(|error| self.log.failure("error", error), drop);
     }
 }
 
-impl Visit<'_> {
+impl LockedConversation<'_> {
     pub fn measure(&self, session: &Session) -> Measured {
-        self.ledger.space.measure(self.host, session, &self.conversation.state, false)
+        self.ledger.workspace.measure(self.host, session, &self.conversation.state, false)
     }
 }

@@ -1,4 +1,4 @@
-//! One visit to a conversation: take the lock, catch up on its transcript, change its state, commit.
+//! Following one conversation: take the lock, catch up on its transcript, change its state, commit.
 
 mod batches;
 mod catch_up;
@@ -12,8 +12,8 @@ mod measure;
 use serde_json::json;
 
 use self::batches::{Batch, Batches};
-pub use self::handoff::Readiness;
-pub use self::harvested_text::Said;
+pub use self::handoff::HandoffReport;
+pub use self::harvested_text::HarvestedText;
 use self::harvested_text::text_hash;
 use self::intake::Intake;
 pub use self::lookup::Selected;
@@ -23,12 +23,13 @@ use crate::host::{Host, Session};
 use crate::ledger::ContextLedger;
 use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
-use crate::project::ref_resolver::Worktree;
+use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Point, PointKind, Transaction};
 use crate::transcript::{Skipped, Transcript};
 use crate::window::handoff::Input;
 
-pub struct Visit<'a> {
+/// A conversation, loaded under the ledger's write lock. Changes count once it is committed.
+pub struct LockedConversation<'a> {
     pub ledger: &'a ContextLedger,
     pub host: &'static dyn Host,
     pub conversation: Conversation,
@@ -41,19 +42,28 @@ pub struct Visit<'a> {
 
 impl ContextLedger {
     /// Locks the ledger and loads a conversation, which is created if it is new.
-    pub(crate) fn visit(&self, host: &'static dyn Host, session: &Session) -> Result<Visit<'_>> {
-        self.visit_in(&self.space.project, host, session)
+    pub(crate) fn lock_conversation(
+        &self,
+        host: &'static dyn Host,
+        session: &Session,
+    ) -> Result<LockedConversation<'_>> {
+        self.lock_conversation_in(&self.workspace.project, host, session)
     }
 
-    fn visit_in(&self, project: &Project, host: &'static dyn Host, session: &Session) -> Result<Visit<'_>> {
+    fn lock_conversation_in(
+        &self,
+        project: &Project,
+        host: &'static dyn Host,
+        session: &Session,
+    ) -> Result<LockedConversation<'_>> {
         let transaction = self.store.begin()?;
-        let stored = self.conversation_or_new(project, host.traits().name.into(), session.id.clone())?;
+        let stored = self.conversation_or_new(project, host.profile().name.into(), session.id.clone())?;
         let mut conversation = stored.clone();
         if session.transcript.is_some() && session.transcript != stored.transcript {
             conversation.transcript.clone_from(&session.transcript);
-            self.space.list_transcript(host, session, &project.folder);
+            self.workspace.list_transcript(host, session, &project.folder);
         }
-        Ok(Visit { ledger: self, host, conversation, compacted: false, stored, transaction })
+        Ok(LockedConversation { ledger: self, host, conversation, compacted: false, stored, transaction })
     }
 
     pub(in crate::ledger) fn conversation_or_new(
@@ -71,17 +81,17 @@ impl ContextLedger {
     }
 }
 
-impl Visit<'_> {
+impl LockedConversation<'_> {
     /// Takes in what a hook knows about its own conversation, around the catching up.
-    pub fn attend(&mut self, session: &Session, reply: Option<Said>) -> Result<()> {
-        let (ledger, project) = (self.ledger, &self.ledger.space.project);
+    pub fn sync(&mut self, session: &Session, reply: Option<HarvestedText>) -> Result<()> {
+        let (ledger, project) = (self.ledger, &self.ledger.workspace.project);
         let branch = project.branch();
         self.conversation.folder.clone_from(&project.folder);
         self.conversation.worktree.clone_from(&project.worktree);
         self.conversation.branch.clone_from(&branch);
         // A transcript that cannot be read costs only itself: the payload and the digest still count.
         match self.catch_up() {
-            Err(error @ Error::Io { .. }) => ledger.space.log.failure("error", error),
+            Err(error @ Error::Io { .. }) => ledger.workspace.log.failure("error", error),
             outcome => outcome?,
         }
         let conversation = &mut self.conversation;
@@ -89,11 +99,11 @@ impl Visit<'_> {
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
         reply.map_or(Ok(()), |reply| {
-            Intake::new(ledger, Some(Worktree::new(project)), Era::Present).take_early(conversation, reply)
+            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(conversation, reply)
         })
     }
 
-    /// Harvests the bytes added since the last visit.
+    /// Harvests the bytes added since it was last read.
     pub fn catch_up(&mut self) -> Result<()> {
         self.catch_up_as(Era::Present)
     }
@@ -101,8 +111,8 @@ impl Visit<'_> {
     fn catch_up_as(&mut self, era: Era) -> Result<()> {
         let path = self.conversation.transcript.as_deref();
         let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else { return Ok(()) };
-        let project = self.ledger.space.project_at(&self.conversation.folder);
-        let mut intake = Intake::new(self.ledger, project.as_ref().map(Worktree::new), era);
+        let project = self.ledger.workspace.project_at(&self.conversation.folder);
+        let mut intake = Intake::new(self.ledger, project.as_ref().map(RefResolver::new), era);
         while self.read_slice(&transcript, &mut intake)? {
             self.save()?;
             self.ledger.store.yield_lock()?;
@@ -113,7 +123,7 @@ impl Visit<'_> {
                 break;
             }
         }
-        if intake.compacted && !self.host.traits().injects_at_start {
+        if intake.compacted && !self.host.profile().injects_at_start {
             self.conversation.state.handoff.advance(Input::Compacted);
         } else if intake.compacted {
             self.conversation.state.handoff.rearm();
@@ -150,7 +160,7 @@ impl Visit<'_> {
         if let Some(Skipped { lines, first_offset: offset, first_cause }) = skipped {
             let (session, cause) = (&conversation.session, first_cause.to_string());
             self.ledger
-                .space
+                .workspace
                 .log
                 .record("parse_error", json!({ "session": session, "lines": lines, "offset": offset, "cause": cause }));
             self.ledger.skipped_lines.set(self.ledger.skipped_lines.get() + lines);

@@ -6,7 +6,7 @@ use crate::card::{CardId, Kind};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
 use crate::project::digest_file::DigestFile;
-use crate::project::ref_resolver::{Standing, Worktree};
+use crate::project::ref_resolver::{RefResolver, Standing};
 use crate::store::{Filter, Scope};
 use crate::text;
 
@@ -28,9 +28,9 @@ pub struct Round {
 
 impl ContextLedger {
     pub(crate) fn curate_once(&self) -> Result<Round> {
-        let project = &self.space.project;
+        let project = &self.workspace.project;
         let mut round = Round { new_cards: self.catch_up_on_recent(None)?, ..Round::default() };
-        let (worktree, here) = (Worktree::new(project), Scope::of(Kind::FileRef, &project.worktree, None));
+        let (worktree, here) = (RefResolver::new(project), Scope::of(Kind::FileRef, &project.worktree, None));
         for card in self.store.cards(&Filter { kind: Some(Kind::FileRef), ..Filter::LIVE })? {
             if card.anchor.path.is_some() && self.store.scope_of(card.id)? == here {
                 match worktree.standing(&card.text, &card.anchor) {
@@ -42,7 +42,7 @@ impl ContextLedger {
             }
         }
         let digest = self.plain_digest_of(self.store.recent_conversations(1)?.first())?;
-        if self.space.settings.digest_file {
+        if self.workspace.settings.digest_file {
             let copy = DigestFile::of(project);
             let before = copy.ours();
             copy.write(&digest.text)?;

@@ -123,7 +123,7 @@ impl ContextLedger {
 
     fn adopt(&self, old: &Card, scope: &Scope, damaged: &Store) -> Result<()> {
         let conversation = match old.source.host.clone().zip(old.source.conversation.clone()) {
-            Some((host, session)) => Some(self.conversation_or_new(&self.space.project, host, session)?.id),
+            Some((host, session)) => Some(self.conversation_or_new(&self.workspace.project, host, session)?.id),
             None => None,
         };
         // A request's scope holds its conversation's number in the old database.
@@ -144,6 +144,6 @@ impl ContextLedger {
             Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => return Ok(()),
             Some(new) => self.store.update_card(&Card { id: new.id, ..card }).map(|()| new.id)?,
         };
-        self.note(id, Change::Salvaged, &self.person(), None)
+        self.record_change(id, Change::Salvaged, &self.person(), None)
     }
 }

@@ -48,7 +48,7 @@ impl ContextLedger {
         let spans: Vec<_> = moments.iter().zip(moments.iter().copied().skip(1).chain([Time(i64::MAX)])).collect();
         let mut cases: Vec<_> = spans.into_iter().rev().filter_map(case).take(MAX_CASES).collect();
         cases.reverse();
-        tuning::fit(&cases, self.space.room(host::DEFAULT))
+        tuning::fit(&cases, self.workspace.room(host::DEFAULT))
     }
 }
 
