@@ -21,12 +21,12 @@ pub use upkeep::delivery::Delivery;
 pub use upkeep::rounds;
 pub use workspace::Workspace;
 
+use self::cards::life_cycle::CardWriter;
 use crate::card::Card;
 use crate::config::Settings;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::project::Project;
-use crate::rank::score::Features;
 use crate::store::{Filter, Match, Patience, Store};
 use crate::time::Time;
 
@@ -73,8 +73,8 @@ impl ContextLedger {
         if self.follows_clock { Time::now() } else { self.workspace.env.now }
     }
 
-    pub(crate) fn rank(&self, card: &Card) -> f64 {
-        Features::of(card).score(&self.workspace.settings.weights)
+    fn writer(&self) -> CardWriter<'_> {
+        CardWriter { store: &self.store, weights: &self.workspace.settings.weights, now: self.now() }
     }
 
     /// Scores are stored, so a change of the weights has to be carried into every card.
@@ -91,7 +91,9 @@ impl ContextLedger {
         while let page = self.store.cards_after(&Filter::default(), last, 1000)?
             && !page.is_empty()
         {
-            page.iter().try_for_each(|card| self.store.set_rank(card.id, self.rank(card)))?;
+            for card in &page {
+                self.store.set_rank(card.id, self.writer().rank(card))?;
+            }
             last = page.last().map(|card| card.id);
             self.store.yield_if_due()?;
         }

@@ -115,7 +115,7 @@ impl ContextLedger {
             _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => "its file is gone",
             _ => "other cards fill the budget before it",
         };
-        let features = Features { turn: card.turn - self.turn_at(self.now(), false)?, ..Features::of(&card) };
+        let features = Features { turn: card.turn - self.writer().turn_at(self.now(), false)?, ..Features::of(&card) };
         let (score, score_terms) = (features.score(weights), features.terms(weights));
         Ok(Explanation { history: self.store.history_of(id)?, card, score, score_terms, hot, reason })
     }

@@ -26,9 +26,10 @@ impl ContextLedger {
         let anchor =
             if kind == Kind::FileRef { RefResolver::new(project).anchor(&text, true) } else { Anchor::default() };
         let (branch, transaction) = (project.branch(), self.store.begin()?);
-        let attribution = Attribution { author, turn: self.turn_at(self.now(), true)?, branch, ..self.person() };
+        let attribution =
+            Attribution { author, turn: self.writer().turn_at(self.now(), true)?, branch, ..self.person() };
         let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");
-        let mut card = self.insert_or_repeat(kind, &text, anchor, &attribution)?.ok_or_else(forgotten)?;
+        let mut card = self.writer().insert_or_repeat(kind, &text, anchor, &attribution)?.ok_or_else(forgotten)?;
         if pin {
             card = self.apply_change(card, Change::Pinned)?;
         }
@@ -107,7 +108,7 @@ impl ContextLedger {
         }
         if card != old || change == Change::LookedUp {
             self.store.update_card(&card)?;
-            self.record_change(id, change, &self.person(), None)?;
+            self.writer().record_change(id, change, &self.person(), None)?;
         }
         Ok(card)
     }

@@ -1,11 +1,9 @@
 //! Applies what one message holds to the cards.
 
-use serde_json::json;
-
+use super::life_cycle::CardWriter;
 use crate::card::{Anchor, Card, CardId, Kind, State};
 use crate::error::Result;
 use crate::harvest::{Draft, Finding, Harvest, Target};
-use crate::ledger::ContextLedger;
 use crate::ledger::cards::life_cycle::Attribution;
 use crate::project::ref_resolver::RefResolver;
 use crate::text;
@@ -17,24 +15,21 @@ pub struct Closings {
     pub refused: Vec<CardId>,
 }
 
-impl ContextLedger {
+impl CardWriter<'_> {
     /// Cards in `settled` are not closed: an earlier copy of the message has had its say on them,
-    /// and the person may have restored them since. `worktree` is `None` if it is gone.
-    pub(in crate::ledger) fn apply(
+    /// and the person may have restored them since. `resolver` is `None` if the worktree is gone.
+    pub fn apply(
         &self,
         found: Harvest,
         attribution: &Attribution,
-        worktree: Option<&RefResolver>,
+        resolver: Option<&RefResolver>,
         settled: &[CardId],
     ) -> Result<Closings> {
-        if found.dropped > 0 {
-            self.workspace.log.record("markers_dropped", json!({ "count": found.dropped }));
-        }
         let mut closings = Closings::default();
         for finding in found.findings {
             let (state, targets, by_card) = match finding {
                 Finding::Closing(state, target) => (state, self.targets(&target, attribution)?, None),
-                Finding::Card(draft) => match self.keep_draft(draft, attribution, worktree)? {
+                Finding::Card(draft) => match self.keep_draft(draft, attribution, resolver)? {
                     Some((id, replaced)) => (State::Superseded, replaced, Some(id)),
                     None => continue,
                 },
@@ -58,7 +53,7 @@ impl ContextLedger {
         &self,
         draft: Draft,
         attribution: &Attribution,
-        worktree: Option<&RefResolver>,
+        resolver: Option<&RefResolver>,
     ) -> Result<Option<(CardId, Vec<Card>)>> {
         let Draft { kind, mut text, replaces, cited_in } = draft;
         let mut replaced = Vec::new();
@@ -70,9 +65,11 @@ impl ContextLedger {
             }
         }
         // Today's line says nothing about what an old conversation cited.
-        let anchor = worktree.filter(|_| kind == Kind::FileRef).map(|tree| tree.anchor(&text, !attribution.is_past()));
-        let card =
-            self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor.unwrap_or_default() }, attribution)?;
+        let anchor = match resolver {
+            Some(resolver) if kind == Kind::FileRef => resolver.anchor(&text, !attribution.is_past()),
+            _ => Anchor::default(),
+        };
+        let card = self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor }, attribution)?;
         Ok(card.filter(|card| card.state == State::Live).map(|card| (card.id, replaced)))
     }
 }

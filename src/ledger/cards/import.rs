@@ -45,7 +45,7 @@ impl ContextLedger {
         let attribution = Attribution {
             author: Author::Import,
             time,
-            turn: self.turn_at(time, false)?,
+            turn: self.writer().turn_at(time, false)?,
             // Somebody else's request is in no conversation of ours, so no digest carries it.
             conversation: (card.kind == Kind::Request).then(ConversationId::default),
             branch: card.branch.as_deref().map(|branch| text::head(branch, BRANCH_BYTES).to_owned()),
@@ -53,7 +53,7 @@ impl ContextLedger {
             ..self.person()
         };
         let text = Draft::new(card.kind, &secrets::redacted(&card.text)).text;
-        let Some(stored) = self.insert_or_repeat(card.kind, &text, Anchor::default(), &attribution)? else {
+        let Some(stored) = self.writer().insert_or_repeat(card.kind, &text, Anchor::default(), &attribution)? else {
             return Ok(None);
         };
         // A file never overrules what the person has said, trusted, pinned or restored.
@@ -61,7 +61,12 @@ impl ContextLedger {
             stored.id.0 > newest_before || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
         let closes = card.state != State::Live && stored.state == State::Live && is_untouched;
         if closes {
-            self.set_state(stored.clone(), card.state, None, &Attribution { time: self.now(), ..attribution })?;
+            self.writer().set_state(
+                stored.clone(),
+                card.state,
+                None,
+                &Attribution { time: self.now(), ..attribution },
+            )?;
         }
         Ok(Some((stored, closes)))
     }

@@ -1,9 +1,11 @@
 //! The life cycle of a card: who may create, repeat, close and revive it.
 
 use crate::card::{Anchor, Author, Card, CardId, Kind, Source, State};
+use crate::config::Weights;
 use crate::error::{Error, Result};
 use crate::harvest::Target;
-use crate::ledger::ContextLedger;
+use crate::rank::score::Features;
+use crate::store::Store;
 use crate::store::{CardKey, Change, ConversationId, HistoryEntry, Marks, Scope};
 use crate::time::{MINUTE, Time};
 
@@ -51,16 +53,30 @@ impl Attribution {
     }
 }
 
-impl ContextLedger {
+/// Writes cards by the rules of their life cycle. It needs no project, so it can serve any database.
+#[derive(Clone, Copy)]
+pub struct CardWriter<'a> {
+    pub store: &'a Store,
+    pub weights: &'a Weights,
+    pub now: Time,
+}
+
+impl CardWriter<'_> {
+    pub fn rank(&self, card: &Card) -> f64 {
+        Features::of(card).score(self.weights)
+    }
     /// The turn at `time`. A human turn that is newer than all others moves the clock on; anything
     /// older takes the turn of its day, so that it does not outrank what was said since.
-    pub(in crate::ledger) fn turn_at(&self, time: Time, is_human_turn: bool) -> Result<i64> {
+    pub fn turn_at(&self, time: Time, is_human_turn: bool) -> Result<i64> {
         // One wrong date in the future must not stop the clock for good.
-        let time = time.min(Time(self.now().0 + NOMINAL_TURN));
+        let time = time.min(Time(self.now.0 + NOMINAL_TURN));
         let last = self.store.tick_before(Time(i64::MAX))?;
         if last.is_none_or(|(at, _)| at <= time) {
             let turn = last.map_or(0, |(_, turn)| turn) + i64::from(is_human_turn);
-            return if is_human_turn { self.store.tick(time, turn).map(|()| turn) } else { Ok(turn) };
+            if is_human_turn {
+                self.store.tick(time, turn)?;
+            }
+            return Ok(turn);
         }
         Ok(match self.store.tick_before(time)? {
             Some((_, turn)) => turn,
@@ -69,7 +85,7 @@ impl ContextLedger {
     }
 
     /// Stores a card, or notes that it was said again. `None` is an echo of a forgotten card.
-    pub(in crate::ledger) fn insert_or_repeat(
+    pub fn insert_or_repeat(
         &self,
         kind: Kind,
         text: &str,
@@ -118,11 +134,15 @@ impl ContextLedger {
         if attribution.author == Author::User {
             let is_latest = !attribution.is_past()
                 || (attribution.time >= old.last_said && history()?.iter().all(|entry| entry.time <= attribution.time));
-            (card.author, card.trusted, card.repeats) = (Author::User, true, old.repeats + 1);
+            card.author = Author::User;
+            card.trusted = true;
+            card.repeats += 1;
             if is_latest {
                 card.pinned |= attribution.pins(card.kind);
-                (card.state, card.exchange) = (State::Live, attribution.exchange);
-                (card.last_said, card.turn) = (old.last_said.max(attribution.time), old.turn.max(attribution.turn));
+                card.state = State::Live;
+                card.exchange = attribution.exchange;
+                card.last_said = old.last_said.max(attribution.time);
+                card.turn = old.turn.max(attribution.turn);
             }
             self.record_change(card.id, Change::Repeated, attribution, None)?;
         } else if attribution.author == old.author && old.state == State::Retired {
@@ -136,8 +156,10 @@ impl ContextLedger {
             (card.pinned != old.pinned, Change::Pinned),
             (card.state != old.state, Change::Restored),
         ];
-        for (_, change) in changes.into_iter().filter(|(happened, _)| *happened) {
-            self.record_change(card.id, change, attribution, None)?;
+        for (happened, change) in changes {
+            if happened {
+                self.record_change(card.id, change, attribution, None)?;
+            }
         }
         if anchor != Anchor::default() && !attribution.is_past() {
             card.anchor = Anchor { cited_in: anchor.cited_in.or(card.anchor.cited_in), ..anchor };
@@ -148,7 +170,8 @@ impl ContextLedger {
             && (old.author, attribution.author) == (Author::Assistant, Author::Assistant)
         {
             card.source.message.clone_from(&attribution.message);
-            (card.source.time, card.last_said) = (attribution.time, attribution.time);
+            card.source.time = attribution.time;
+            card.last_said = attribution.time;
         }
         if card != old {
             card.rank = self.rank(&card);
@@ -158,7 +181,7 @@ impl ContextLedger {
     }
 
     /// The cards that a closing names, in any state.
-    pub(in crate::ledger) fn targets(&self, target: &Target, attribution: &Attribution) -> Result<Vec<Card>> {
+    pub fn targets(&self, target: &Target, attribution: &Attribution) -> Result<Vec<Card>> {
         let found = match target {
             Target::Id(_) if attribution.era == Era::Replayed => Vec::new(),
             Target::Id(id) => match self.store.card(*id) {
@@ -177,23 +200,19 @@ impl ContextLedger {
     }
 
     /// Closes a live card if `attribution` may, and returns whether it may.
-    pub(in crate::ledger) fn close(
-        &self,
-        card: Card,
-        state: State,
-        by_card: Option<CardId>,
-        attribution: &Attribution,
-    ) -> Result<bool> {
+    pub fn close(&self, card: Card, state: State, by_card: Option<CardId>, attribution: &Attribution) -> Result<bool> {
         // Pinning a card makes it the person's.
         let is_own = card.author == Author::Assistant && !card.pinned;
         if attribution.author != Author::User && !card.kind.is_closable() && !is_own {
-            return self.record_change(card.id, Change::Refused, attribution, by_card).map(|()| false);
+            self.record_change(card.id, Change::Refused, attribution, by_card)?;
+            return Ok(false);
         }
         let state = if state == State::Done && !card.kind.is_closable() { State::Retired } else { state };
-        self.set_state(card, state, by_card, attribution).map(|()| true)
+        self.set_state(card, state, by_card, attribution)?;
+        Ok(true)
     }
 
-    pub(in crate::ledger) fn set_state(
+    pub fn set_state(
         &self,
         card: Card,
         state: State,
@@ -211,12 +230,7 @@ impl ContextLedger {
     }
 
     /// Takes back what a conversation did after `marks`.
-    pub(in crate::ledger) fn rewind(
-        &self,
-        conversation: ConversationId,
-        marks: Marks,
-        attribution: &Attribution,
-    ) -> Result<()> {
+    pub fn rewind(&self, conversation: ConversationId, marks: Marks, attribution: &Attribution) -> Result<()> {
         let since = self.store.history_after(marks.history)?;
         let is_ours = |entry: &&HistoryEntry| entry.conversation == Some(conversation);
         for entry in
@@ -239,14 +253,14 @@ impl ContextLedger {
         Ok(())
     }
 
-    pub(in crate::ledger) fn record_change(
+    pub fn record_change(
         &self,
         card: CardId,
         change: Change,
         attribution: &Attribution,
         replaced_by: Option<CardId>,
     ) -> Result<()> {
-        let (time, by, conversation) = (attribution.time, attribution.author, attribution.conversation);
+        let Attribution { time, author: by, conversation, .. } = *attribution;
         self.store.record(&HistoryEntry { card, time, change, by, conversation, replaced_by })
     }
 }

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use serde_json::json;
+
 use super::harvested_text::{HarvestedText, text_hash};
 use crate::card::{Author, CardId};
 use crate::error::Result;
@@ -9,7 +11,7 @@ use crate::harvest::Harvest;
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::ContextLedger;
 use crate::ledger::cards::findings::Closings;
-use crate::ledger::cards::life_cycle::{Attribution, Era};
+use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
 use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
@@ -21,8 +23,9 @@ const MAX_REMEMBERED: usize = 32;
 
 pub struct Intake<'a> {
     ledger: &'a ContextLedger,
+    writer: CardWriter<'a>,
     /// `None` if the conversation's worktree is gone.
-    worktree: Option<RefResolver<'a>>,
+    resolver: Option<RefResolver<'a>>,
     era: Era,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the run ends.
     fill: Option<u64>,
@@ -32,8 +35,8 @@ pub struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(ledger: &'a ContextLedger, worktree: Option<RefResolver<'a>>, era: Era) -> Self {
-        Self { ledger, worktree, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
+    pub fn new(ledger: &'a ContextLedger, resolver: Option<RefResolver<'a>>, era: Era) -> Self {
+        Self { ledger, writer: ledger.writer(), resolver, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
     }
 
     pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<HarvestedText>) -> Result<()> {
@@ -189,8 +192,13 @@ impl<'a> Intake<'a> {
         attribution: &Attribution,
         settled: &[CardId],
     ) -> Result<Closings> {
-        let closings = self.ledger.apply(found, attribution, self.worktree.as_ref(), settled)?;
-        remember(&mut conversation.state.refused, closings.refused.iter().copied().filter(|_| !attribution.is_past()));
+        if found.dropped > 0 {
+            self.ledger.workspace.log.record("markers_dropped", json!({ "count": found.dropped }));
+        }
+        let closings = self.writer.apply(found, attribution, self.resolver.as_ref(), settled)?;
+        if !attribution.is_past() {
+            remember(&mut conversation.state.refused, closings.refused.iter().copied());
+        }
         Ok(closings)
     }
 
@@ -199,7 +207,7 @@ impl<'a> Intake<'a> {
         Ok(Attribution {
             author,
             time,
-            turn: self.ledger.turn_at(time, author == Author::User)?,
+            turn: self.writer.turn_at(time, author == Author::User)?,
             worktree: conversation.worktree.clone(),
             conversation: Some(conversation.id),
             exchange: conversation.state.activity.recorded,
@@ -235,7 +243,7 @@ impl<'a> Intake<'a> {
     fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
         let attribution =
             Attribution { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
-        self.ledger.rewind(conversation.id, marks, &attribution)
+        self.writer.rewind(conversation.id, marks, &attribution)
     }
 
     /// Whether the person sent one of our kickoffs as it stands, without its marks.

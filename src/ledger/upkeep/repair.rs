@@ -133,8 +133,8 @@ impl ContextLedger {
             _ => scope.clone(),
         };
         let key = CardKey::new(old.kind, &scope, &old.text);
-        let mut card = Card { turn: self.turn_at(old.last_said, old.author == Author::User)?, ..old.clone() };
-        card.rank = self.rank(&card);
+        let mut card = Card { turn: self.writer().turn_at(old.last_said, old.author == Author::User)?, ..old.clone() };
+        card.rank = self.writer().rank(&card);
         let id = match self.store.card_by_key(key)? {
             // It was forgotten since. One that the old database holds and also lists was said anew.
             None if self.store.is_forgotten(key)? && !damaged.is_forgotten(key).unwrap_or(false) => return Ok(()),
@@ -144,6 +144,6 @@ impl ContextLedger {
             Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => return Ok(()),
             Some(new) => self.store.update_card(&Card { id: new.id, ..card }).map(|()| new.id)?,
         };
-        self.record_change(id, Change::Salvaged, &self.person(), None)
+        self.writer().record_change(id, Change::Salvaged, &self.person(), None)
     }
 }

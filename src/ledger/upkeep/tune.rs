@@ -30,7 +30,7 @@ impl ContextLedger {
         let mut turns = HashMap::new();
         for card in &cards {
             for time in history(card).iter().map(|entry| entry.time).chain([card.source.time]) {
-                turns.insert(time.0, self.turn_at(time, false)?);
+                turns.insert(time.0, self.writer().turn_at(time, false)?);
             }
         }
         drop(view);
