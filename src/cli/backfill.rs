@@ -22,7 +22,6 @@ pub fn run(context: &Context) -> Result<()> {
             Err(error) => return Err(error),
         }
         progress.inc(found.bytes);
-        ledger.store.let_others_in();
     }
     progress.finish_and_clear();
     change::refresh(&ledger, context)?;

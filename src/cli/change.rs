@@ -4,7 +4,7 @@ use super::{Context, output};
 use crate::card::{Card, CardId};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
-use crate::store::{Change, Filter};
+use crate::ledger::{Change, Filter};
 use crate::text;
 use crate::window::messages;
 
@@ -34,7 +34,7 @@ pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
 pub fn trust(args: &TrustArgs, context: &Context) -> Result<()> {
     let (ledger, mut ids) = (context.ledger()?, args.ids.clone());
     if args.all {
-        ids.extend(ledger.store.cards(&Filter::default())?.iter().filter(|card| !card.trusted).map(|card| card.id));
+        ids.extend(ledger.list(&Filter::default())?.iter().filter(|card| !card.trusted).map(|card| card.id));
     }
     apply(&ledger, &ids, Change::Trusted, context)
 }

@@ -8,8 +8,8 @@ use super::output::{self, BAD, GOOD, WARNING};
 use super::{Context, say_if_newest};
 use crate::error::Result;
 use crate::host::{self, Session};
+use crate::ledger::Patience;
 use crate::ledger::{ContextLedger, Measured, Selected};
-use crate::store::Patience;
 use crate::text::rounded;
 use crate::transcript::Transcript;
 use crate::window::messages;
@@ -62,7 +62,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
     let host = Transcript::open(path)?.recognise()?.map_or(host::DEFAULT, |(host, _)| host);
     let path = std::path::absolute(path).unwrap_or(path.to_owned());
-    Ok(match ledger.map(|ledger| ledger.store.conversation_with_transcript(&path)).transpose()?.flatten() {
+    Ok(match ledger.map(|ledger| ledger.conversation_with_transcript(&path)).transpose()?.flatten() {
         Some(known) => Selected::of(known, false),
         None => Selected {
             session: Session { id: path.to_string_lossy().into(), transcript: Some(path), ..Session::default() },

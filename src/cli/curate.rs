@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::{Context, output};
 use crate::error::{Error, Result};
+use crate::ledger::Patience;
 use crate::ledger::rounds::{self, Ending, Outcome};
 use crate::ledger::{ContextLedger, Round};
-use crate::store::Patience;
 use crate::text::{self, count};
 
 const LOOP_PROMPT: &str = include_str!("../../hooks/curate-loop.md");

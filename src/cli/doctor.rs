@@ -7,15 +7,12 @@ use super::Context;
 use super::output::{BAD, GOOD, WARNING};
 use crate::error::{Error, Result};
 use crate::install::{self, Installed};
+use crate::ledger::Patience;
 use crate::ledger::{ContextLedger, Delivery, Workspace};
 use crate::project::digest_file::DigestFile;
 use crate::project::log::Log;
-use crate::store::{Conversation, Patience};
 use crate::text::{self, count};
 use crate::time::Time;
-
-/// The conversations that are looked at.
-const RECENT: u32 = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -127,23 +124,20 @@ fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {
 }
 
 fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
-    ledger.store.check_integrity()?;
-    let database = format!("{} holds {}.", ledger.workspace.project.database().display(), ledger.holdings()?);
-    let recent = ledger.store.recent_conversations(RECENT)?;
-    let delivery =
-        match recent.iter().find(|conversation| conversation.state.digest_hash.is_some()).map(Conversation::delivery) {
-            None => (Status::Ok, "None has been injected yet."),
-            Some(Delivery::Shown) => (Status::Ok, "The last digest reached the model: the transcript shows it."),
-            Some(Delivery::NoTranscript) => (
-                Status::Warning,
-                "Its transcript is not on disk, so there is no telling whether the last digest arrived.",
-            ),
-            Some(Delivery::NotShown) => (
-                Status::Warning,
-                "The last digest did not reach the model, or no turn has followed it: the transcript does not show it.",
-            ),
-        };
-    let silent = recent.iter().filter(|conversation| conversation.state.intake.has_gone_silent()).map(|conversation| {
+    let health = ledger.health()?;
+    let database = format!("{} holds {}.", ledger.workspace.project.database().display(), health.holdings);
+    let delivery = match health.delivery {
+        None => (Status::Ok, "None has been injected yet."),
+        Some(Delivery::Shown) => (Status::Ok, "The last digest reached the model: the transcript shows it."),
+        Some(Delivery::NoTranscript) => {
+            (Status::Warning, "Its transcript is not on disk, so there is no telling whether the last digest arrived.")
+        }
+        Some(Delivery::NotShown) => (
+            Status::Warning,
+            "The last digest did not reach the model, or no turn has followed it: the transcript does not show it.",
+        ),
+    };
+    let silent = health.silent.iter().map(|conversation| {
         let (title, id) = (conversation.host().profile().title, &conversation.session);
         let detail = format!("The transcript of {id} grows but yields no message. {title} may have changed its format; upgrade context-ledger.");
         check("transcripts", Status::Warning, detail)

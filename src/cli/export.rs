@@ -3,8 +3,8 @@
 use super::{Context, output};
 use crate::card::Kind;
 use crate::error::Result;
+use crate::ledger::Filter;
 use crate::ledger::portable;
-use crate::store::Filter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ enum Format {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let mut cards = context.ledger()?.store.cards(&Filter { kind: args.kind, ..Filter::default() })?;
+    let mut cards = context.ledger()?.list(&Filter { kind: args.kind, ..Filter::default() })?;
     cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
     let text = match args.format {
         Format::Jsonl => portable::to_json_lines(&cards),

@@ -103,7 +103,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     }
     let settings = &ledger.workspace.settings;
     let (step, mode) = (handoff.handoff.step, handoff.handoff.mode(settings.handoff_mode, handoff.has_module));
-    let saved = ledger.store.last_handoff(&ledger.workspace.project.worktree, true)?;
+    let saved = ledger.saved_handoff()?;
     context.report(
         &json!({ "state": step, "mode": mode, "threshold": settings.handoff_threshold, "saved": saved }),
         || {
@@ -144,9 +144,9 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
 }
 
 fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result<()> {
-    let own = own.map(|id| ledger.store.handoff(id)).transpose()?.flatten();
+    let own = ledger.handoff(own)?;
     let is_own = own.is_some();
-    let found = if is_own { own } else { ledger.store.last_handoff(&ledger.workspace.project.worktree, false)? };
+    let found = if is_own { own } else { ledger.last_handoff()? };
     let handoff = found.ok_or_else(|| {
         Error::invalid("this worktree has no handoff", "Run `ledger handoff now` in a conversation first.")
     })?;

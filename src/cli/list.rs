@@ -3,7 +3,7 @@
 use super::{Context, output};
 use crate::card::{Author, Card, Kind, State};
 use crate::error::{Error, Result};
-use crate::store::Filter;
+use crate::ledger::Filter;
 use crate::time::{DAY, Time};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ impl Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    show(&context.ledger()?.store.cards(&args.filter())?, context)
+    show(&context.ledger()?.list(&args.filter())?, context)
 }
 
 pub fn show(cards: &[Card], context: &Context) -> Result<()> {

@@ -44,10 +44,10 @@ use crate::environment::Environment;
 use crate::error::{Error, IoContext, Result};
 use crate::hook;
 use crate::host;
+use crate::ledger::{Change, Conversation, Patience};
 use crate::ledger::{ContextLedger, Selected, Workspace};
 use crate::mcp;
 use crate::project::Project;
-use crate::store::{Change, Conversation, Patience};
 
 /// Runs the program. Both binaries are this function.
 pub fn main() -> ExitCode {

@@ -3,7 +3,7 @@
 use super::{Context, list};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
-use crate::store::{Match, Patience};
+use crate::ledger::{Match, Patience};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -49,7 +49,7 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
         }
         None => format!("{} no reading", output::bar(0, 100, BAR_CELLS)),
     }];
-    parts.push(match ledger.and_then(|ledger| ledger.store.tallies().ok()) {
+    parts.push(match ledger.and_then(|ledger| ledger.tallies().ok()) {
         Some(tallies) => {
             let (live, pinned) =
                 tallies.iter().fold((0, 0), |(live, pinned), tally| (live + tally.live, pinned + tally.pinned));

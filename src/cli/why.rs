@@ -4,7 +4,7 @@ use super::Context;
 use super::output::STRONG;
 use crate::card::CardId;
 use crate::error::Result;
-use crate::store::Change;
+use crate::ledger::Change;
 use crate::text;
 
 #[derive(clap::Args)]

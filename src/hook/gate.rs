@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::Call;
 use crate::host::{Caller, Reply, Session};
-use crate::store::PointKind;
-use crate::store::conversation_state::ConversationState;
+use crate::ledger::ConversationState;
+use crate::ledger::PointKind;
 use crate::window::handoff::Step;
 use crate::window::handoff_messages;
 use crate::window::messages;

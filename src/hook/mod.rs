@@ -23,9 +23,9 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
 use crate::host::{Event, HookPoint, Host, Reply, Session};
+use crate::ledger::Patience;
 use crate::ledger::{ContextLedger, HarvestedText, LockedConversation, Workspace};
 use crate::project::Project;
-use crate::store::Patience;
 use crate::text;
 
 /// The code by which the kickoff hook wakes the host.
@@ -178,7 +178,7 @@ impl Call<'_> {
     fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
         self.workspace.take_damage_notice().inspect(|notice| reply.tell(notice));
         let refused = std::mem::take(&mut locked.conversation.state.refused);
-        for card in refused.into_iter().filter_map(|id| locked.ledger.store.card(id).ok()) {
+        for card in refused.into_iter().filter_map(|id| locked.ledger.card(id).ok()) {
             reply.tell(crate::window::messages::refused_closing(&card));
         }
     }

@@ -5,8 +5,8 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
+use crate::ledger::{Patience, PointKind};
 use crate::project::git;
-use crate::store::{Patience, PointKind};
 use crate::text::tags;
 use crate::text::tokens::Room;
 use crate::window::handoff::{Input, Step};
@@ -56,14 +56,9 @@ impl Call<'_> {
         self.advance(locked, Input::Compacted, reply)
     }
 
-    /// A ledger that is locked, full or read-only can still be read.
     fn start_without_writing(&self, start: Start) -> Result<Reply> {
         let ledger = ContextLedger::open_without_rescoring(self.workspace, Patience::Glance)?;
-        let _view = ledger.store.begin_reading()?;
-        let known = ledger.store.conversation_named(Some(self.host.profile().name), &self.session.id)?;
-        let view = known.as_ref().filter(|_| start != Start::New).map_or(View::New(known.as_ref()), View::Continuing);
-        let digest =
-            ledger.compose(DigestRequest { view, host: self.host, room: self.workspace.room(self.host), git: None })?;
+        let digest = ledger.digest_without_writing(self.host, &self.session.id, start == Start::New)?;
         let notice = (digest.pins_over_budget > 0).then(|| messages::pins_over_budget(digest.pins_over_budget));
         Ok(Reply { context: Some(digest.text).filter(|text| !text.is_empty()), notice, ..Reply::default() })
     }
@@ -123,11 +118,11 @@ impl Call<'_> {
 
     pub(super) fn end(&self, cleared: bool) -> Result<Reply> {
         self.with_conversation(None, |locked| {
-            let state = &mut locked.conversation.state;
             // Clearing instead of compacting is a fresh window too, so the kickoff waits for it.
-            if let Some(id) = state.handoff_id.filter(|_| cleared && state.handoff.step == Step::Ready) {
-                locked.ledger.store.set_waiting(id, true)?;
+            if cleared {
+                locked.save_ready_handoff()?;
             }
+            let state = &mut locked.conversation.state;
             state.handoff.advance(Input::Aborted);
             state.has_ended = true;
             Ok(Reply::default())

@@ -56,7 +56,7 @@ impl ContextLedger {
     /// The digest that the project's newest conversation would get after a compaction, within
     /// `budget` estimated tokens.
     pub fn digest(&self, budget: u64) -> Result<Digest> {
-        self.digest_of(self.store.recent_conversations(1)?.first(), budget)
+        self.digest_of(self.newest_conversation()?.as_ref(), budget)
     }
 
     pub(crate) fn digest_of(&self, conversation: Option<&Conversation>, budget: u64) -> Result<Digest> {
@@ -66,6 +66,17 @@ impl ContextLedger {
     /// The same without git and matching, as `.context/digest.md` has it between conversations' starts.
     pub(crate) fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
         self.compose_for(conversation, self.workspace.settings.budget, None)
+    }
+
+    /// The digest for a start that cannot be recorded. A ledger that is locked, full or read-only can still be read.
+    pub(crate) fn digest_without_writing(&self, host: &dyn Host, session: &str, is_new: bool) -> Result<Digest> {
+        let _view = self.store.begin_reading()?;
+        let known = self.store.conversation_named(Some(host.profile().name), session)?;
+        let view = match &known {
+            Some(conversation) if !is_new => View::Continuing(conversation),
+            known => View::New(known.as_ref()),
+        };
+        self.compose(DigestRequest { view, host, room: self.workspace.room(host), git: None })
     }
 
     fn compose_for(
@@ -110,8 +121,8 @@ impl ContextLedger {
             let by_hand = Scope::of(Kind::Request, &project.worktree, None);
             situation.requests = self.store.requests(&by_hand, Time(i64::MAX), OLDEST_REQUESTS, NEWEST_REQUESTS)?;
         }
-        let handoff = state.and_then(|state| state.window.handoff).map(|id| self.store.handoff(id)).transpose()?;
-        situation.handoff = handoff.flatten().map(|handoff| handoff.text);
+        let handoff = self.handoff(state.and_then(|state| state.window.handoff))?;
+        situation.handoff = handoff.map(|handoff| handoff.text);
         if let Some(git) = git {
             let running = situation
                 .requests

@@ -3,6 +3,7 @@
 mod cards;
 mod compose;
 mod conversation;
+mod queries;
 mod recall;
 mod stats;
 mod upkeep;
@@ -15,11 +16,16 @@ use std::sync::Arc;
 pub use cards::portable;
 pub use compose::{DigestRequest, View};
 pub use conversation::{HandoffReport, HarvestedText, LockedConversation, Measured, Selected};
+pub use queries::Snapshot;
 pub use stats::Stats;
 pub use upkeep::curate::Round;
 pub use upkeep::delivery::Delivery;
 pub use upkeep::rounds;
 pub use workspace::Workspace;
+
+// The shapes of what is stored. The store itself is reached only through the ledger.
+pub use crate::store::conversation_state::ConversationState;
+pub use crate::store::{Change, Conversation, Filter, HistoryEntry, Match, Patience, Point, PointKind};
 
 use self::cards::life_cycle::CardWriter;
 use crate::card::Card;
@@ -27,7 +33,7 @@ use crate::config::Settings;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::project::Project;
-use crate::store::{Filter, Match, Patience, Store};
+use crate::store::Store;
 use crate::time::Time;
 
 const WEIGHTS: &str = "weights";
@@ -38,7 +44,7 @@ const WEIGHTS: &str = "weights";
 /// and is safe to use beside them.
 pub struct ContextLedger {
     pub(crate) workspace: Arc<Workspace>,
-    pub(crate) store: Store,
+    store: Store,
     /// A hook or a command happens at one moment. A program that keeps the ledger open does not.
     follows_clock: bool,
     /// Lines of transcripts that could not be read since it was opened.

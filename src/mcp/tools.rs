@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::host::json::Object;
 use crate::host::{self, CallOrigin, Host};
 use crate::ledger::{ContextLedger, HandoffReport, Selected, Workspace};
+use crate::ledger::{Filter, Match, Patience};
 use crate::project::Project;
-use crate::store::{Filter, Match, Patience};
 use crate::text::tokens::Room;
 use crate::window::handoff_messages;
 
@@ -132,7 +132,7 @@ fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Ob
 fn unannounced_caller(ledger: &ContextLedger, named: Option<&str>) -> Result<Option<Selected>> {
     match ledger.workspace.select(Some(ledger), named)? {
         Some(Selected { stored: Some(stale), .. }) if named.is_none() && stale.state.has_ended => {
-            Ok(ledger.store.recent_conversations(1)?.pop().map(|newest| Selected::of(newest, true)))
+            Ok(ledger.newest_conversation()?.map(|newest| Selected::of(newest, true)))
         }
         selected => Ok(selected),
     }
@@ -164,7 +164,7 @@ fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String>
     let id = optional(arguments, "id")?
         .or(arguments.number("id").map(|id| CardId(id as i64)))
         .ok_or_else(|| missing("id"))?;
-    let explanation = ledger.explain(id, ledger.store.recent_conversations(1)?.first())?;
+    let explanation = ledger.explain(id, ledger.newest_conversation()?.as_ref())?;
     Ok(digest::listing(
         "A quotation and its record.",
         std::slice::from_ref(&explanation.card),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::minute;
 use crate::card::{Author, Card, CardId, Kind, State};
 use crate::digest::Digest;
-use crate::store::HistoryEntry;
+use crate::ledger::HistoryEntry;
 use crate::text;
 
 #[derive(Serialize)]

@@ -1,7 +1,7 @@
 //! Lays out the chart of one conversation. Across, places are percents of the width, so that the chart
 //! stretches while its words keep their size. Down, they are pixels.
 
-use crate::store::{Point, PointKind};
+use crate::ledger::{Point, PointKind};
 use crate::window::meter;
 
 /// The height of the plot, from a full window to an empty one.

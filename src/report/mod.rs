@@ -17,9 +17,9 @@ use self::cards::Row;
 use self::conversations::Panel;
 use crate::card::{Author, Kind, State};
 use crate::error::{Error, IoContext, Result};
-use crate::ledger::{ContextLedger, Stats};
+use crate::ledger::Conversation;
+use crate::ledger::{ContextLedger, Snapshot, Stats};
 use crate::project::Project;
-use crate::store::{Conversation, Filter};
 use crate::text;
 use crate::time::Time;
 use crate::window::meter;
@@ -72,15 +72,9 @@ pub fn discard(project: &Project) -> Result<()> {
 impl Report {
     /// The whole ledger, with the digest that `conversation` would get after a compaction.
     pub fn of(ledger: &ContextLedger, conversation: Option<&Conversation>) -> Result<Self> {
-        let (workspace, store) = (&ledger.workspace, &ledger.store);
+        let workspace = &ledger.workspace;
         let digest = ledger.digest_of(conversation, workspace.settings.budget)?;
-        // Hooks cannot write while this view is open, so it ends before any transcript is read.
-        let view = store.begin_reading()?;
-        let (stats, cards, history) =
-            (ledger.stats(&digest)?, store.cards(&Filter::default())?, store.history_after(0)?);
-        let timelines = store.recent_conversations(u32::MAX)?.into_iter().map(|own| Ok((store.timeline(own.id)?, own)));
-        let timelines = timelines.collect::<Result<_>>()?;
-        drop(view);
+        let Snapshot { stats, cards, history, timelines } = ledger.snapshot(&digest)?;
         let root = &workspace.project.root;
         Ok(Self {
             project: text::one_line(&root.file_name().unwrap_or(root.as_os_str()).to_string_lossy()).into(),

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
-pub use cards::{CardKey, Filter, Scope};
+pub use cards::{CardKey, Filter, Scope, Tally};
 pub use conversations::{Conversation, ConversationId, Marks};
 pub use handoffs::StoredHandoff;
 pub use history::{Change, HistoryEntry};

@@ -78,6 +78,14 @@ fn a_module_imports_only_from_those_before_it() {
 }
 
 #[test]
+fn only_the_ledger_names_the_store() {
+    for (module, path, code) in sources() {
+        let may = module == "ledger" || module == "store";
+        assert!(may || !imports(&code).contains(&"store"), "{}", path.display());
+    }
+}
+
+#[test]
 fn the_rules_do_no_io() {
     for (module, path, code) in sources() {
         if WITHOUT_IO.contains(&module.as_str()) {

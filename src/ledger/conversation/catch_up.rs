@@ -98,6 +98,8 @@ impl ContextLedger {
         let known = found.session.as_ref().map(|id| self.store.conversation_named(Some(found.host.profile().name), id));
         let is_followed = known.transpose()?.flatten().is_some_and(|known| known.state.digest_hash.is_some());
         let era = if is_followed { Era::Present } else { Era::Past };
-        self.harvest_as(&found.project, found.host, found.session.clone(), &found.path, era)
+        let new_cards = self.harvest_as(&found.project, found.host, found.session.clone(), &found.path, era)?;
+        self.store.let_others_in();
+        Ok(new_cards)
     }
 }

@@ -14,7 +14,7 @@ use crate::store::{Conversation, PointKind, Scope, StoredHandoff};
 use crate::text;
 use crate::text::secrets;
 use crate::time::HOUR;
-use crate::window::handoff::{Input, Sequel};
+use crate::window::handoff::{Input, Sequel, Step};
 use crate::window::handoff_messages::{self, KICKOFF_CHARS};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -168,7 +168,16 @@ impl LockedConversation<'_> {
 
     /// This conversation's newest handoff.
     pub fn own_handoff(&self) -> Result<Option<StoredHandoff>> {
-        Ok(self.conversation.state.handoff_id.map(|id| self.ledger.store.handoff(id)).transpose()?.flatten())
+        self.ledger.handoff(self.conversation.state.handoff_id)
+    }
+
+    /// Leaves the kickoff of a handoff that is ready for the next conversation.
+    pub fn save_ready_handoff(&self) -> Result<()> {
+        let state = &self.conversation.state;
+        match state.handoff_id {
+            Some(id) if state.handoff.step == Step::Ready => self.ledger.store.set_waiting(id, true),
+            _ => Ok(()),
+        }
     }
 
     /// Offers this conversation the saved handoff of its worktree, if a person sits at it and has not typed yet.

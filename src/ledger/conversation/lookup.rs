@@ -48,10 +48,7 @@ impl Workspace {
         let from_variable =
             || host::ALL.iter().find_map(|&host| Some((Some(host), self.env.var(host.profile().session_variable?)?)));
         let Some((host, id)) = named.map(|id| (None, id)).or_else(from_variable) else {
-            let newest = ledger
-                .map(|ledger| ledger.store.recent_conversations(1))
-                .transpose()?
-                .and_then(|mut recent| recent.pop());
+            let newest = ledger.map(ContextLedger::newest_conversation).transpose()?.flatten();
             return Ok(newest.map(|conversation| Selected::of(conversation, true)));
         };
         let stored = ledger.map(|ledger| ledger.store.conversation_named(None, id)).transpose()?.flatten();

@@ -41,7 +41,7 @@ impl ContextLedger {
                 }
             }
         }
-        let digest = self.plain_digest_of(self.store.recent_conversations(1)?.first())?;
+        let digest = self.plain_digest_of(self.newest_conversation()?.as_ref())?;
         if self.workspace.settings.digest_file {
             let copy = DigestFile::of(project);
             let before = copy.ours();

@@ -2,6 +2,7 @@
 
 pub mod curate;
 pub mod delivery;
+mod health;
 pub mod repair;
 pub mod rounds;
 mod tune;
