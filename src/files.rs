@@ -55,6 +55,14 @@ pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
     Ok(text)
 }
 
+/// A file that is not there is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome.context("remove", path),
+    }
+}
+
 /// Creates a folder, and its parents, that only the owner can enter.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();

@@ -53,13 +53,9 @@ pub fn summary(done: &str, card: &Card) -> String {
 
 /// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled pins.
 pub fn refresh(ledger: &ContextLedger, context: &Context) -> Result<()> {
-    let selected = ledger.workspace.select(Some(ledger), context.session.as_deref())?;
-    let digest = ledger.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
-    if ledger.has_digest_file() {
-        ledger.write_digest_file(&digest);
-    }
-    if digest.pins_over_budget > 0 {
-        output::warn(&messages::pins_over_budget(digest.pins_over_budget));
+    let spilled = ledger.refresh_digest_file(context.session.as_deref())?;
+    if spilled > 0 {
+        output::warn(&messages::pins_over_budget(spilled));
     }
     Ok(())
 }

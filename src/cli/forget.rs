@@ -15,7 +15,7 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let quoting = ledger.forget(args.id)?;
-    crate::report::discard(&ledger.workspace.project)?;
+
     change::refresh(&ledger, context)?;
     let set_aside = ledger.workspace.set_aside();
     context.report(&json!({ "id": args.id, "also_cut_from": quoting, "damaged_databases": set_aside }), || {

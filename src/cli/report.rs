@@ -11,7 +11,7 @@ use wait_timeout::ChildExt;
 use super::Context;
 use crate::error::{Error, IoContext, Result};
 use crate::files;
-use crate::report::{self, Report};
+use crate::report::Report;
 use crate::text;
 
 /// An opener that fails does so at once. One that still runs after this has become the browser.
@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let project = &ledger.workspace.project;
-    let path = args.out.clone().unwrap_or_else(|| report::default_path(project));
+    let path = args.out.clone().unwrap_or_else(|| project.report_path());
     let path = std::path::absolute(&path).context("find", &path)?;
     check_replaceable(&path, &project.database())?;
 

@@ -162,7 +162,17 @@ impl ContextLedger {
         Ok(requests)
     }
 
-    pub(crate) fn has_digest_file(&self) -> bool {
+    /// After a change, brings `.context/digest.md` up to date if hooks keep one. Returns how many pins spill.
+    pub(crate) fn refresh_digest_file(&self, session: Option<&str>) -> Result<u64> {
+        let selected = self.workspace.select(Some(self), session)?;
+        let digest = self.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
+        if self.has_digest_file() {
+            self.write_digest_file(&digest);
+        }
+        Ok(digest.pins_over_budget)
+    }
+
+    fn has_digest_file(&self) -> bool {
         DigestFile::of(&self.workspace.project).exists()
     }
 

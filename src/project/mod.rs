@@ -85,6 +85,11 @@ impl Project {
         self.state_dir.join("ledger.db")
     }
 
+    /// Where the report goes by default: beside the database, where git does not see it.
+    pub fn report_path(&self) -> PathBuf {
+        self.state_dir.join("report.html")
+    }
+
     pub fn has_ledger(&self) -> bool {
         self.database().exists()
     }

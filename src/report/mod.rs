@@ -7,8 +7,6 @@ mod cards;
 mod chart;
 mod conversations;
 
-use std::path::PathBuf;
-
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest as _, Sha256};
@@ -19,7 +17,6 @@ use crate::card::{Author, Kind, State};
 use crate::error::{Error, IoContext, Result};
 use crate::ledger::Conversation;
 use crate::ledger::{ContextLedger, Snapshot, Stats};
-use crate::project::Project;
 use crate::text;
 use crate::time::Time;
 use crate::window::meter;
@@ -53,20 +50,6 @@ struct Share {
     tokens: u64,
     start: f64,
     width: f64,
-}
-
-/// Beside the database, where git does not see it.
-pub fn default_path(project: &Project) -> PathBuf {
-    project.state_dir.join("report.html")
-}
-
-/// Removes the report at the default path, which quotes every card.
-pub fn discard(project: &Project) -> Result<()> {
-    let path = default_path(project);
-    match std::fs::remove_file(&path) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error).context("remove", &path),
-        _ => Ok(()),
-    }
 }
 
 impl Report {

@@ -119,10 +119,14 @@ impl ContextLedger {
         let transaction = self.store.begin()?;
         let quoting = self.store.erase(&self.store.card(id)?)?;
         transaction.commit()?;
-        let copies =
-            self.workspace.project.worktree_roots().into_iter().filter_map(|root| self.workspace.project_at(&root));
-        copies.map(|project| DigestFile::of(&project)).try_for_each(|copy| copy.empty())?;
+        for root in self.workspace.project.worktree_roots() {
+            if let Some(project) = self.workspace.project_at(&root) {
+                DigestFile::of(&project).empty()?;
+            }
+        }
         self.store.vacuum()?;
+        // The report quotes every card.
+        crate::files::remove(&self.workspace.project.report_path())?;
         Ok(quoting)
     }
 }
