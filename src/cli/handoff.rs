@@ -96,7 +96,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         (None, Word::Switch { on }) => {
             let selected = required()?;
             let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
-            locked.conversation.state.handoff.advance(Input::Switched { on });
+            locked.advance_handoff(Input::Switched { on });
             handoff = locked.commit()?.state;
         }
         (None, Word::Status | Word::Percent(_)) => {}
@@ -126,7 +126,7 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
     let request = || {
         let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
         locked.catch_up()?;
-        locked.conversation.state.handoff.advance(Input::Requested { asked });
+        locked.advance_handoff(Input::Requested { asked });
         Ok((locked.wrap_up_prompt()?, locked.commit()?.state.handoff.step))
     };
     let (procedure, step) = match request() {

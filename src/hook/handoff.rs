@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::Call;
 use crate::config::HandoffMode;
 use crate::error::Result;
@@ -23,7 +21,7 @@ impl Call<'_> {
     /// Feeds the machine, and puts what it asks for in `reply` as a plain hook would answer it.
     pub(super) fn advance(&self, locked: &mut LockedConversation, input: Input, reply: &mut Reply) -> Result<()> {
         let host = self.host.profile();
-        match self.feed(locked, input) {
+        match locked.advance_handoff(input) {
             Some(Output::WrapUp) => reply.refuse(locked.wrap_up_prompt()?),
             Some(Output::Compact) => reply.tell(handoff_messages::compact(host)),
             Some(Output::Cancelled(cause)) => reply.tell(handoff_messages::cancelled(cause, host)),
@@ -35,15 +33,6 @@ impl Call<'_> {
             Some(Output::Kickoff) | None => {}
         }
         Ok(())
-    }
-
-    fn feed(&self, locked: &mut LockedConversation, input: Input) -> Option<Output> {
-        let state = &mut locked.conversation.state;
-        let output = state.handoff.advance(input);
-
-        output.inspect(|output| {
-            self.workspace.log.record("handoff", json!({ "step": state.handoff.step, "did": format!("{output:?}") }))
-        })
     }
 
     /// `may_go_on` is false while a Stop hook is keeping the turn going already.
@@ -73,7 +62,7 @@ impl Call<'_> {
 
     /// The kickoff that follows our compaction, for the one caller that gets it.
     pub(super) fn take_kickoff(&self, locked: &mut LockedConversation) -> Result<Option<String>> {
-        if self.feed(locked, Input::KickoffWanted) != Some(Output::Kickoff) {
+        if locked.advance_handoff(Input::KickoffWanted) != Some(Output::Kickoff) {
             return Ok(None);
         }
 
@@ -104,7 +93,7 @@ impl Call<'_> {
             }
             // The session-start hook may not have run yet.
             if matches!(state.handoff.step, Step::Ready | Step::Compacting) {
-                self.feed(&mut locked, Input::Compacted);
+                locked.advance_handoff(Input::Compacted);
             }
             let kickoff = self.take_kickoff(&mut locked)?;
             locked.commit().map(|_| kickoff)
@@ -132,7 +121,7 @@ impl Call<'_> {
                     Some(Input::CompactionReturned)
                 }
             };
-            match input.and_then(|input| self.feed(locked, input)) {
+            match input.and_then(|input| locked.advance_handoff(input)) {
                 Some(Output::WrapUp) => actions.push(Action::Submit(locked.wrap_up_prompt()?)),
                 Some(Output::Compact) => actions.push(Action::Compact),
                 Some(Output::Cancelled(cause)) => {

@@ -122,9 +122,8 @@ impl Call<'_> {
             if cleared {
                 locked.save_ready_handoff()?;
             }
-            let state = &mut locked.conversation.state;
-            state.handoff.advance(Input::Aborted);
-            state.has_ended = true;
+            locked.advance_handoff(Input::Aborted);
+            locked.conversation.state.has_ended = true;
             Ok(Reply::default())
         })
     }

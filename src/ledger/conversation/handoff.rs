@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
 use super::harvested_text::text_hash;
 use crate::card::{Card, Kind};
 use crate::error::{Error, Result};
@@ -14,7 +16,7 @@ use crate::store::{Conversation, PointKind, Scope, StoredHandoff};
 use crate::text;
 use crate::text::secrets;
 use crate::time::HOUR;
-use crate::window::handoff::{Input, Sequel, Step};
+use crate::window::handoff::{Input, Output, Sequel, Step};
 use crate::window::handoff_messages::{self, KICKOFF_CHARS};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -114,6 +116,15 @@ impl ContextLedger {
 }
 
 impl LockedConversation<'_> {
+    /// The one way into the handoff's state machine. Whatever the machine asks for is logged.
+    pub fn advance_handoff(&mut self, input: Input) -> Option<Output> {
+        let handoff = &mut self.conversation.state.handoff;
+        let output = handoff.advance(input)?;
+        let fields = json!({ "step": handoff.step, "did": format!("{output:?}") });
+        self.ledger.workspace.log.record("handoff", fields);
+        Some(output)
+    }
+
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
         let kickoff_hash = hash_of_kickoff(kickoff);
         self.conversation.state.announced_call =
@@ -161,8 +172,9 @@ impl LockedConversation<'_> {
         handoff.id = ledger.store.insert_handoff(&handoff)?;
         self.plot(PointKind::Handoff, None)?;
         let state = &mut self.conversation.state;
-        (state.handoff_id, state.announced_call) = (Some(handoff.id), None);
-        state.handoff.advance(Input::Reported(ready.sequel));
+        state.handoff_id = Some(handoff.id);
+        state.announced_call = None;
+        self.advance_handoff(Input::Reported(ready.sequel));
         Ok(handoff)
     }
 

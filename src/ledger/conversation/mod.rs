@@ -124,7 +124,7 @@ impl LockedConversation<'_> {
             }
         }
         if intake.compacted && !self.host.profile().injects_at_start {
-            self.conversation.state.handoff.advance(Input::Compacted);
+            self.advance_handoff(Input::Compacted);
         } else if intake.compacted {
             self.conversation.state.handoff.rearm();
         }
