@@ -27,10 +27,10 @@ impl FromStr for CardId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits = text.trim().trim_start_matches('#');
-        let number = digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()));
-        number
-            .map(Self)
-            .ok_or_else(|| Error::invalid(format!("{text:?} is not a card id"), "Write an id as 12 or '#12'."))
+        match digits.parse() {
+            Ok(number) if digits.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Self(number)),
+            _ => Err(Error::invalid(format!("{text:?} is not a card id"), "Write an id as 12 or '#12'.")),
+        }
     }
 }
 

@@ -29,6 +29,9 @@ pub enum Error {
     /// SQLite cannot make sense of the database.
     #[error("the ledger's database is damaged: {0}")]
     Damaged(String),
+    /// The database can be read but not written, as in an agent's sandbox.
+    #[error("the ledger's database is read-only here")]
+    ReadOnly,
     /// Any other failure of the database, such as a full disk.
     #[error("the ledger's database failed: {0}")]
     Database(String),
@@ -66,6 +69,7 @@ impl Error {
             Self::Io { .. } => "Check the path, its permissions and the free disk space.",
             Self::Busy => "Try again when the other process has ended.",
             Self::Damaged(_) => "Run `ledger doctor --repair`. It keeps the damaged file.",
+            Self::ReadOnly => "Check the permissions of the ledger's folder, or run this outside the sandbox.",
             Self::Database(_) => "Check the free disk space and permissions, then run `ledger doctor`.",
             Self::NewerSchema { .. } => "Upgrade context-ledger. The database was not changed.",
             Self::NoCard(_) => "Run `ledger list --all` to see the ids.",

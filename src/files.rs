@@ -5,7 +5,12 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use tempfile::{NamedTempFile, TempPath};
+
 use crate::error::{Error, IoContext, Result};
+
+/// Leaves room for a draft's random ending within the longest name that a file can have.
+const DRAFT_PREFIX_BYTES: usize = 16;
 
 /// Opens a regular file for reading. A FIFO or a device would block or never end.
 pub fn open_regular(path: &Path) -> io::Result<File> {
@@ -71,6 +76,17 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).context("create", path)
 }
 
+/// Opens a file, and creates its folder first if that is missing.
+pub fn open_in_private_dir(options: &OpenOptions, path: &Path) -> io::Result<File> {
+    match (options.open(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            create_private_dir(folder).map_err(io::Error::other)?;
+            options.open(path)
+        }
+        (opened, _) => opened,
+    }
+}
+
 /// Options that create a file which only the owner can read.
 pub fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
@@ -97,15 +113,73 @@ pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
 /// A symlink is followed and the mode is kept. A new file is private.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
     let write = || {
-        let mut draft = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-        draft.write_all(bytes)?;
-        if let Ok(old) = fs::metadata(&target) {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.as_file().sync_all()?;
-        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+        let mut draft = Draft::beside(&target)?;
+        draft.file().write_all(bytes)?;
+        draft.copy_access_of(&target)?;
+        draft.sync()?;
+        draft.replace(&target)
     };
     write().context("write", path)
+}
+
+/// The new content of a file, which takes its place in one step. A draft that is dropped is removed.
+pub struct Draft(NamedTempFile);
+
+impl Draft {
+    /// A private draft. Its name starts as the target's does, so that one rule for git covers both.
+    pub fn beside(target: &Path) -> io::Result<Self> {
+        let name = target.file_name().unwrap_or_default().to_string_lossy();
+        let prefix = crate::text::head(&name, DRAFT_PREFIX_BYTES);
+        Self::prefixed(target, prefix)
+    }
+
+    /// A private draft beside `target`, whose name starts with `prefix`.
+    pub fn prefixed(target: &Path, prefix: &str) -> io::Result<Self> {
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+        tempfile::Builder::new().prefix(prefix).tempfile_in(folder.unwrap_or(Path::new("."))).map(Self)
+    }
+
+    /// A draft at `path`, in place of whatever is there.
+    pub fn named(path: &Path, is_private: bool) -> io::Result<Self> {
+        let _ = fs::remove_file(path);
+        let mut options = if is_private { private() } else { OpenOptions::new() };
+        let file = options.write(true).create_new(true).open(path)?;
+        Ok(Self(NamedTempFile::from_parts(file, TempPath::try_from_path(path)?)))
+    }
+
+    pub fn file(&mut self) -> &mut File {
+        self.0.as_file_mut()
+    }
+
+    /// Takes the owner and the mode of the file at `path`, if there is one.
+    pub fn copy_access_of(&self, path: &Path) -> io::Result<()> {
+        let Ok(old) = fs::metadata(path) else {
+            return Ok(());
+        };
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, and only root needs to.
+            let _ = fchown(self.0.as_file(), Some(old.uid()), Some(old.gid()));
+        }
+        self.0.as_file().set_permissions(old.permissions())
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.0.as_file().sync_all()
+    }
+
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        self.0.persist(target)?;
+        Ok(())
+    }
+
+    /// Leaves alone whatever is at `target`, a symlink included.
+    pub fn place_if_absent(self, target: &Path) -> io::Result<()> {
+        match self.0.persist_noclobber(target) {
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+            _ => Ok(()),
+        }
+    }
 }

@@ -20,10 +20,12 @@ use crate::transcript::{Forward, Transcript};
 /// reading backwards finds the last usage.
 pub fn transcript(bytes: &[u8]) {
     let cut = text::fingerprint(&[bytes]) as usize % (bytes.len() + 1);
-    let (whole, start) = (on_disk(bytes), on_disk(&bytes[..cut]));
+    let whole = on_disk(bytes);
+    let start = on_disk(&bytes[..cut]);
     whole.recognise().unwrap();
     for &host in host::ALL {
-        let (mut entries, mut resumed) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut resumed = Vec::new();
         let (end, _) = stream(&whole, host, 0, "", &mut entries);
         let scan = whole.scan_back(host, false, whole.length).unwrap();
         if [bytes, &bytes[..cut]].iter().any(|bytes| host.is_document(&bytes[..bytes.len().min(4096)])) {
@@ -69,7 +71,8 @@ fn skips(reader: &mut dyn Reader, line: &[u8], entries: &mut Vec<Entry>) -> bool
 }
 
 fn read_whole(bytes: &[u8], host: &dyn Host) -> Vec<Entry> {
-    let (mut reader, mut entries) = (host.reader(""), Vec::new());
+    let mut reader = host.reader("");
+    let mut entries = Vec::new();
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         if !line.strip_suffix(b"\n").is_some_and(|line| skips(&mut *reader, line, &mut entries))
             && let Ok(record) = Object::parse(&json::lossy(line))
@@ -92,9 +95,12 @@ pub fn markers(message: &str) {
 
         let trusted = TrustedText::assumed(author, message);
         let plain = |text: &str| text.replace(['*', '_'], "");
-        let (source, mut cards) = (plain(trusted.as_str()), 0);
+        let source = plain(trusted.as_str());
+        let mut cards = 0;
         for finding in harvest::harvest(&trusted).findings {
-            let Finding::Card(draft) = finding else { continue };
+            let Finding::Card(draft) = finding else {
+                continue;
+            };
             cards += 1;
             assert!(!draft.text.is_empty() && draft.text.len() <= MAX_TEXT_BYTES);
             // A request is what is left around markers and our own text, so its lines can be joined.
@@ -156,7 +162,9 @@ pub fn settings(text: &str) {
         Setting::StatusLine { key: "statusLine", command: "context-ledger statusline".into() },
     ];
     for comments in [false, true] {
-        let Some([added, removed]) = edit(&Editor { entries: entries.clone(), comments }, text) else { continue };
+        let Some([added, removed]) = edit(&Editor { entries: entries.clone(), comments }, text) else {
+            continue;
+        };
         assert_eq!([&added, &removed].map(|text| hooks_in(text, comments).unwrap().len()), [2, 0]);
         let parse = |text: &str| serde_json::from_str::<Value>(text::without_bom(text));
         let Ok(before) = parse(text) else { continue };
@@ -200,12 +208,18 @@ fn foreign_commands(hooks: &Value) -> Vec<&str> {
 fn foreign_toml(text: &str) -> Vec<String> {
     fn collect(path: &str, item: &toml_edit::Item, found: &mut Vec<String>) {
         let mut below = |table: &dyn toml_edit::TableLike| {
-            table.iter().for_each(|(key, item)| collect(&format!("{path}/{key}"), item, found));
+            for (key, item) in table.iter() {
+                collect(&format!("{path}/{key}"), item, found);
+            }
         };
         match item {
             _ if path == "/servers/context-ledger" => {}
             toml_edit::Item::Table(table) => below(table),
-            toml_edit::Item::ArrayOfTables(tables) => tables.iter().for_each(|table| below(table)),
+            toml_edit::Item::ArrayOfTables(tables) => {
+                for table in tables {
+                    below(table);
+                }
+            }
             value => found.push(format!("{path} = {}", value.to_string().trim())),
         }
     }

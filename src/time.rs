@@ -38,7 +38,9 @@ impl Time {
         let passed = now.0 - self.0;
         let units = [(DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")];
         match units.into_iter().find(|(length, _)| passed >= *length) {
-            Some((length, unit)) => format!("{} ago", crate::text::count((passed / length) as u64, unit)),
+            Some((length, unit)) => {
+                format!("{} ago", crate::text::count((passed / length) as u64, unit))
+            }
             None => "less than a minute ago".to_owned(),
         }
     }

@@ -200,8 +200,12 @@ impl Site {
 
     pub fn stop_fields(&self, turn: &Turn) -> Value {
         match self.host {
-            Host::Gemini => json!({ "hook_event_name": "AfterAgent", "prompt_response": turn.reply }),
-            _ => json!({ "hook_event_name": "Stop", "stop_hook_active": false, "last_assistant_message": turn.reply }),
+            Host::Gemini => {
+                json!({ "hook_event_name": "AfterAgent", "prompt_response": turn.reply })
+            }
+            _ => {
+                json!({ "hook_event_name": "Stop", "stop_hook_active": false, "last_assistant_message": turn.reply })
+            }
         }
     }
 

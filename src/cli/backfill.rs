@@ -14,10 +14,14 @@ pub fn run(context: &Context) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let progress = ProgressBar::new(past.iter().map(|found| found.bytes).sum()).with_style(style);
-    let (mut conversations, mut cards) = (0, 0);
+    let mut conversations = 0;
+    let mut cards = 0;
     for found in &past {
         match ledger.backfill(found) {
-            Ok(new) => (conversations, cards) = (conversations + 1, cards + new),
+            Ok(new) => {
+                conversations = conversations + 1;
+                cards = cards + new;
+            }
             Err(error @ Error::Io { .. }) => progress.suspend(|| output::warn(&error.to_string())),
             Err(error) => return Err(error),
         }

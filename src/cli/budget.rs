@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Context, check, say_if_newest};
+use super::{Context, check};
 use crate::error::{Error, Result};
 use crate::text::count;
 use crate::window::messages;
@@ -27,9 +27,9 @@ enum Action {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let (workspace, settings) = (&ledger.workspace, &ledger.workspace.settings);
-    let mut selected =
-        context.select(workspace, Some(&ledger))?.or_else(|| workspace.newest_on_disk().inspect(say_if_newest));
+    let workspace = &ledger.workspace;
+    let settings = &ledger.workspace.settings;
+    let mut selected = context.select_or_discover(workspace, Some(&ledger))?;
     match &mut selected {
         Some(selected) => {
             let updated = ledger.lock_conversation(selected.host, &selected.session).and_then(|mut locked| {
@@ -47,7 +47,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             });
             match updated {
                 // An agent's sandbox may let it only read the ledger. The counters are then as the last hook left them.
-                Err(Error::Database(_)) if args.action.is_none() => {}
+                Err(Error::ReadOnly) if args.action.is_none() => {}
                 updated => selected.stored = Some(updated?),
             }
         }
@@ -61,7 +61,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let reading = measured.reading.as_ref();
     let state =
         selected.and_then(|selected| selected.stored).map(|conversation| conversation.state).unwrap_or_default();
-    let (activity, recommendation) = (&state.activity, policy::recommendation(reading, settings));
+    let activity = &state.activity;
+    let recommendation = policy::recommendation(reading, settings);
     let mut fields = measured.figures(reading);
     for (name, value) in [
         ("estimated", json!(reading.is_some_and(|reading| reading.is_estimate))),

@@ -32,7 +32,8 @@ pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
 }
 
 pub fn trust(args: &TrustArgs, context: &Context) -> Result<()> {
-    let (ledger, mut ids) = (context.ledger()?, args.ids.clone());
+    let ledger = context.ledger()?;
+    let mut ids = args.ids.clone();
     if args.all {
         ids.extend(ledger.list(&Filter::default())?.iter().filter(|card| !card.trusted).map(|card| card.id));
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::Context;
 use super::output::{self, BAD, GOOD, WARNING};
-use super::{Context, say_if_newest};
 use crate::error::Result;
 use crate::host::{self, Session};
 use crate::ledger::Patience;
@@ -26,20 +26,18 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let workspace = context.workspace()?;
     let settings = &workspace.settings;
     // Like the gate, it answers without the ledger if it has to.
-    let warn = |error: &_| output::warn(&format!("{error}"));
-    let ledger = workspace.existing_ledger(Patience::Glance).inspect_err(warn).unwrap_or_default();
+    let ledger = or_warn(workspace.existing_ledger(Patience::Glance)).flatten();
     let selected = match &args.transcript {
-        Some(path) => of_file(path, ledger.as_ref()).inspect_err(warn).ok(),
-        None => {
-            context.select(&workspace, ledger.as_ref())?.or_else(|| workspace.newest_on_disk().inspect(say_if_newest))
-        }
+        Some(path) => or_warn(of_file(path, ledger.as_ref())),
+        None => context.select_or_discover(&workspace, ledger.as_ref())?,
     };
     let measured = workspace.measure_selected(selected.as_ref());
     let reading = measured.exact();
     let verdict = policy::gate(reading, settings);
 
     let mut fields = measured.figures(reading);
-    (fields["verdict"], fields["threshold"]) = (json!(verdict), json!(settings.gate_threshold));
+    fields["verdict"] = json!(verdict);
+    fields["threshold"] = json!(settings.gate_threshold);
     if ledger.is_some() || selected.is_some() {
         workspace.log.record("skill_measured", fields.clone());
     }
@@ -55,8 +53,18 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 messages::gate(verdict, reading, settings)
             ),
         };
-        [opening].into_iter().chain(describe(&measured).filter(|_| reading.is_some())).collect::<Vec<_>>().join("\n")
+        match describe(&measured) {
+            Some(figures) if reading.is_some() => format!("{opening}\n{figures}"),
+            _ => opening,
+        }
     })
+}
+
+fn or_warn<T>(outcome: Result<T>) -> Option<T> {
+    if let Err(error) = &outcome {
+        output::warn(&error.to_string());
+    }
+    outcome.ok()
 }
 
 fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
@@ -73,7 +81,8 @@ fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
 
 /// The tokens, and where the window came from.
 pub fn describe(measured: &Measured) -> Option<String> {
-    let (reading, limits) = (measured.reading?, measured.limits);
+    let reading = measured.reading?;
+    let limits = measured.limits;
     Some(format!(
         "~{} of {} usable tokens; ~{} remain before the host compacts. The window is {}, from {}.",
         rounded(reading.tokens),

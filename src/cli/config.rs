@@ -51,7 +51,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             let value = config::key(name)?.get(&context.workspace()?.settings);
             return context.report(&value, || spelt(&value));
         }
-        Some(Action::Get { key: None }) | None => return show_all(&context.workspace()?.settings, context),
+        Some(Action::Get { key: None }) | None => {
+            return show_all(&context.workspace()?.settings, context);
+        }
     };
     let key = config::key(name)?;
     let saved = save(&[(key, value)], args.project, &context.env)?;
@@ -96,11 +98,13 @@ pub fn save(changes: &[(&Key, Option<&str>)], in_project: bool, env: &Environmen
     } else {
         user.clone().ok_or_else(no_home)?
     };
-    let weaker = user.filter(|_| in_project).map(|path| project::read_config(&path)).transpose()?;
+    let weaker = match user {
+        Some(path) if in_project => Some(project::read_config(&path)?),
+        _ => None,
+    };
     let mut file = project::read_config(&path)?;
     for &(key, value) in changes {
-        let mut settings = Settings::default();
-        let value = value.map(|text| key.set(&mut settings, text).map(|()| toml(&key.get(&settings)))).transpose()?;
+        let value = value.map(|text| checked(key, text)).transpose()?;
         file = ConfigFile { text: config::edit(&file, key, value)?, ..file };
     }
     let text = file.text.clone();
@@ -110,7 +114,15 @@ pub fn save(changes: &[(&Key, Option<&str>)], in_project: bool, env: &Environmen
         config::check_order(settings.tiers)?;
     }
     files::create_private_dir(path.parent().unwrap_or(Path::new(".")))?;
-    files::replace(&path, text.as_bytes()).map(|()| settings)
+    files::replace(&path, text.as_bytes())?;
+    Ok(settings)
+}
+
+/// A typed value as the file will hold it.
+fn checked(key: &Key, text: &str) -> Result<toml_edit::Value> {
+    let mut settings = Settings::default();
+    key.set(&mut settings, text)?;
+    Ok(toml(&key.get(&settings)))
 }
 
 fn toml(value: &Value) -> toml_edit::Value {

@@ -10,7 +10,6 @@ use crate::ledger::{ContextLedger, Round};
 use crate::text::{self, count};
 
 const LOOP_PROMPT: &str = include_str!("../../hooks/curate-loop.md");
-const LISTED_PINS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,8 +26,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         return context.report(&json!({ "prompt": LOOP_PROMPT }), || LOOP_PROMPT.trim_end().into());
     }
     let workspace = context.workspace()?;
-    let say = |line: String| if context.json { Ok(()) } else { output::styled(&line) };
-    let (mut outcomes, mut finished, mut failure) = (Vec::new(), Vec::new(), None);
+    let say = |line: String| {
+        if context.json { Ok(()) } else { output::styled(&line) }
+    };
+    let mut outcomes = Vec::new();
+    let mut finished = Vec::new();
+    let mut failure = None;
     let ending = loop {
         let number = outcomes.len() + 1;
         match ContextLedger::open_in(&workspace, Patience::Hook).and_then(|ledger| ledger.curate_once()) {
@@ -52,7 +55,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         }
     };
     if let Some(last) = finished.last().filter(|last| last.pins_over_budget > 0) {
-        let ids: Vec<_> = last.spilled_pins.iter().take(LISTED_PINS).map(ToString::to_string).collect();
+        let ids: Vec<_> = last.spilled_pins.iter().take(output::LISTED_PINS).map(ToString::to_string).collect();
         say(format!(
             "pins_over_budget: {} ({}). You decide: unpin or retire some, or raise the budget.",
             last.pins_over_budget,
@@ -76,7 +79,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     context.report(&json!({ "status": status, "ending": ending, "rounds": finished }), || {
         format!("STATUS: {status}{cause}")
     })?;
-    halt.map_or(Ok(()), Err)
+    match halt {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }
 
 fn describe(round: &Round) -> String {

@@ -28,7 +28,11 @@ pub fn run(context: &Context) -> Result<()> {
         stage.write_file(name, &"//\n".repeat(lines))?;
     }
     for (role, text) in &script.turns {
-        if *role == Role::Compaction { stage.compact().map(drop)? } else { stage.say(*role, text)? }
+        if *role == Role::Compaction {
+            stage.compact()?;
+        } else {
+            stage.say(*role, text)?;
+        }
     }
     let digest = stage.compact()?;
     if context.json {
@@ -36,7 +40,8 @@ pub fn run(context: &Context) -> Result<()> {
         return super::output::json(&json!({ "digest": digest, "stats": stats }));
     }
     // The database is about to go, with its folder.
-    let (stats, folder) = (stage.run(&["stats"])?, stage.project());
+    let stats = stage.run(&["stats"])?;
+    let folder = stage.project();
     let folder_name = folder.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy();
     let stats = Vec::from_iter(stats.lines().filter(|line| !line.contains(&*folder_name))).join("\n");
     let sections = [

@@ -45,7 +45,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut checks = Vec::new();
     if args.repair {
         let repair = workspace.repair()?;
-        let (salvaged, harvested) = (count(repair.salvaged, "card"), count(repair.harvested, "more card"));
+        let salvaged = count(repair.salvaged, "card");
+        let harvested = count(repair.harvested, "more card");
         checks.push(check(
             "repair",
             Status::Ok,
@@ -94,7 +95,8 @@ fn line(Check { name, status, detail }: &Check) -> String {
 
 fn hooks(workspace: &Workspace) -> Vec<Check> {
     let judge = |found: &Installed| {
-        let (file, again) = (found.file.display(), format!("Run `ledger install{}`.", found.flags()));
+        let file = found.file.display();
+        let again = format!("Run `ledger install{}`.", found.flags());
         let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
         let (status, detail) = match &found.fault {
             Some(fault) => (Status::Problem, format!("{fault}. Our hooks do not run until you fix that.")),
@@ -138,7 +140,7 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
         ),
     };
     let silent = health.silent.iter().map(|conversation| {
-        let (title, id) = (conversation.host().profile().title, &conversation.session);
+let title = conversation.host().profile().title; let id = &conversation.session;
         let detail = format!("The transcript of {id} grows but yields no message. {title} may have changed its format; upgrade context-ledger.");
         check("transcripts", Status::Warning, detail)
     });

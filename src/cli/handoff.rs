@@ -102,7 +102,8 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         (None, Word::Status | Word::Percent(_)) => {}
     }
     let settings = &ledger.workspace.settings;
-    let (step, mode) = (handoff.handoff.step, handoff.handoff.mode(settings.handoff_mode, handoff.has_module));
+    let step = handoff.handoff.step;
+    let mode = handoff.handoff.mode(settings.handoff_mode, handoff.has_module);
     let saved = ledger.saved_handoff()?;
     context.report(
         &json!({ "state": step, "mode": mode, "threshold": settings.handoff_threshold, "saved": saved }),
@@ -127,11 +128,13 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
         let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
         locked.catch_up()?;
         locked.advance_handoff(Input::Requested { asked });
-        Ok((locked.wrap_up_prompt()?, locked.commit()?.state.handoff.step))
+        let procedure = locked.wrap_up_prompt()?;
+        let conversation = locked.commit()?;
+        Ok((procedure, conversation.state.handoff.step))
     };
     let (procedure, step) = match request() {
         // An agent's sandbox may let it only read the ledger. The tool that reports ready runs outside.
-        Err(Error::Database(_)) if asked => {
+        Err(Error::ReadOnly) if asked => {
             let locked = ledger.lock_conversation(selected.host, &selected.session)?;
             (locked.wrap_up_prompt()?, locked.conversation.state.handoff.step)
         }
@@ -153,7 +156,8 @@ fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result
     context.report(&handoff, || {
         let whose = if is_own { "This conversation's handoff" } else { "The handoff of another conversation" };
         let body: Vec<_> = handoff.text.lines().map(crate::digest::neutralise).collect();
-        let (age, kickoff) = (handoff.time.age(ledger.now()), text::visible(&handoff.kickoff));
+        let age = handoff.time.age(ledger.now());
+        let kickoff = text::visible(&handoff.kickoff);
         tags::prompt(&format!("{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}", body.join("\n")))
     })
 }

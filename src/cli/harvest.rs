@@ -17,12 +17,22 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let (mut files, mut cards, mut failure) = (0, 0, None);
+    let mut files = 0;
+    let mut cards = 0;
+    let mut failure = None;
     // A file that cannot be read does not hold up the others.
     for file in &args.files {
         match ledger.harvest(file) {
-            Ok(new) => (files, cards) = (files + 1, cards + new),
-            Err(error) => failure.replace(error).iter().for_each(output::failure),
+            Ok(new) => {
+                files = files + 1;
+                cards = cards + new;
+            }
+            Err(error) => {
+                if let Some(earlier) = &failure {
+                    output::failure(earlier);
+                }
+                failure = Some(error);
+            }
         }
     }
     let skipped = ledger.skipped_lines.get();
@@ -36,5 +46,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let fields = json!({ "files": files, "new_cards": cards, "skipped_lines": skipped });
         context.report(&fields, || format!("Harvested {} from {}.", count(cards, "new card"), count(files, "file")))?;
     }
-    failure.map_or(Ok(()), Err)
+    match failure {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }

@@ -114,11 +114,15 @@ pub fn man_page() -> Result<()> {
         main.render_options_section(&mut page)?;
         for (heading, verbs) in grouped(&command) {
             writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
-            verbs.into_iter().try_for_each(|verb| man_section(verb, &mut page))?;
+            for verb in verbs {
+                man_section(verb, &mut page)?;
+            }
         }
         for (heading, terms) in NOTES {
             writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
-            terms.iter().try_for_each(|(term, meaning)| writeln!(page, ".TP\n.B {term}\n{meaning}"))?;
+            for (term, meaning) in *terms {
+                writeln!(page, ".TP\n.B {term}\n{meaning}")?;
+            }
         }
         Ok(())
     };
@@ -127,7 +131,8 @@ pub fn man_page() -> Result<()> {
 }
 
 fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-    let (own, mut sections) = (Man::new(verb.clone()), Vec::new());
+    let own = Man::new(verb.clone());
+    let mut sections = Vec::new();
     own.render_description_section(&mut sections)?;
     writeln!(sections, ".PP\n{}", synopsis(verb))?;
     own.render_options_section(&mut sections)?;
@@ -136,7 +141,10 @@ fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     for line in String::from_utf8_lossy(&sections).lines() {
         writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
     }
-    verb.get_subcommands().try_for_each(|inner| man_section(inner, page))
+    for inner in verb.get_subcommands() {
+        man_section(inner, page)?;
+    }
+    Ok(())
 }
 
 /// clap_mangen's own leaves out the values that options take.

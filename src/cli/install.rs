@@ -92,13 +92,14 @@ fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String 
 
 /// A headline that names the host and the scope, and a line for each file.
 pub fn changes(headline: &str, report: &Report, request: &Request) -> Vec<String> {
-    let (title, form) = (request.host.profile().title, if report.plugin { " as a plugin" } else { "" });
+    let title = request.host.profile().title;
+    let form = if report.plugin { " as a plugin" } else { "" };
     let reach = match report.scope {
         Scope::Project => "in this project",
         Scope::Local => "in this project, for you alone",
         Scope::User => "in all your projects",
     };
-    let root = Some(request.root).filter(|_| report.scope != Scope::User);
+    let root = (report.scope != Scope::User).then_some(request.root);
     let shown = |path: &Path| {
         let short = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
         one_line(&short.to_string_lossy()).into_owned()

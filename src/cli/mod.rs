@@ -51,12 +51,15 @@ use crate::project::Project;
 
 /// Runs the program. Both binaries are this function.
 pub fn main() -> ExitCode {
-    let (env, arguments) = (Environment::from_process(), std::env::args_os().collect::<Vec<_>>());
+    let env = Environment::from_process();
+    let arguments = std::env::args_os().collect::<Vec<_>>();
     let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
     match arguments.get(1).and_then(|verb| verb.to_str()) {
         Some("hook") if !asks_for_help => return hook::run(&arguments[2..], env),
         // It runs after every message, and building the parser would be a good part of its time.
-        Some("statusline") if arguments.len() == 2 => return finish(statusline::run(host::DEFAULT, env)),
+        Some("statusline") if arguments.len() == 2 => {
+            return finish(statusline::run(host::DEFAULT, env));
+        }
         _ => {}
     }
     let program = arguments.first().map(PathBuf::from).unwrap_or_default();
@@ -140,7 +143,9 @@ impl Context {
     /// The project of the current folder. Refused settings are named on stderr.
     fn workspace(&self) -> Result<Arc<Workspace>> {
         let workspace = Workspace::new(self.env.clone(), Project::around(&self.env.current_dir, &self.env)?);
-        workspace.problems.iter().for_each(|problem| output::warn(&format!("{problem}. That setting is not used.")));
+        for problem in &workspace.problems {
+            output::warn(&format!("{problem}. That setting is not used."));
+        }
         Ok(workspace)
     }
 
@@ -150,7 +155,16 @@ impl Context {
 
     /// The conversation that the command is about. If that is a guess, stderr says so.
     fn select(&self, workspace: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
-        Ok(workspace.select(ledger, self.session.as_deref())?.inspect(say_if_newest))
+        let selected = workspace.select(ledger, self.session.as_deref())?;
+        say_if_newest(selected.as_ref());
+        Ok(selected)
+    }
+
+    /// The same, or in a project where no hook has run, the newest conversation that a host has on disk.
+    fn select_or_discover(&self, workspace: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
+        let selected = workspace.select(ledger, self.session.as_deref())?.or_else(|| workspace.newest_on_disk());
+        say_if_newest(selected.as_ref());
+        Ok(selected)
     }
 
     fn conversation(&self, ledger: &ContextLedger) -> Result<Option<Conversation>> {
@@ -163,8 +177,10 @@ impl Context {
     }
 }
 
-fn say_if_newest(selected: &Selected) {
-    if selected.is_newest {
+fn say_if_newest(selected: Option<&Selected>) {
+    if let Some(selected) = selected
+        && selected.is_newest
+    {
         output::note(&format!("Using the project's newest conversation, {}.", selected.session.id));
     }
 }

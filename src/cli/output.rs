@@ -14,6 +14,8 @@ pub const STRONG: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+/// A message names this many spilled pins at most.
+pub const LISTED_PINS: usize = 20;
 /// A terminal shows this much of a card in a table. A pipe gets all of it.
 const TABLE_CHARS: usize = 240;
 /// In a narrower terminal a card's author and date give their room to its text.
@@ -25,7 +27,8 @@ fn written(outcome: io::Result<()>) -> Result<()> {
 
 pub fn raw(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+    written(stdout.write_all(bytes))?;
+    written(stdout.flush())
 }
 
 /// Prints a line or several. Styles are dropped for a pipe and under `NO_COLOR`.
@@ -46,7 +49,8 @@ pub fn width() -> Option<usize> {
 
 /// Wraps words that start at column `indent`, and starts each further line there too.
 pub fn hanging(words: &str, indent: usize, width: usize) -> String {
-    let (mut wrapped, mut column) = (String::new(), indent);
+    let mut wrapped = String::new();
+    let mut column = indent;
     for word in words.split_whitespace() {
         let length = word.chars().count();
         if column > indent && column + 1 + length > width {

@@ -9,7 +9,6 @@ use crate::text::count;
 const BAR_CELLS: usize = 24;
 /// The columns that a row needs beside its bar.
 const BESIDE_BAR: usize = 40;
-const LISTED_PINS: usize = 20;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
@@ -36,7 +35,7 @@ pub fn describe(stats: &Stats) -> String {
     );
     lines.push(row("frame", digest_tokens.saturating_sub(stats.hot_tokens), "guide, headings, git".into()));
     if stats.pins_over_budget > 0 {
-        let ids: Vec<_> = stats.spilled_pins.iter().take(LISTED_PINS).map(ToString::to_string).collect();
+        let ids: Vec<_> = stats.spilled_pins.iter().take(output::LISTED_PINS).map(ToString::to_string).collect();
         let more = if stats.pins_over_budget > ids.len() as u64 { " and more" } else { "" };
         lines.push(format!("\n{BAD}pins_over_budget: {}{BAD:#} ({}{more})", stats.pins_over_budget, ids.join(", ")));
         lines.push("The agent does not see these. Unpin or retire some cards, or raise the budget.".into());

@@ -27,7 +27,9 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
     let session = host.session(&Object::parse(&json::lossy(&payload)).map_err(hook::refused)?, &env);
     // The host reads this through a pipe and draws the colours itself.
     let is_plain = env.var("NO_COLOR").is_some();
-    let paint = |style: Style, text: String| if is_plain { text } else { format!("{style}{text}{style:#}") };
+    let paint = |style: Style, text: String| {
+        if is_plain { text } else { format!("{style}{text}{style:#}") }
+    };
     let project =
         Project::locate(session.folder.as_ref().filter(|folder| folder.exists()).unwrap_or(&env.current_dir), &env)?;
     let workspace = Workspace::new(env, project);
@@ -57,7 +59,9 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
         }
         None => paint(WARNING, "ledger unavailable".into()),
     });
-    parts.extend((state.spill_told > 0).then(|| paint(BAD, format!("pins_over_budget: {}", state.spill_told))));
+    if state.spill_told > 0 {
+        parts.push(paint(BAD, format!("pins_over_budget: {}", state.spill_told)));
+    }
     parts.push(handoff_messages::status(
         state.handoff.step,
         state.handoff.mode(settings.handoff_mode, state.has_module),

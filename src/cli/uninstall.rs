@@ -38,7 +38,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 format!("Another install remains. To remove it, run `ledger uninstall{}`.", it.flags())
             };
             lines.extend(report.notes.iter().cloned().chain(left.iter().map(other)));
-            lines.extend((!report.files.is_empty()).then(|| "The ledger and its cards stay.".to_owned()));
+            if !report.files.is_empty() {
+                lines.push("The ledger and its cards stay.".to_owned());
+            }
         }
         lines.join("\n")
     })

@@ -17,7 +17,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let explanation = ledger.explain(args.id, context.conversation(&ledger)?.as_ref())?;
     // `tune` learns from look-ups. A ledger that cannot be written still answers.
-    ledger.change(&[args.id], Change::LookedUp).map_or_else(|error| ledger.workspace.log.failure("error", error), drop);
+    if let Err(error) = ledger.change(&[args.id], Change::LookedUp) {
+        ledger.workspace.log.failure("error", error);
+    }
     context.report(&explanation, || {
         let card = &explanation.card;
         let lines: Vec<_> = explanation.lines().iter().map(|line| text::one_line(line).into_owned()).collect();

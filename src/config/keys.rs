@@ -88,7 +88,10 @@ impl Key {
 
 /// Takes `4000`, `4,000`, `4_000` and `30%`.
 fn whole(text: &str, range: RangeInclusive<u64>) -> Parsed<u64> {
-    let digits = text.strip_suffix('%').filter(|_| *range.end() <= 100).unwrap_or(text).trim_end();
+    let digits = match text.strip_suffix('%') {
+        Some(percent) if range.end() <= PERCENT.end() => percent.trim_end(),
+        _ => text,
+    };
     let is_grouped = digits.split([',', '_']).skip(1).all(|group| group.len() == 3);
     let number = digits.replace([',', '_'], "").parse().ok().filter(|number| is_grouped && range.contains(number));
     number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))

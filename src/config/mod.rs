@@ -170,7 +170,9 @@ pub fn edit(file: &ConfigFile, key: &Key, value: Option<toml_edit::Value>) -> Re
         table.iter().map(|(known, _)| known).find(|known| known.eq_ignore_ascii_case(name)).map(str::to_owned)
     };
     let mut name = key.name;
-    if let Some((section, inner)) = name.split_once('.').filter(|_| spelt(table, name).is_none()) {
+    if let Some((section, inner)) = name.split_once('.')
+        && spelt(table, name).is_none()
+    {
         let section = spelt(table, section).unwrap_or(section.into());
         let not_a_table = || Error::invalid(format!("{}: {section} is not a table", file.name), "Remove that line.");
         table = table.entry(&section).or_insert(toml_edit::table()).as_table_like_mut().ok_or_else(not_a_table)?;
@@ -182,8 +184,12 @@ pub fn edit(file: &ConfigFile, key: &Key, value: Option<toml_edit::Value>) -> Re
             *new.decor_mut() = old.decor().clone();
             *old = new;
         }
-        (Some(new), None) => drop(table.insert(&name, new.into())),
-        (None, _) => drop(table.remove(&name)),
+        (Some(new), None) => {
+            table.insert(&name, new.into());
+        }
+        (None, _) => {
+            table.remove(&name);
+        }
     }
     let text = document.to_string();
     Ok(if file.text.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })

@@ -43,8 +43,9 @@ fn after_entity(text: &str) -> Option<&str> {
 
 fn names_a_tag(rest: &str) -> bool {
     // Full-width forms lie at a fixed distance from ASCII.
-    let narrow =
-        |c: char| if ('！'..='～').contains(&c) { char::from_u32(c as u32 - 0xfee0).unwrap_or(c) } else { c };
+    let narrow = |c: char| {
+        if ('！'..='～').contains(&c) { char::from_u32(c as u32 - 0xfee0).unwrap_or(c) } else { c }
+    };
     let is_filler =
         |c: &char| matches!(c, ' ' | '/' | '\\' | '⁄' | '∕' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}');
     let folded = rest.chars().map(|c| narrow(c).to_ascii_lowercase());

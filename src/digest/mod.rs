@@ -18,6 +18,9 @@ use crate::text::tokens::{self, Room};
 /// The most characters of one card in a digest.
 pub const CARD_CHARS: usize = 1000;
 
+/// The most characters that are kept and shown of a conversation's last reply.
+pub const LAST_REPLY_CHARS: usize = 400;
+
 /// One stream of live cards, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pile {
@@ -104,15 +107,26 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
 /// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
 pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Room) -> Option<Digest> {
     let frame = [tags::OPEN, wording::RECALL_HEADER, tags::CLOSE];
-    frame.iter().all(|line| room.take_line(line)).then_some(())?;
+    for line in frame {
+        if !room.take_line(line) {
+            return None;
+        }
+    }
     let mut page = Page::new(room, String::new());
-    let mut place = |card: &&Card| {
+    let mut placed = 0;
+    for card in cards {
+        if placed == most {
+            break;
+        }
         let section = if card.trusted { Section::Of(card.kind) } else { Section::Untrusted };
-        let mut line_of =
-            |limit| page.place(section, card, wording::card_line(card, limit, !card.trusted, branch), &mut room);
-        [CARD_CHARS, select::SHORT_CHARS].into_iter().any(&mut line_of)
-    };
-    let placed = cards.iter().filter(|card| place(card)).take(most).count();
+        for limit in [CARD_CHARS, select::SHORT_CHARS] {
+            let line = wording::card_line(card, limit, !card.trusted, branch);
+            if page.place(section, card, line, &mut room) {
+                placed += 1;
+                break;
+            }
+        }
+    }
     let text = wrap([wording::RECALL_HEADER].into_iter().chain(page.lines()));
     (placed > 0).then(|| Digest { text, pins_over_budget: 0, hot: page.cards() })
 }
@@ -129,7 +143,13 @@ pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room
         if card.trusted { line } else { [fence::OPEN, &line, fence::CLOSE].join("\n") }
     };
     let all = cards.iter().map(quote).chain(remarks.iter().map(|remark| safe_line(remark, CARD_CHARS)));
-    let lines: Vec<_> = all.take_while(|line| room.take_line(line)).collect();
+    let mut lines = Vec::new();
+    for line in all {
+        if !room.take_line(&line) {
+            break;
+        }
+        lines.push(line);
+    }
     let is_cut = lines.len() < cards.len() + remarks.len();
     wrap([heading].into_iter().chain(lines.iter().map(String::as_str)).chain(is_cut.then_some(CUT)))
 }

@@ -88,7 +88,9 @@ impl Page {
     pub fn place(&mut self, section: Section, card: &Card, text: String, share: &mut Room) -> bool {
         let placed = Placed { id: card.id, kind: card.kind, pinned: card.pinned, cost: self.room.cost(&text) };
         let line = Line { section, order: (card.last_said, card.id.0), text, card: Some(placed) };
-        let Some(&place) = self.places.get(&card.id) else { return self.push(line, share) };
+        let Some(&place) = self.places.get(&card.id) else {
+            return self.push(line, share);
+        };
         let mut room = self.room;
         room.give_back(room.cost(&self.lines[place].text));
         let fits = room.take(placed.cost);
@@ -117,8 +119,12 @@ impl Page {
             return false;
         }
         share.take(own);
-        self.opened.extend(is_new.then_some(line.section));
-        self.places.extend(line.card.map(|card| (card.id, self.lines.len())));
+        if is_new {
+            self.opened.push(line.section);
+        }
+        if let Some(card) = line.card {
+            self.places.insert(card.id, self.lines.len());
+        }
         self.lines.push(line);
         true
     }

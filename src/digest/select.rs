@@ -1,7 +1,7 @@
 //! The order of admission: pins, where the work stands, a share for each kind, then the rest.
 
 use super::page::{Page, Section};
-use super::{CARD_CHARS, Pile, Shelf, Situation, wording};
+use super::{CARD_CHARS, LAST_REPLY_CHARS, Pile, Shelf, Situation, wording};
 use crate::card::{Card, Kind};
 use crate::text::tokens::Room;
 
@@ -11,7 +11,7 @@ const WHOLE_CHARS: usize = 500;
 pub const SHORT_CHARS: usize = 200;
 /// The running request is often a follow-up that means little without the ones just before it.
 const RECENT_REQUESTS: usize = 2;
-const LAST_REPLY_CHARS: usize = 400;
+
 const GIT_LINE_CHARS: usize = 400;
 /// After this many cards in a row that do not fit, a pile is given up.
 const MAX_MISSES: u32 = 4;
@@ -60,16 +60,26 @@ struct Queue {
 impl<'a> Selection<'a> {
     pub fn choose(situation: &'a Situation, shelf: &mut dyn Shelf, room: Room) -> Self {
         let mut selection = Self::framed(situation, room, false);
-        let (mut pins, mut misses) = (Vec::new(), 0);
-        while let Some(pin) = shelf.next(Pile::Pins).filter(|_| misses < MAX_PIN_MISSES) {
-            misses += u32::from(!selection.admit_anywhere(&pin));
+        let mut pins = Vec::new();
+        let mut misses = 0;
+        while misses < MAX_PIN_MISSES
+            && let Some(pin) = shelf.next(Pile::Pins)
+        {
+            if !selection.admit_anywhere(&pin) {
+                misses += 1;
+            }
             pins.push(pin);
         }
         if misses > 0 {
             // The warning needs room too, and it comes before the pins that it is about.
             selection = Self::framed(situation, room, true);
             let unseen = if misses < MAX_PIN_MISSES { 0 } else { situation.pins.saturating_sub(pins.len() as u64) };
-            selection.spilled = unseen + pins.iter().filter(|pin| !selection.admit_anywhere(pin)).count() as u64;
+            selection.spilled = unseen;
+            for pin in &pins {
+                if !selection.admit_anywhere(pin) {
+                    selection.spilled += 1;
+                }
+            }
             if unseen > 0 {
                 // One of the pins not looked at might fit, so nothing else may take its place.
                 return selection;
@@ -126,7 +136,7 @@ impl<'a> Selection<'a> {
             if let Some(sentence) = &card.anchor.cited_in {
                 let text =
                     if sentence.contains(&card.text) { sentence.clone() } else { format!("{}: {sentence}", card.text) };
-                self.place(&Card { text, ..card }, CARD_CHARS, &mut { self.page.room });
+                self.place_anywhere(&Card { text, ..card });
             }
         }
         self.admit_guide(100);
@@ -159,7 +169,8 @@ impl<'a> Selection<'a> {
         let handoff = situation.handoff.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty());
         for line in handoff {
             if !self.page.quote(Section::Handoff, line, CARD_CHARS, &mut share) {
-                self.page.quote(Section::Handoff, crate::text::CUT_MARK, CARD_CHARS, &mut { self.page.room });
+                let mut all = self.page.room;
+                self.page.quote(Section::Handoff, crate::text::CUT_MARK, CARD_CHARS, &mut all);
                 break;
             }
         }
@@ -172,7 +183,9 @@ impl<'a> Selection<'a> {
     fn admit_requests(&mut self, requests: &[&Card], mut share: Room) {
         let mut misses = 0;
         for request in requests {
-            misses += u32::from(!self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share));
+            if !self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share) {
+                misses += 1;
+            }
             if misses == MAX_MISSES {
                 break;
             }
@@ -182,7 +195,7 @@ impl<'a> Selection<'a> {
     fn lengthen(&mut self, requests: &[&Card]) {
         for request in requests.iter().filter(|request| request.text.len() > SHORT_CHARS) {
             if self.page.holds(request.id) {
-                self.place(request, CARD_CHARS, &mut { self.page.room });
+                self.place_anywhere(request);
             }
         }
     }
@@ -193,15 +206,27 @@ impl<'a> Selection<'a> {
         let mut admitted = Vec::new();
         loop {
             let open = queues.iter_mut().filter(|queue| queue.top.is_some() && queue.misses < MAX_MISSES);
-            let Some(best) = open.max_by(|a, b| rank(a).total_cmp(&rank(b))) else { return admitted };
-            let fitted = best.advance(shelf).filter(|card| self.admit_anywhere(card));
-            best.misses = if fitted.is_some() { 0 } else { best.misses + 1 };
-            admitted.extend(fitted);
+            let Some(best) = open.max_by(|a, b| rank(a).total_cmp(&rank(b))) else {
+                return admitted;
+            };
+            match best.advance(shelf) {
+                Some(card) if self.admit_anywhere(&card) => {
+                    best.misses = 0;
+                    admitted.push(card);
+                }
+                _ => best.misses += 1,
+            }
         }
     }
 
     fn admit_anywhere(&mut self, card: &Card) -> bool {
-        self.admit(card, CARD_CHARS, &mut { self.page.room })
+        self.page.holds(card.id) || self.place_anywhere(card)
+    }
+
+    /// Places a card whole, held to no share.
+    fn place_anywhere(&mut self, card: &Card) -> bool {
+        let mut all = self.page.room;
+        self.place(card, CARD_CHARS, &mut all)
     }
 
     /// Admits a card at the first of `limits` that fits. A pin has had its turn, and stays in or out.

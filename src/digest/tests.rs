@@ -8,7 +8,9 @@ use crate::text::tokens::SizeLimit;
 
 impl Shelf for Vec<Card> {
     fn next(&mut self, pile: Pile) -> Option<Card> {
-        let is_on = |card: &Card| if card.pinned { pile == Pile::Pins } else { pile == Pile::Of(card.kind) };
+        let is_on = |card: &Card| {
+            if card.pinned { pile == Pile::Pins } else { pile == Pile::Of(card.kind) }
+        };
         self.iter().rposition(is_on).map(|place| self.remove(place))
     }
 }
@@ -84,7 +86,7 @@ proptest! {
     #[test]
     fn no_unpinned_card_displaces_a_pin(cards in any_cards(), budget in any_budget()) {
         let pins: Vec<_> = cards.iter().filter(|card| card.pinned).cloned().collect();
-        let (crowded, alone) = (digest(&cards, budget), digest(&pins, budget));
+let crowded = digest(&cards, budget); let alone = digest(&pins, budget);
         prop_assert!(pins.iter().all(|pin| crowded.holds(pin.id) == alone.holds(pin.id)));
         let missing = pins.iter().filter(|pin| !crowded.holds(pin.id)).count() as u64;
         prop_assert_eq!(crowded.pins_over_budget, missing);

@@ -86,7 +86,8 @@ fn number(text: &str) -> Option<(usize, &str)> {
 
 /// Where the path that ends `before` starts.
 fn path_start(before: &str) -> Option<usize> {
-    let (mut start, mut brackets) = (before.len(), 0);
+    let mut start = before.len();
+    let mut brackets = 0;
     for (at, c) in before.char_indices().rev() {
         let rest = &before[start..];
         match c {
@@ -138,7 +139,8 @@ fn is_in_url(text: &str, start: usize) -> bool {
 fn sentence<'a>(line: &'a str, span: &Range<usize>) -> &'a str {
     const ENDS: [&str; 4] = [". ", "? ", "! ", "。"];
     let reach = text::head(line, span.start.saturating_sub(SENTENCE_REACH)).len();
-    let (before, after) = (&line[reach..span.start], text::head(&line[span.end..], SENTENCE_REACH));
+    let before = &line[reach..span.start];
+    let after = text::head(&line[span.end..], SENTENCE_REACH);
     let start = ENDS.iter().filter_map(|end| Some(before.rfind(end)? + end.len())).max().unwrap_or(0);
     let end = ENDS.iter().filter_map(|end| Some(after.find(end)? + end.len())).min().unwrap_or(after.len());
     line[reach + start..span.end + end].trim()

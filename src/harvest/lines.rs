@@ -114,7 +114,7 @@ impl Lines<'_> {
             self.in_list = item.is_some() || (self.in_list && indent > 0);
         }
         let content = item.unwrap_or(content);
-        self.fence = opening_fence(content).filter(|_| !is_code || self.in_list);
+        self.fence = if is_code && !self.in_list { None } else { opening_fence(content) };
         match () {
             _ if self.fence.is_some() => Role::Code,
             _ if is_digest_line(content) => Role::Ours,
@@ -130,7 +130,9 @@ impl Lines<'_> {
         let from = self.block.as_ref().map_or(0, |(range, _)| range.end);
         let bytes = self.text.as_bytes();
         for start in memchr::memchr3_iter(b'<', b'[', b'&', &bytes[from..]).map(|at| from + at) {
-            let Some(kind) = BLOCKS.iter().position(|(open, ..)| opens(&bytes[start..], open)) else { continue };
+            let Some(kind) = BLOCKS.iter().position(|(open, ..)| opens(&bytes[start..], open)) else {
+                continue;
+            };
             let (_, close, role) = BLOCKS[kind];
             let before = self.text[..start].trim_end_matches([' ', '\t']);
             if before.ends_with('`') {

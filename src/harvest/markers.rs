@@ -48,14 +48,17 @@ pub fn parse(line: &Line) -> Option<Marker> {
     let content = lines::after_bullet(content).map_or(content, |item| item.strip_prefix("[ ] ").unwrap_or(item));
     let rest = content.trim_start_matches(['*', '_']);
     let bold = &content[..content.len() - rest.len()];
-    let rest = lines::after_bullet(rest).filter(|_| !bold.is_empty()).unwrap_or(rest);
+    let rest = if bold.is_empty() { rest } else { lines::after_bullet(rest).unwrap_or(rest) };
     let (word, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic())?);
     let spelt = |known: &str, case| word == known || (case == Case::Any && word.eq_ignore_ascii_case(known));
     let &(.., meaning) = WORDS.iter().find(|(known, case, _)| spelt(known, *case))?;
 
     let closed_early = rest.strip_prefix(bold);
     let text = closed_early.unwrap_or(rest).trim_start_matches([' ', '\u{a0}']).strip_prefix([':', '：'])?;
-    let text = text::head(Some(text).filter(|text| !text.starts_with(':'))?, MAX_MARKER_BYTES);
+    if text.starts_with(':') {
+        return None;
+    }
+    let text = text::head(text, MAX_MARKER_BYTES);
     let text = if closed_early.is_some() { text.to_owned() } else { text.replacen(bold, "", 1) };
     Some(Marker { meaning, text })
 }
@@ -95,7 +98,10 @@ impl Marker {
 /// The ids with which `text` starts, as in `#12, #13 and #14 are merged`, or else the whole text.
 fn targets(text: &str) -> Vec<Target> {
     let words = text.split([' ', ',', '\n']).filter(|word| !matches!(*word, "" | "and" | "&"));
-    let id = |word: &str| Some(word.trim_matches(['`', '*', '.', ':'])).filter(|id| id.starts_with('#'))?.parse().ok();
+    let id = |word: &str| {
+        let id = word.trim_matches(['`', '*', '.', ':']);
+        if id.starts_with('#') { id.parse().ok() } else { None }
+    };
     let ids: Vec<_> = words.map_while(id).take(MAX_MARKERS).map(Target::Id).collect();
     if ids.is_empty() { vec![Target::Text(text::cut_bytes(text, MAX_TEXT_BYTES).into())] } else { ids }
 }

@@ -61,7 +61,9 @@ impl Draft {
 
 pub fn harvest(message: &TrustedText) -> Harvest {
     let mut harvest = Harvest::default();
-    let (mut markers_taken, mut refs, mut block_lines) = (0, Vec::new(), 0);
+    let mut markers_taken = 0;
+    let mut refs = Vec::new();
+    let mut block_lines = 0;
     let cites = message.author() == Author::Assistant;
     let mut lines = lines::of(message.as_str()).peekable();
     while let Some(line) = lines.next() {
@@ -75,8 +77,10 @@ pub fn harvest(message: &TrustedText) -> Harvest {
                 if names_files {
                     harvest.dropped += file_refs::collect(part.text, false, &mut refs);
                 }
-                current =
-                    lines.next_if(|next| markers::continues(&line, next)).inspect(|more| marker.extend(more.text));
+                current = lines.next_if(|next| markers::continues(&line, next));
+                if let Some(more) = current {
+                    marker.extend(more.text);
+                }
             }
             if markers_taken < MAX_MARKERS {
                 let found = marker.findings();

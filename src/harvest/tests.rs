@@ -1,7 +1,9 @@
 use super::*;
 
 fn cards(author: Author, text: &str) -> Vec<(Kind, String)> {
-    let card = |finding| if let Finding::Card(draft) = finding { Some((draft.kind, draft.text)) } else { None };
+    let card = |finding| {
+        if let Finding::Card(draft) = finding { Some((draft.kind, draft.text)) } else { None }
+    };
     harvest(&TrustedText::assumed(author, text)).findings.into_iter().filter_map(card).collect()
 }
 

@@ -15,7 +15,9 @@ pub struct Arguments {
 impl Arguments {
     pub fn parse(arguments: &[OsString]) -> Result<Self> {
         let bad = |cause: String| Error::invalid(cause, "Run `ledger install` to mend the hook.");
-        let (mut point, mut host, mut scope) = (None, host::DEFAULT, None);
+        let mut point = None;
+        let mut host = host::DEFAULT;
+        let mut scope = None;
         let mut words = arguments.iter().map(|word| word.to_string_lossy());
         while let Some(word) = words.next() {
             let (flag, attached) = word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));

@@ -23,12 +23,12 @@ pub fn is_first(workspace: &Workspace, scope: &str, fingerprint: i64) -> bool {
 
 fn try_claim(workspace: &Workspace, scope: &str, event: &str) -> io::Result<bool> {
     let folder = &workspace.project.state_dir;
-    let open = || files::private().read(true).write(true).open(folder.join("claims"));
-    let mut file = open().or_else(|error| files::create_private_dir(folder).map_or(Err(error), |()| open()))?;
+    let mut file = files::open_in_private_dir(files::private().read(true).write(true), &folder.join("claims"))?;
     files::lock_within(&file, PATIENCE)?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    let (text, now) = (String::from_utf8_lossy(&bytes), workspace.env.now.0);
+    let text = String::from_utf8_lossy(&bytes);
+    let now = workspace.env.now.0;
     let fields = |line| <[&str; 3]>::try_from(str::split(line, ' ').collect::<Vec<_>>()).ok();
     let is_fresh = |[time, ..]: &[&str; 3]| time.parse::<i64>().is_ok_and(|time| now.abs_diff(time) < LIFETIME as u64);
     let claims: Vec<_> = text.lines().filter_map(fields).filter(is_fresh).take(MAX_CLAIMS).collect();
@@ -40,5 +40,6 @@ fn try_claim(workspace: &Workspace, scope: &str, event: &str) -> io::Result<bool
     let content = format!("{now} {event} {scope}\n{kept}");
     file.rewind()?;
     file.write_all(content.as_bytes())?;
-    file.set_len(content.len() as u64).map(|()| true)
+    file.set_len(content.len() as u64)?;
+    Ok(true)
 }

@@ -13,7 +13,8 @@ use crate::window::policy::{self, Verdict};
 
 impl Call<'_> {
     pub(super) fn gate_skill(&self, skill: &str, caller: &Caller) -> Reply {
-        let (workspace, settings) = (self.workspace, &self.workspace.settings);
+        let workspace = self.workspace;
+        let settings = &self.workspace.settings;
         let mut reply = Reply::default();
         if !policy::is_gated(skill, settings) {
             return reply;
@@ -52,8 +53,13 @@ impl Call<'_> {
             locked.announce_call(call_id.clone(), kickoff, by_subagent);
             locked.commit()
         });
-        let state =
-            announced.inspect_err(|error| self.fail(error)).map(|conversation| conversation.state).unwrap_or_default();
+        let state = match announced {
+            Ok(conversation) => conversation.state,
+            Err(error) => {
+                self.fail(&error);
+                ConversationState::default()
+            }
+        };
         // An automatic handoff runs with nobody there to answer a permission prompt.
         let approve = !by_subagent && state.has_module && state.handoff.step == Step::Wrapping;
         Reply { approve, refusal: by_subagent.then(|| handoff_messages::SUBAGENT_REFUSED.into()), ..Reply::default() }

@@ -43,12 +43,15 @@ impl Call<'_> {
         may_go_on: bool,
         reply: &mut Reply,
     ) -> Result<()> {
-        let input = self.turn_ended(locked, reading, may_go_on);
-        input.map_or(Ok(()), |input| self.advance(locked, input, reply))
+        if let Some(input) = self.turn_ended(locked, reading, may_go_on) {
+            self.advance(locked, input, reply)?;
+        }
+        Ok(())
     }
 
     fn turn_ended(&self, locked: &LockedConversation, reading: Option<&Reading>, may_go_on: bool) -> Option<Input> {
-        let (settings, state) = (&self.workspace.settings, &locked.conversation.state);
+        let settings = &self.workspace.settings;
+        let state = &locked.conversation.state;
         let mode =
             if state.headless { HandoffMode::Off } else { state.handoff.mode(settings.handoff_mode, state.has_module) };
         let due = policy::handoff_due(reading, settings, mode);
@@ -57,7 +60,9 @@ impl Call<'_> {
         let began_full = first_percent.is_none_or(|percent| percent > settings.handoff_threshold);
         // A second block in a row could loop, so that wrap-up waits for the next turn.
         let input = Input::TurnEnded { due, began_full };
-        (may_go_on || { state.handoff }.advance(input) != Some(Output::WrapUp)).then_some(input)
+        let mut trial = state.handoff;
+        let would_block = trial.advance(input) == Some(Output::WrapUp);
+        (may_go_on || !would_block).then_some(input)
     }
 
     /// The kickoff that follows our compaction, for the one caller that gets it.
@@ -79,7 +84,9 @@ impl Call<'_> {
         if !is_new {
             return if self.host.profile().wakes { Ok(None) } else { self.take_kickoff(locked) };
         }
-        let Some(saved) = locked.offer_saved_handoff()? else { return Ok(None) };
+        let Some(saved) = locked.offer_saved_handoff()? else {
+            return Ok(None);
+        };
         reply.tell(handoff_messages::saved(&saved.time.age(locked.ledger.now()), &saved.kickoff));
         Ok(Some(locked.ledger.kickoff_prompt(&saved, true)))
     }
@@ -96,21 +103,28 @@ impl Call<'_> {
                 locked.advance_handoff(Input::Compacted);
             }
             let kickoff = self.take_kickoff(&mut locked)?;
-            locked.commit().map(|_| kickoff)
+            locked.commit()?;
+            Ok(kickoff)
         })?;
-        wake.is_some().then(|| std::thread::sleep(WAKE_DELAY));
+        if wake.is_some() {
+            std::thread::sleep(WAKE_DELAY);
+        }
         Ok(Reply { wake, ..Reply::default() })
     }
 
     pub(super) fn module(&self, ModuleEvent { moment, has_draft }: ModuleEvent) -> Result<Reply> {
-        let (settings, host) = (&self.workspace.settings, self.host.profile());
+        let settings = &self.workspace.settings;
+        let host = self.host.profile();
         self.with_conversation(None, |locked| {
             let mut actions = Vec::new();
             locked.conversation.state.has_module = true;
             let input = match moment {
                 Moment::Start => {
-                    let saved = locked.offer_saved_handoff()?.filter(|_| !has_draft);
-                    actions.extend(saved.map(|saved| Action::Fill(locked.ledger.kickoff_prompt(&saved, true))));
+                    if let Some(saved) = locked.offer_saved_handoff()?
+                        && !has_draft
+                    {
+                        actions.push(Action::Fill(locked.ledger.kickoff_prompt(&saved, true)));
+                    }
                     None
                 }
                 Moment::TurnStart => None,
@@ -121,7 +135,11 @@ impl Call<'_> {
                     Some(Input::CompactionReturned)
                 }
             };
-            match input.and_then(|input| locked.advance_handoff(input)) {
+            let output = match input {
+                Some(input) => locked.advance_handoff(input),
+                None => None,
+            };
+            match output {
                 Some(Output::WrapUp) => actions.push(Action::Submit(locked.wrap_up_prompt()?)),
                 Some(Output::Compact) => actions.push(Action::Compact),
                 Some(Output::Cancelled(cause)) => {
@@ -129,18 +147,18 @@ impl Call<'_> {
                 }
                 Some(Output::Offer) => {
                     actions.push(Action::Notify(handoff_messages::offer(settings, host)));
-                    actions.extend((!has_draft).then(|| Action::Fill(host.handoff_command.into())));
+                    if !has_draft {
+                        actions.push(Action::Fill(host.handoff_command.into()));
+                    }
                 }
                 Some(Output::InstructSummariser | Output::Kickoff) | None => {}
             }
             // The host draws a status as a standing warning, so it shows only a step under way.
-            let step = Some(locked.conversation.state.handoff.step).filter(|&step| step != Step::Idle);
-            actions.insert(
-                0,
-                Action::Status(
-                    step.map(|step| handoff_messages::status(step, HandoffMode::Auto, settings)).unwrap_or_default(),
-                ),
-            );
+            let status = match locked.conversation.state.handoff.step {
+                Step::Idle => String::new(),
+                step => handoff_messages::status(step, HandoffMode::Auto, settings),
+            };
+            actions.insert(0, Action::Status(status));
             Ok(Reply { actions, ..Reply::default() })
         })
     }

@@ -49,9 +49,13 @@ pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
     });
     // A closed pipe leaves nobody to tell.
     match answer {
-        Ok(Some(Answer::Print(text))) => drop(writeln!(io::stdout(), "{text}")),
+        Ok(Some(Answer::Print(text))) => {
+            let _ = writeln!(io::stdout(), "{text}");
+        }
         Ok(Some(Answer::Wake(text))) => {
-            return writeln!(io::stderr(), "{text}").map_or(ExitCode::SUCCESS, |()| WAKE.into());
+            if writeln!(io::stderr(), "{text}").is_ok() {
+                return WAKE.into();
+            }
         }
         Ok(None) => {}
         Err(error) => {
@@ -111,7 +115,9 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         "hook_fired",
         json!({ "hook": point, "host": host.profile().name, "session": text::head(&session.id, 100) }),
     );
-    workspace.problems.iter().for_each(|problem| workspace.log.failure("bad_setting", problem));
+    for problem in &workspace.problems {
+        workspace.log.failure("bad_setting", problem);
+    }
 
     let reply = Call { workspace: &workspace, host, session }.handle(event);
     Ok(reply.wake.clone().map(Answer::Wake).or_else(|| host.reply(point, &reply).map(Answer::Print)))
@@ -148,7 +154,10 @@ impl Call<'_> {
     fn with_ledger<T>(&self, mut work: impl FnMut(&ContextLedger) -> Result<T>) -> Result<T> {
         let mut attempt = || work(&ContextLedger::open_in(self.workspace, Patience::Hook)?);
         match attempt() {
-            Err(Error::Damaged(_)) => self.workspace.set_aside_if_damaged().and_then(|()| attempt()),
+            Err(Error::Damaged(_)) => {
+                self.workspace.set_aside_if_damaged()?;
+                attempt()
+            }
             outcome => outcome,
         }
     }
@@ -171,12 +180,15 @@ impl Call<'_> {
         let mut locked = ledger.lock_conversation(self.host, &self.session)?;
         locked.sync(&self.session, early.cloned())?;
         let reply = work(&mut locked)?;
-        locked.commit().map(|_| reply)
+        locked.commit()?;
+        Ok(reply)
     }
 
     /// Adds what the person has yet to hear, for the hooks whose messages they see.
     fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
-        self.workspace.take_damage_notice().inspect(|notice| reply.tell(notice));
+        if let Some(notice) = self.workspace.take_damage_notice() {
+            reply.tell(notice);
+        }
         let refused = std::mem::take(&mut locked.conversation.state.refused);
         for card in refused.into_iter().filter_map(|id| locked.ledger.card(id).ok()) {
             reply.tell(crate::window::messages::refused_closing(&card));

@@ -32,7 +32,8 @@ fn read_within_limit(source: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     spool.rewind()?;
-    spool.read_to_end(&mut bytes).map(|_| Some(bytes))
+    spool.read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 pub fn refused(cause: Malformed) -> Error {

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::host::Reply;
 use crate::ledger::LockedConversation;
 use crate::project::git;
-use crate::text::tags;
 use crate::text::tokens::Room;
+use crate::text::{self, tags};
 use crate::window::handoff::Input;
 use crate::window::messages::{self, Report};
 use crate::window::meter::Reading;
@@ -26,12 +26,14 @@ struct Context {
 impl Context {
     fn add(&mut self, text: String) -> bool {
         let fits = self.room.take_line(&text);
-        self.parts.extend(fits.then_some(text));
+        if fits {
+            self.parts.push(text);
+        }
         fits
     }
 
     fn finish(self) -> Option<String> {
-        Some(self.parts.join("\n")).filter(|text| !text.is_empty())
+        text::non_empty(self.parts.join("\n"))
     }
 }
 
@@ -42,8 +44,8 @@ impl Call<'_> {
         let is_about_handoff =
             skills.iter().any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
         self.with_conversation(None, |locked| {
-            let (mut reply, mut context) =
-                (Reply::default(), Context { room: self.workspace.room(self.host), parts: Vec::new() });
+            let mut reply = Reply::default();
+            let mut context = Context { room: self.workspace.room(self.host), parts: Vec::new() };
             locked.touch();
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             if !is_machine {
@@ -72,8 +74,8 @@ impl Call<'_> {
 
     pub(super) fn after_tool(&self) -> Result<Reply> {
         self.with_conversation(None, |locked| {
-            let (mut reply, mut context) =
-                (Reply::default(), Context { room: self.workspace.room(self.host), parts: Vec::new() });
+            let mut reply = Reply::default();
+            let mut context = Context { room: self.workspace.room(self.host), parts: Vec::new() };
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             Ok(Reply { context: context.finish(), ..reply })
         })
@@ -86,7 +88,9 @@ impl Call<'_> {
             let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
             let digest =
                 self.inject_digest(locked, is_new, context.room, git::Summary::ask(&self.workspace.project), reply)?;
-            digest.map(|digest| context.add(digest));
+            if let Some(digest) = digest {
+                context.add(digest);
+            }
         }
         Ok(())
     }
@@ -108,19 +112,23 @@ impl Call<'_> {
         context: &mut Context,
         reply: &mut Reply,
     ) -> Result<()> {
-        let (settings, state) = (&self.workspace.settings, &mut locked.conversation.state);
+        let settings = &self.workspace.settings;
+        let state = &mut locked.conversation.state;
         if state.muted {
             return Ok(());
         }
         context.add(messages::line(reading, None));
         let exchanges = state.activity.exchanges();
         let period = |exchanges: u32| u64::from(exchanges).checked_div(settings.report_every);
-        if period(exchanges) > period(std::mem::replace(&mut state.reported_at, exchanges)) {
+        let is_due = period(exchanges) > period(state.reported_at);
+        state.reported_at = exchanges;
+        if is_due {
             reply.tell(messages::line(reading, Some(state.activity.files_read())));
         }
         if let Some(tier) = policy::newly_crossed(reading, settings, state.window.spoken) {
             state.window.spoken = tier;
-            let (holdings, root) = (&locked.ledger.holdings()?, &self.workspace.project.root);
+            let holdings = &locked.ledger.holdings()?;
+            let root = &self.workspace.project.root;
             reply.tell(
                 Report { reading, activity: &state.activity, holdings, root, host: self.host.profile() }
                     .for_person(tier),
@@ -133,7 +141,8 @@ impl Call<'_> {
     }
 
     fn recall(&self, locked: &mut LockedConversation, prompt: &str, context: &mut Context) -> Result<()> {
-        let (window, session) = (&locked.conversation.state.window, &locked.conversation.session);
+        let window = &locked.conversation.state.window;
+        let session = &locked.conversation.session;
         let mut cards = locked.ledger.strongly_related(prompt)?;
         cards.retain(|card| !window.shown.contains(&card.id));
         // A hot card needs no recall, unless another conversation said it after this one's digest.

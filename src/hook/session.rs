@@ -7,8 +7,8 @@ use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
 use crate::ledger::{Patience, PointKind};
 use crate::project::git;
-use crate::text::tags;
 use crate::text::tokens::Room;
+use crate::text::{self, tags};
 use crate::window::handoff::{Input, Step};
 use crate::window::messages;
 
@@ -50,7 +50,8 @@ impl Call<'_> {
     }
 
     fn begin_announced_window(&self, locked: &mut LockedConversation, reply: &mut Reply) -> Result<()> {
-        let (state, offset) = (&mut locked.conversation.state, locked.conversation.cursor.offset);
+        let state = &mut locked.conversation.state;
+        let offset = locked.conversation.cursor.offset;
         state.begin_window();
         state.window.stale_before = (!locked.compacted).then_some(offset);
         self.advance(locked, Input::Compacted, reply)
@@ -60,7 +61,7 @@ impl Call<'_> {
         let ledger = ContextLedger::open_without_rescoring(self.workspace, Patience::Glance)?;
         let digest = ledger.digest_without_writing(self.host, &self.session.id, start == Start::New)?;
         let notice = (digest.pins_over_budget > 0).then(|| messages::pins_over_budget(digest.pins_over_budget));
-        Ok(Reply { context: Some(digest.text).filter(|text| !text.is_empty()), notice, ..Reply::default() })
+        Ok(Reply { context: text::non_empty(digest.text), notice, ..Reply::default() })
     }
 
     /// The digest and any kickoff that goes with it, together within `room`.
@@ -75,13 +76,15 @@ impl Call<'_> {
         let kickoff = self.kickoff_for_digest(locked, is_new, reply)?;
         let view = if is_new { View::New(Some(&locked.conversation)) } else { View::Continuing(&locked.conversation) };
         let compose = |room, git| locked.ledger.compose(DigestRequest { view, host: self.host, room, git });
-        let (mut digest_room, mut kickoff) = (room, kickoff);
+        let mut digest_room = room;
+        let mut kickoff = kickoff;
         if let Some(text) = &kickoff {
             // Pins come before a kickoff, which `handoff resume` can print again.
             let fits = digest_room.take_line(text)
                 && compose(digest_room, None)?.pins_over_budget <= compose(room, None)?.pins_over_budget;
             if !fits {
-                (digest_room, kickoff) = (room, None);
+                digest_room = room;
+                kickoff = None;
                 reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
             }
         }
@@ -89,12 +92,13 @@ impl Call<'_> {
         locked.ledger.write_digest_file(&digest);
         locked.plot(PointKind::Digest, Some(digest.tokens()))?;
         let state = &mut locked.conversation.state;
-        (state.window.has_digest, state.spill_told) = (true, 0);
+        state.window.has_digest = true;
+        state.spill_told = 0;
         state.window.show(digest.hot.iter().map(|card| card.id));
-        state.digest_hash = Some(tags::digest_hash(&digest.text)).filter(|_| !digest.text.is_empty());
+        state.digest_hash = (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         tell_of_spill(locked, &digest, reply);
         let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
-        Ok(Some(parts.join("\n")).filter(|context| !context.is_empty()))
+        Ok(text::non_empty(parts.join("\n")))
     }
 
     /// Refreshes `.context/digest.md`, and warns if more pins spill than the person was told of.
@@ -130,7 +134,9 @@ impl Call<'_> {
 }
 
 fn tell_of_spill(locked: &mut LockedConversation, digest: &Digest, reply: &mut Reply) {
-    if digest.pins_over_budget > std::mem::replace(&mut locked.conversation.state.spill_told, digest.pins_over_budget) {
+    let state = &mut locked.conversation.state;
+    if digest.pins_over_budget > state.spill_told {
         reply.tell(messages::pins_over_budget(digest.pins_over_budget));
     }
+    state.spill_told = digest.pins_over_budget;
 }

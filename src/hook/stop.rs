@@ -22,7 +22,9 @@ impl Call<'_> {
             state.intake.end_turn(locked.conversation.cursor.offset);
             // A handoff that is ready has written the state down already.
             let held_back = continued || state.window.stop_blocked || state.handoff.step == Step::Ready;
-            if let Some(reading) = reading.filter(|_| policy::blocks_stop(reading, settings, held_back)) {
+            if let Some(reading) = reading
+                && policy::blocks_stop(Some(reading), settings, held_back)
+            {
                 state.window.stop_blocked = true;
                 let (reason, notice) = messages::stop_gate(reading, settings, self.host.profile());
                 reply.refuse(reason);

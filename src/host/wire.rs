@@ -8,6 +8,9 @@ use crate::text;
 
 /// A prompt is only a query, and this much of it is plenty.
 const QUERY_BYTES: usize = 8 * 1024;
+/// A longer id is no id, and is not kept.
+pub const MAX_ID_BYTES: usize = 128;
+pub const UUID_LENGTH: usize = 36;
 /// The name of our MCP tool. Each host puts its own prefix before it.
 const HANDOFF_TOOL: &str = "handoff_ready";
 
@@ -62,7 +65,8 @@ pub enum Refusal {
 /// One JSON reply to the event that the host calls `event_name`, or `None` if there is nothing to
 /// say. A call is passed by giving no decision, because `allow` skips the permission prompt.
 pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String> {
-    let (mut top, mut specific) = (Map::new(), Map::new());
+    let mut top = Map::new();
+    let mut specific = Map::new();
     if let Some(context) = &reply.context {
         specific.insert("additionalContext".into(), json!(context));
     }
@@ -76,7 +80,7 @@ pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String
         (Some(reason), Refusal::Permission) => specific
             .extend([("permissionDecision".into(), json!("deny")), ("permissionDecisionReason".into(), json!(reason))]),
         (None, Refusal::Permission) if reply.approve => {
-            drop(specific.insert("permissionDecision".into(), json!("allow")))
+            specific.insert("permissionDecision".into(), json!("allow"));
         }
         (None, _) => {}
     }

@@ -46,11 +46,18 @@ impl Records {
         if !path.exists() {
             self.mark_own_folders(plan)?;
         }
-        plan::missing_folders(&below).try_for_each(|new| plan.put(&self.mark(new), Some(""), true).map(drop))
+        self.mark_missing(&below, plan)
     }
 
     pub fn mark_own_folders(&self, plan: &mut Plan) -> Result<()> {
-        plan::missing_folders(&self.folder).try_for_each(|new| plan.put(&self.mark(new), Some(""), true).map(drop))
+        self.mark_missing(&self.folder, plan)
+    }
+
+    fn mark_missing(&self, folder: &Path, plan: &mut Plan) -> Result<()> {
+        for new in plan::missing_folders(folder) {
+            plan.put(&self.mark(new), Some(""), true)?;
+        }
+        Ok(())
     }
 
     /// Removes `path` and the folders above it, as far as we created them and they are empty or gone.
@@ -69,7 +76,9 @@ impl Records {
         let own = Vec::from_iter(self.folder.ancestors().skip(1).filter(|folder| self.was_created(folder)));
         if fs::read_dir(&self.folder).is_ok_and(|entries| entries.count() == own.len()) {
             let _ = fs::remove_dir_all(&self.folder);
-            own.into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
+            for folder in own {
+                let _ = fs::remove_dir(folder);
+            }
         }
     }
 }

@@ -56,7 +56,9 @@ impl Writer<'_> {
     pub fn line(&self, args: &str) -> String {
         let path = self.word();
         match (self.shell, self.scope) {
-            (Shell::PowerShell, _) => format!("if ( Test-Path -LiteralPath {path} ) {{ & {path} {args} }}"),
+            (Shell::PowerShell, _) => {
+                format!("if ( Test-Path -LiteralPath {path} ) {{ & {path} {args} }}")
+            }
             // A teammate's copy may lie elsewhere.
             (Shell::Posix, Scope::Project) => format!(
                 "test -x {path} && exec {path} {args}; command -v {APP} >/dev/null || exit 0; exec {APP} {args}"
@@ -143,7 +145,9 @@ fn is_our_name(program: &str) -> bool {
 fn call(line: &str, verb: &str, operands: usize) -> Option<(Vec<PathBuf>, Vec<String>)> {
     let words = shlex::split(line)?;
     let words = Vec::from_iter(words.iter().map(|word| word.trim_end_matches(';')));
-    let (mut programs, mut found, mut tested) = (Vec::new(), &[][..], Vec::new());
+    let mut programs = Vec::new();
+    let mut found = &[][..];
+    let mut tested = Vec::new();
     let mut rest = words.as_slice();
     while let [word, after @ ..] = rest {
         rest = after;

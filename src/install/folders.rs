@@ -1,9 +1,9 @@
 //! The folders that are wholly ours: one for each skill, or one for the plugin.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use walkdir::{DirEntry, WalkDir};
 
 use super::edit::{self, Editor};
 use super::plan::{self, Plan};
@@ -12,13 +12,14 @@ use super::target::Target;
 use crate::environment::APP;
 use crate::error::Result;
 use crate::host::setup::{Embedded, Plugin, Scope};
+use crate::project::git::IGNORE_FILE;
 
 /// A file that holds these words is ours to replace and to remove.
 const MARK: &str = "Written by `ledger install`";
 /// Holds the mark of the plugin's folder.
 const PLUGIN_NOTICE: &str = "INSTALLED.txt";
 /// Keeps a local install out of git, and tells it from the project's.
-const IGNORE_FILE: &str = ".gitignore";
+
 const SKILLS: &str = "skills/";
 
 pub struct Folder {
@@ -51,7 +52,8 @@ impl Folder {
     /// The plugin's folder, if it is ours and was written for this scope.
     pub fn installed_plugin(target: &Target) -> Option<Self> {
         let ours = Owner::Us { local: target.scope == Scope::Local };
-        Some(Self::empty_plugin(target)).filter(|folder| folder.owner() == ours)
+        let folder = Self::empty_plugin(target);
+        (folder.owner() == ours).then_some(folder)
     }
 
     fn empty_plugin(target: &Target) -> Self {
@@ -114,12 +116,13 @@ impl Folder {
         self.delete(files.into_iter(), plan)
     }
 
-    fn delete(&self, mut files: impl Iterator<Item = PathBuf>, plan: &mut Plan) -> Result<()> {
-        files.try_for_each(|file| {
+    fn delete(&self, files: impl Iterator<Item = PathBuf>, plan: &mut Plan) -> Result<()> {
+        for file in files {
             let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.path);
             plan.prune.extend(folders.map(Path::to_owned));
-            plan.put(&file, None, false).map(drop)
-        })
+            plan.put(&file, None, false)?;
+        }
+        Ok(())
     }
 }
 
@@ -129,12 +132,8 @@ fn is_marked(file: &Path) -> bool {
 
 /// Links are listed and never followed.
 fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let expand = |entry: fs::DirEntry| match entry.file_type() {
-        Ok(kind) if kind.is_dir() => files_below(&entry.path()),
-        _ => vec![entry.path()],
-    };
-    entries.flat_map(expand).collect()
+    let entries = WalkDir::new(folder).min_depth(1).into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(DirEntry::into_path).collect()
 }
 
 /// A skill whose commands, and the permissions for them, start with `typed`.

@@ -27,7 +27,8 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(request: &'a Request, env: &'a Environment) -> Result<Self> {
-        let (setup, traits) = (request.host.setup(), request.host.profile());
+        let setup = request.host.setup();
+        let traits = request.host.profile();
         let lacks = |what: &str, hint| Error::invalid(format!("{} has no {what}", traits.title), hint);
         if request.plugin && setup.plugin.is_none() {
             return Err(lacks("plugin of ours", "Leave out --plugin."));
@@ -50,7 +51,7 @@ impl<'a> Job<'a> {
 
     pub fn install(mut self) -> Result<Report> {
         let setup = self.target.host.setup();
-        let plugin = setup.plugin.as_ref().filter(|_| self.request.plugin);
+        let plugin = if self.request.plugin { setup.plugin.as_ref() } else { None };
         self.records.mark_new(&self.target.places.skills, &mut self.plan)?;
         let status_line = self.wants_status_line();
         for document in self.target.documents(&self.program, plugin.is_none(), status_line) {
@@ -63,7 +64,9 @@ impl<'a> Job<'a> {
             ),
             None => (Folder::skills(&self.target, &self.program), self.target.places.settings.clone()),
         };
-        folders.iter().try_for_each(|folder| self.add_folder(folder))?;
+        for folder in &folders {
+            self.add_folder(folder)?;
+        }
         self.report.notes.extend(self.target.switched_off().map(|cause| format!("{cause}. Remove that setting.")));
         let notes = setup.notes.iter().filter(|(scopes, _)| scopes.contains(&self.target.scope));
         self.report.notes.extend(notes.map(|(_, note)| note.to_string()));
@@ -74,9 +77,12 @@ impl<'a> Job<'a> {
     }
 
     pub fn uninstall(mut self) -> Result<Report> {
-        let (setup, plain) = (self.target.host.setup(), !self.request.plugin);
+        let setup = self.target.host.setup();
+        let plain = !self.request.plugin;
         let documents = self.target.documents(&self.program, plain, plain || !self.target.has_plain_hooks());
-        documents.iter().try_for_each(|document| self.remove_entries(document))?;
+        for document in &documents {
+            self.remove_entries(document)?;
+        }
         let mut folders = Vec::from_iter(Folder::installed_plugin(&self.target));
         let shared =
             self.target.others().any(|it| it.places.skills == self.target.places.skills && it.has_plain_hooks());
@@ -91,11 +97,17 @@ impl<'a> Job<'a> {
                 self.tell(&folder.path, Action::Removed, None);
             }
         }
-        self.report.notes.extend(setup.parting_note.filter(|_| !self.report.files.is_empty()).map(str::to_owned));
+        if let Some(note) = setup.parting_note
+            && !self.report.files.is_empty()
+        {
+            self.report.notes.push(note.to_owned());
+        }
         if !self.request.dry_run {
             self.plan.apply(|| Ok(()))?;
             self.records.tidy(&self.target.places.skills);
-            documents.iter().for_each(|document| self.records.tidy(&document.path));
+            for document in &documents {
+                self.records.tidy(&document.path);
+            }
             self.records.close();
         }
         Ok(self.report)
@@ -150,7 +162,9 @@ impl<'a> Job<'a> {
 
     fn remove_entries(&mut self, document: &Document) -> Result<()> {
         let Document { path, editor } = document;
-        let Some(old) = plan::read_text(path)? else { return Ok(()) };
+        let Some(old) = plan::read_text(path)? else {
+            return Ok(());
+        };
         let bare = editor.remove(&old).map_err(|fault| refusal(path, &fault))?;
         if bare == old {
             return Ok(());
@@ -159,7 +173,8 @@ impl<'a> Job<'a> {
         let is_void = self.records.was_created(path) && matches!(new.trim(), "" | "{}") && !path.is_symlink();
         self.tell(path, if is_void { Action::Removed } else { Action::Changed }, None);
         self.plan.change(path, Some(old.into_bytes()), (!is_void).then_some(&new), true);
-        self.plan.put(&self.records.backup(path, &self.target.id()), None, true).map(drop)
+        self.plan.put(&self.records.backup(path, &self.target.id()), None, true)?;
+        Ok(())
     }
 
     /// The file as it was before the install, if nothing but our entries has changed since.
@@ -173,7 +188,9 @@ impl<'a> Job<'a> {
     }
 
     fn add_folder(&mut self, folder: &Folder) -> Result<()> {
-        let (owner, path, planned) = (folder.owner(), folder.path.display(), self.plan.changes.len());
+        let owner = folder.owner();
+        let path = folder.path.display();
+        let planned = self.plan.changes.len();
         // The project's copy serves a local install too.
         let is_shared = self.target.scope == Scope::Local && owner == Owner::Us { local: false };
         match owner {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::APP;
 use crate::error::{Error, IoContext, Result};
-use crate::files;
+use crate::files::{self, Draft};
 
 /// A client's state file can hold years of history.
 const MAX_FILE_BYTES: u64 = 256 * 1024 * 1024;
@@ -47,10 +47,17 @@ impl Plan {
     pub fn apply<T>(&self, check: impl FnOnce() -> Result<T>) -> Result<T> {
         let new_folders = Vec::from_iter(self.changes.iter().flat_map(|change| missing_folders(&change.path)));
         let mut done = 0;
-        let made = self.changes.iter().try_for_each(|change| {
-            swap(&change.path, change.before.as_deref(), change.after.as_deref(), change.private).map(|()| done += 1)
-        });
-        let outcome = made.and_then(|()| check());
+        let mut make = || {
+            for change in &self.changes {
+                swap(&change.path, change.before.as_deref(), change.after.as_deref(), change.private)?;
+                done += 1;
+            }
+            Ok(())
+        };
+        let outcome = match make() {
+            Ok(()) => check(),
+            Err(error) => Err(error),
+        };
         if let Err(cause) = &outcome {
             // Stopping at the first failure keeps the backups, which were made first.
             for change in self.changes[..done].iter().rev() {
@@ -65,7 +72,9 @@ impl Plan {
         let mut folders = if outcome.is_ok() { self.prune.iter().map(PathBuf::as_path).collect() } else { new_folders };
         folders.sort_by_key(|folder| std::cmp::Reverse(folder.components().count()));
         // A folder that holds anything stays.
-        folders.into_iter().for_each(|folder| drop(fs::remove_dir(folder)));
+        for folder in folders {
+            let _ = fs::remove_dir(folder);
+        }
         outcome
     }
 }
@@ -100,7 +109,9 @@ fn swap(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>, private: bool) -> R
     if read(path)?.as_deref() != old {
         return Err(Error::invalid(format!("another program changed {} just now", path.display()), "Try again."));
     }
-    let Some(bytes) = new else { return fs::remove_file(path).context("remove", path) };
+    let Some(bytes) = new else {
+        return fs::remove_file(path).context("remove", path);
+    };
     let folder = path.parent().unwrap_or(path);
     if private {
         files::create_private_dir(folder)?
@@ -110,33 +121,19 @@ fn swap(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>, private: bool) -> R
     write(&fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), bytes, private).context("write", path)
 }
 
-/// Replaces a file in one step. Unlike [`files::replace`], it keeps hard links and the owner, and
-/// its draft has a fixed name, so the next run clears away what a killed one left.
+/// Keeps hard links. The draft has a fixed name, so the next run clears away what a killed one left.
 fn write(target: &Path, bytes: &[u8], private: bool) -> io::Result<()> {
-    let old = fs::metadata(target).ok();
     #[cfg(unix)]
-    if let Some(old) = old.as_ref().filter(|old| std::os::unix::fs::MetadataExt::nlink(*old) > 1) {
+    if let Ok(old) = fs::metadata(target)
+        && std::os::unix::fs::MetadataExt::nlink(&old) > 1
+    {
         return overwrite(target, bytes, old.len());
     }
-    let draft_path = draft_of(target);
-    let _ = fs::remove_file(&draft_path);
-    let mut options = if private || old.is_some() { files::private() } else { OpenOptions::new() };
-    let mut draft = options.write(true).create_new(true).open(&draft_path)?;
-    let mut finish = || {
-        draft.write_all(bytes)?;
-        if let Some(old) = &old {
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                // Only root may give a file away, and only root needs to.
-                let _ = fchown(&draft, Some(old.uid()), Some(old.gid()));
-            }
-            draft.set_permissions(old.permissions())?;
-        }
-        draft.sync_all()?;
-        fs::rename(&draft_path, target)
-    };
-    finish().inspect_err(|_| drop(fs::remove_file(&draft_path)))
+    let mut draft = Draft::named(&draft_of(target), private || target.exists())?;
+    draft.file().write_all(bytes)?;
+    draft.copy_access_of(target)?;
+    draft.sync()?;
+    draft.replace(target)
 }
 
 /// A rename would part a file from its other names, so this is one write in place. Spaces cover

@@ -90,16 +90,19 @@ impl Stage {
 
     pub fn write_file(&self, name: &str, content: &str) -> Result<()> {
         let path = self.project().join(name);
-        fs::create_dir_all(path.parent().unwrap_or(&path))
-            .and_then(|()| fs::write(&path, content))
-            .context("write", &path)
+        fs::create_dir_all(path.parent().unwrap_or(&path)).context("write", &path)?;
+        fs::write(&path, content).context("write", &path)
     }
 
     /// Adds to the transcript, and fires the hooks that the host fires with such a record.
     pub fn say(&mut self, role: Role, text: &str) -> Result<()> {
         match role {
-            Role::Person => drop(self.fire(HookPoint::Prompt, json!({ "prompt": text }))?),
-            Role::Compaction => drop(self.fire(HookPoint::PreCompact, json!({ "trigger": "manual" }))?),
+            Role::Person => {
+                self.fire(HookPoint::Prompt, json!({ "prompt": text }))?;
+            }
+            Role::Compaction => {
+                self.fire(HookPoint::PreCompact, json!({ "trigger": "manual" }))?;
+            }
             Role::Opening | Role::Assistant | Role::Tool => {}
         }
         self.record(role, text)?;
@@ -130,7 +133,8 @@ impl Stage {
         fields["hook_event_name"] = hook.event.as_str().into();
         fields["transcript_path"] = self.transcript().to_string_lossy().into();
         fields["cwd"] = self.project().to_string_lossy().into();
-        let (input, name) = (fields.to_string(), format!("the {point} hook"));
+        let input = fields.to_string();
+        let name = format!("the {point} hook");
         match self.shell {
             Some(shell) => self.output(Path::new(shell), &["-c", &hook.command], &input, &name),
             None => {
@@ -156,7 +160,8 @@ impl Stage {
         let mut lines = String::new();
         for mut record in self.samples.get(&role).cloned().unwrap_or_default() {
             self.records += 1;
-            let (id, time) = (self.records.to_string(), Time(self.start.0 + self.records * SECOND).to_string());
+            let id = self.records.to_string();
+            let time = Time(self.start.0 + self.records * SECOND).to_string();
             let folder = self.project().to_string_lossy().into_owned();
             fill(
                 &mut record,
@@ -180,7 +185,8 @@ impl Stage {
             let mut child = command.spawn()?;
             let status = child.wait_timeout(TIMEOUT)?;
             if status.is_none() {
-                child.kill().and_then(|()| child.wait())?;
+                child.kill()?;
+                child.wait()?;
             }
             Ok(status)
         };
@@ -205,8 +211,16 @@ fn fill(record: &mut Value, values: &[(&str, &str)]) {
                 *text = value.to_string();
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, values)),
-        Value::Object(members) => members.values_mut().for_each(|member| fill(member, values)),
+        Value::Array(items) => {
+            for item in items {
+                fill(item, values);
+            }
+        }
+        Value::Object(members) => {
+            for member in members.values_mut() {
+                fill(member, values);
+            }
+        }
         _ => {}
     }
 }

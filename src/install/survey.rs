@@ -46,9 +46,11 @@ pub fn installed(env: &Environment, root: &Path) -> Vec<Installed> {
     let mut found = Vec::new();
     for target in host::ALL.iter().flat_map(|&host| Target::all(host, root, env)) {
         found.extend(examine(&target, target.places.settings.clone(), false));
-        let plugin = target.host.setup().plugin.as_ref();
-        let plugin = plugin.filter(|_| Folder::installed_plugin(&target).is_some());
-        found.extend(plugin.and_then(|plugin| examine(&target, target.plugin_folder().join(plugin.hooks), true)));
+        if let Some(plugin) = &target.host.setup().plugin
+            && Folder::installed_plugin(&target).is_some()
+        {
+            found.extend(examine(&target, target.plugin_folder().join(plugin.hooks), true));
+        }
     }
     found
 }

@@ -36,9 +36,11 @@ impl<'a> Target<'a> {
             |a: &Path, b: &Path| a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
         let own = places(scope)?;
         let is_home = env.home.as_ref().is_some_and(|home| same(home, root));
-        match places(Scope::User).filter(|_| scope == Scope::Project && is_home) {
-            Some(places) => Some(Self { host, scope: Scope::User, places, root, env }),
-            None => Some(Self { host, scope, places: own, root, env }),
+        match places(Scope::User) {
+            Some(places) if scope == Scope::Project && is_home => {
+                Some(Self { host, scope: Scope::User, places, root, env })
+            }
+            _ => Some(Self { host, scope, places: own, root, env }),
         }
     }
 
@@ -98,9 +100,12 @@ impl<'a> Target<'a> {
             Servers::Toml { file, table, lists } => (file, Entry::TomlServer(TomlServer { table, launch, lists })),
         };
         let hooks = (&self.places.settings, self.hooks(program, self.scope.name()));
-        let status_line = self.status_line(program).filter(|_| status_line).map(|entry| (&self.places.settings, entry));
+        let mut entries = if plain { vec![hooks, server] } else { Vec::new() };
+        if status_line && let Some(entry) = self.status_line(program) {
+            entries.push((&self.places.settings, entry));
+        }
         let mut documents: Vec<Document> = Vec::new();
-        for (path, entry) in [hooks, server].into_iter().filter(|_| plain).chain(status_line) {
+        for (path, entry) in entries {
             match documents.iter_mut().find(|document| document.path == *path) {
                 Some(document) => document.editor.entries.push(entry),
                 None => documents.push(Document { path: path.clone(), editor: self.editor(vec![entry]) }),
@@ -131,7 +136,8 @@ impl<'a> Target<'a> {
 
     /// Names the setting that stops the host from running any hook here, if there is one.
     pub fn switched_off(&self) -> Option<String> {
-        let (setup, title) = (self.host.setup(), self.host.profile().title);
+        let setup = self.host.setup();
+        let title = self.host.profile().title;
         let (keys, off) = setup.off_switch?;
         // The strongest scope that has the setting decides.
         let (file, value) = [Scope::Local, Scope::Project, Scope::User].into_iter().find_map(|scope| {

@@ -92,7 +92,8 @@ impl ContextLedger {
     }
 
     pub(crate) fn compose(&self, DigestRequest { view, host, room, git }: DigestRequest) -> Result<Digest> {
-        let (project, settings) = (&self.workspace.project, &self.workspace.settings);
+        let project = &self.workspace.project;
+        let settings = &self.workspace.settings;
         let conversation = view.conversation();
         let state = conversation.map(|conversation| &conversation.state);
         let mode = state.map(|state| state.handoff).unwrap_or_default().mode(settings.handoff_mode, false);
@@ -140,7 +141,10 @@ impl ContextLedger {
             failure: None,
         };
         let digest = digest::build(&situation, &mut shelf, room);
-        shelf.failure.map_or(Ok(digest), Err)
+        match shelf.failure {
+            Some(error) => Err(error),
+            None => Ok(digest),
+        }
     }
 
     /// A conversation's requests, with those of the history that it copied and those added by hand.
@@ -178,10 +182,11 @@ impl ContextLedger {
 
     /// Writes `.context/digest.md`. A failure costs only the copy.
     pub(crate) fn write_digest_file(&self, digest: &Digest) {
-        if self.workspace.settings.digest_file {
-            DigestFile::of(&self.workspace.project)
-                .write(&digest.text)
-                .unwrap_or_else(|error| self.workspace.log.failure("error", error));
+        if !self.workspace.settings.digest_file {
+            return;
+        }
+        if let Err(error) = DigestFile::of(&self.workspace.project).write(&digest.text) {
+            self.workspace.log.failure("error", error);
         }
     }
 }
@@ -212,7 +217,8 @@ struct StoreShelf<'a> {
 
 impl StoreShelf<'_> {
     fn next_stored(&mut self, pile: Pile) -> Result<Option<Card>> {
-        let (store, paged) = (&self.ledger.store, self.piles.entry(pile).or_default());
+        let store = &self.ledger.store;
+        let paged = self.piles.entry(pile).or_default();
         if paged.waiting.is_empty() && !paged.is_exhausted {
             let page = match pile {
                 Pile::Pins => store.pins(paged.read, PAGE)?,
@@ -223,7 +229,8 @@ impl StoreShelf<'_> {
                     PAGE,
                 )?,
             };
-            (paged.read, paged.is_exhausted) = (paged.read + page.len(), page.len() < PAGE);
+            paged.read = paged.read + page.len();
+            paged.is_exhausted = page.len() < PAGE;
             paged.last = page.last().map(|card| (card.rank, card.id));
             paged.waiting = page.into();
         }
@@ -234,14 +241,22 @@ impl StoreShelf<'_> {
 impl Shelf for StoreShelf<'_> {
     fn next(&mut self, pile: Pile) -> Option<Card> {
         loop {
-            let card = self.next_stored(pile).map_err(|error| self.failure = Some(error)).ok()??;
+            let card = match self.next_stored(pile) {
+                Ok(card) => card?,
+                Err(error) => {
+                    self.failure = Some(error);
+                    return None;
+                }
+            };
             if card.anchor.path.is_none() {
                 return Some(card);
             }
             match self.worktree.standing(&card.text, &card.anchor).describe(&card.text, &card.anchor) {
                 Some(text) => return Some(Card { text, ..card }),
                 // A pin never leaves in silence.
-                None if card.pinned => return Some(Card { text: format!("{} (the file is gone)", card.text), ..card }),
+                None if card.pinned => {
+                    return Some(Card { text: format!("{} (the file is gone)", card.text), ..card });
+                }
                 None if self.gone == MAX_GONE => return None,
                 None => self.gone += 1,
             }

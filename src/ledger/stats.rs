@@ -99,8 +99,9 @@ impl ContextLedger {
 
     /// The account of a card, against the digest of `conversation`.
     pub(crate) fn explain(&self, id: CardId, conversation: Option<&Conversation>) -> Result<Explanation> {
-        let (card, project, weights) =
-            (self.store.card(id)?, &self.workspace.project, &self.workspace.settings.weights);
+        let card = self.store.card(id)?;
+        let project = &self.workspace.project;
+        let weights = &self.workspace.settings.weights;
         let hot = self.digest_of(conversation, self.workspace.settings.budget)?.holds(id);
         let is_here =
             self.store.scope_of(id)? == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
@@ -116,7 +117,8 @@ impl ContextLedger {
             _ => "other cards fill the budget before it",
         };
         let features = Features { turn: card.turn - self.writer().turn_at(self.now(), false)?, ..Features::of(&card) };
-        let (score, score_terms) = (features.score(weights), features.terms(weights));
+        let score = features.score(weights);
+        let score_terms = features.terms(weights);
         Ok(Explanation { history: self.store.history_of(id)?, card, score, score_terms, hot, reason })
     }
 }

@@ -34,9 +34,13 @@ impl Workspace {
     }
 
     pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {
-        let Some(transcript) = session.transcript.clone() else { return };
+        let Some(transcript) = session.transcript.clone() else {
+            return;
+        };
         let known =
             Known { host: host.profile().name.into(), session: session.id.clone(), transcript, folder: folder.into() };
-        known_transcripts::add(&self.project, &known).unwrap_or_else(|error| self.log.failure("error", error));
+        if let Err(error) = known_transcripts::add(&self.project, &known) {
+            self.log.failure("error", error);
+        }
     }
 }

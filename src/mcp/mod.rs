@@ -19,7 +19,8 @@ const NO_SUCH_METHOD: i32 = -32601;
 const BAD_PARAMS: i32 = -32602;
 
 pub fn serve(host: &'static dyn Host) -> io::Result<()> {
-    let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
+    let mut input = io::stdin().lock();
+    let mut output = io::stdout().lock();
     loop {
         let mut line = Vec::new();
         if input.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
@@ -40,7 +41,9 @@ fn respond(host: &'static dyn Host, line: &str) -> Option<Value> {
     let request = match Object::parse(line) {
         Ok(request) => request,
         Err(_) if line.trim().is_empty() => return None,
-        Err(cause) => return Some(failure(Value::Null, PARSE_ERROR, format!("the message was refused: {cause}"))),
+        Err(cause) => {
+            return Some(failure(Value::Null, PARSE_ERROR, format!("the message was refused: {cause}")));
+        }
     };
     let id: Value = serde_json::from_str(request.get("id").source()).ok()?;
     let params = request.object("params");
@@ -53,13 +56,17 @@ fn respond(host: &'static dyn Host, line: &str) -> Option<Value> {
         "ping" => json!({}),
         "tools/list" => json!({ "tools": tools::list() }),
         "tools/call" => match tools::call(host, &params) {
-            Some(Ok(text)) => json!({ "content": [{ "type": "text", "text": text }], "isError": false }),
+            Some(Ok(text)) => {
+                json!({ "content": [{ "type": "text", "text": text }], "isError": false })
+            }
             Some(Err(error)) => {
                 json!({ "content": [{ "type": "text", "text": format!("Refused: {error}. {}", error.hint()) }], "isError": true })
             }
             None => return Some(failure(id, BAD_PARAMS, "there is no such tool".into())),
         },
-        _ => return Some(failure(id, NO_SUCH_METHOD, "there is no such method".into())),
+        _ => {
+            return Some(failure(id, NO_SUCH_METHOD, "there is no such method".into()));
+        }
     };
     Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }))
 }

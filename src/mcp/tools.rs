@@ -124,7 +124,8 @@ fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Ob
         None => unannounced_caller(ledger, origin.session.as_deref())?,
     };
     let selected = selected.unwrap_or_else(|| Selected::outside(host));
-    ledger.report_ready(&selected, &ready).map(|_| handoff_messages::reported(ready.sequel).into())
+    ledger.report_ready(&selected, &ready)?;
+    Ok(handoff_messages::reported(ready.sequel).into())
 }
 
 /// Without the gate's word, the server's own variable is all there is. Once that conversation has

@@ -1,17 +1,18 @@
 //! `.context/digest.md`: a copy of the latest digest, for people. It is never read as memory.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::git::IGNORE_FILE;
 use crate::error::{IoContext, Result};
-use crate::files;
+use crate::files::{self, Draft};
 use crate::project::Project;
 use crate::text::tags;
 
 const FOLDER: &str = ".context";
 const FILE: &str = "digest.md";
-const IGNORE: &str = ".gitignore";
+
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Why the file is left alone.
@@ -58,12 +59,14 @@ impl DigestFile {
 
     /// Whether the folder has rules for git already, and they do not hide our file.
     fn is_exposed(&self) -> bool {
-        let path = self.folder.join(IGNORE);
-        let Ok(file) = fs::symlink_metadata(&path) else { return false };
+        let path = self.folder.join(IGNORE_FILE);
+        let Ok(file) = fs::symlink_metadata(&path) else {
+            return false;
+        };
         // Git follows no link to its rules.
         let rules = file.is_file().then(|| files::read_text(&path, MAX_BYTES).ok()?).flatten().unwrap_or_default();
         let hides = |rule: &str| rule == "*" || rule.trim_start_matches('/').trim_end_matches('*') == FILE;
-        let is_decisive = |rule: &&str| hides(rule) || rule.starts_with('!') && !rule.ends_with(IGNORE);
+        let is_decisive = |rule: &&str| hides(rule) || rule.starts_with('!') && !rule.ends_with(IGNORE_FILE);
         !rules.lines().map(str::trim_end).rfind(is_decisive).is_some_and(hides)
     }
 
@@ -71,7 +74,7 @@ impl DigestFile {
     pub fn neighbours(&self) -> Vec<String> {
         let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
         let names = names.map(|name| name.to_string_lossy().into_owned());
-        let mut names: Vec<_> = names.filter(|name| name != IGNORE && !name.starts_with(FILE)).collect();
+        let mut names: Vec<_> = names.filter(|name| name != IGNORE_FILE && !name.starts_with(FILE)).collect();
         names.sort();
         names
     }
@@ -87,9 +90,9 @@ impl DigestFile {
         // It is only a copy, so it is replaced in one step but not synced.
         let path = self.folder.join(FILE);
         let replace = || {
-            let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(&self.folder)?;
-            draft.write_all(content.as_bytes())?;
-            draft.persist(&path).map(drop).map_err(|failure| failure.error)
+            let mut draft = Draft::beside(&path)?;
+            draft.file().write_all(content.as_bytes())?;
+            draft.replace(&path)
         };
         replace().context("write", &path)
     }
@@ -98,8 +101,8 @@ impl DigestFile {
         files::create_private_dir(&self.folder)?;
         files::private().append(true).open(&self.receipt).context("create", &self.receipt)?;
         // Another tool's files may be meant for git, so then only ours are ignored.
-        let rules = if self.neighbours().is_empty() { "*\n".to_owned() } else { format!("/{FILE}*\n/{IGNORE}\n") };
-        create_new(&self.folder.join(IGNORE), &rules)
+        let rules = if self.neighbours().is_empty() { "*\n".to_owned() } else { format!("/{FILE}*\n/{IGNORE_FILE}\n") };
+        create_new(&self.folder.join(IGNORE_FILE), &rules)
     }
 
     pub fn exists(&self) -> bool {
@@ -115,12 +118,9 @@ impl DigestFile {
 fn create_new(path: &Path, content: &str) -> Result<()> {
     // In one step, because rules cut short by a full disk would pass for somebody else's.
     let create = || {
-        let mut draft = tempfile::Builder::new().prefix(FILE).tempfile_in(path.parent().unwrap_or(path))?;
-        draft.write_all(content.as_bytes())?;
-        draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+        let mut draft = Draft::prefixed(path, FILE)?;
+        draft.file().write_all(content.as_bytes())?;
+        draft.place_if_absent(path)
     };
-    match create() {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created.context("write", path),
-    }
+    create().context("write", path)
 }

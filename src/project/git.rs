@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use crate::project::Project;
 use crate::text::secrets;
 
+pub const IGNORE_FILE: &str = ".gitignore";
 const TIMEOUT: Duration = Duration::from_millis(700);
 const COMMITS: &str = "-5";
 const LISTED_CHANGES: usize = 12;
@@ -37,7 +38,10 @@ impl Question {
         let output = child.stdout.take()?;
         let read = move || {
             let mut bytes = Vec::new();
-            output.take(limit).read_to_end(&mut bytes).is_ok_and(|_| sender.send(bytes).is_ok())
+            if output.take(limit).read_to_end(&mut bytes).is_ok() {
+                // The asker may have stopped waiting.
+                let _ = sender.send(bytes);
+            }
         };
         std::thread::Builder::new().spawn(read).ok()?;
         Some(Self { child, answer, deadline: Instant::now() + TIMEOUT })
@@ -52,7 +56,8 @@ impl Question {
 impl Drop for Question {
     fn drop(&mut self) {
         // Both fail only if git is gone already.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 
@@ -86,7 +91,9 @@ impl Summary {
             lines.push(format!("Changed: {}{more}", listed.join(", ")));
         }
         lines.extend(log.lines().map(|commit| format!("Commit {commit}")));
-        lines.iter_mut().for_each(secrets::redact);
+        for line in &mut lines {
+            secrets::redact(line);
+        }
         lines
     }
 }

@@ -39,7 +39,8 @@ pub fn add(project: &Project, known: &Known) -> Result<()> {
     let Some(line) = serde_json::to_string(known).ok().filter(|line| line.len() <= MAX_LINE_BYTES) else {
         return Ok(());
     };
-    let (path, content) = (project.state_dir.join(FILE), content(project));
+    let path = project.state_dir.join(FILE);
+    let content = content(project);
     // The break comes first, so that a line cut short by a full disk spoils no other.
     let line = format!("\n{line}");
     if content.ends_with(line.as_bytes()) {

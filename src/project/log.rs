@@ -50,11 +50,10 @@ impl Log {
     fn flush(&self) {
         let lines = std::mem::take(&mut *self.lines());
         let [previous, current] = FILES.map(|name| self.folder.join(name));
-        let append = || files::private().append(true).open(&current);
+
         // There is nowhere left to report a log that cannot be written.
         if !lines.is_empty()
-            && let Ok(mut file) =
-                append().or_else(|error| files::create_private_dir(&self.folder).map_or(Err(error), |()| append()))
+            && let Ok(mut file) = files::open_in_private_dir(files::private().append(true), &current)
             && file.write_all(lines.as_bytes()).is_ok()
             && file.metadata().is_ok_and(|file| file.len() > MAX_BYTES)
         {

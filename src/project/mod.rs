@@ -43,7 +43,10 @@ impl Project {
             Some((root, git_dir)) => {
                 let common =
                     pointer(&git_dir.join("commondir")).and_then(|path| fs::canonicalize(git_dir.join(path)).ok());
-                let name = git_dir.file_name().filter(|_| common.is_some()).unwrap_or_default();
+                let name = match common {
+                    Some(_) => git_dir.file_name().unwrap_or_default(),
+                    None => "".as_ref(),
+                };
                 Ok(Self {
                     root: root.to_owned(),
                     state_dir: common.as_ref().unwrap_or(&git_dir).join(APP),
@@ -109,7 +112,7 @@ impl Project {
 
     /// The roots of all worktrees that share this ledger.
     pub fn worktree_roots(&self) -> Vec<PathBuf> {
-        let common = self.state_dir.parent().filter(|_| self.is_git());
+        let common = if self.is_git() { self.state_dir.parent() } else { None };
         let linked =
             common.and_then(|common| fs::read_dir(common.join("worktrees")).ok()).into_iter().flatten().flatten();
         let linked = linked.filter_map(|entry| Some(entry.path().join(pointer(&entry.path().join("gitdir"))?)));
@@ -126,10 +129,12 @@ impl Project {
     }
 
     pub fn settings(&self, env: &Environment) -> Resolved {
-        let (mut found, mut unreadable) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut unreadable = Vec::new();
         for path in user_config_path(env).into_iter().chain([self.config_path()]) {
             match read_config(&path) {
-                Ok(file) => found.extend(Some(file).filter(|file| !file.text.is_empty())),
+                Ok(file) if file.text.is_empty() => {}
+                Ok(file) => found.push(file),
                 Err(error) => unreadable.push(error.to_string()),
             }
         }

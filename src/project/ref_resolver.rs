@@ -4,7 +4,9 @@
 
 use std::cell::OnceCell;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::card::{Anchor, LineMark};
 use crate::files;
@@ -52,10 +54,10 @@ impl<'a> RefResolver<'a> {
         let place = FileRef::of_card(card_text);
         let path = place.as_ref().and_then(|place| self.resolve(&place.path.replace('\\', "/")));
         let line = || {
-            let (number, _) = place.as_ref().filter(|_| with_line)?.lines?;
+            let (number, _) = place.as_ref()?.lines?;
             lines(&self.read(path.as_ref()?)?).nth(number - 1).map(mark)
         };
-        Anchor { line: line(), path, cited_in: None }
+        Anchor { line: if with_line { line() } else { None }, path, cited_in: None }
     }
 
     fn resolve(&self, said: &str) -> Option<String> {
@@ -68,7 +70,10 @@ impl<'a> RefResolver<'a> {
         let listing =
             self.listing.get_or_init(|| if self.project.is_git() { git::list_files(root) } else { walk(root) });
         let mut named = listing.as_ref()?.split('\0').filter(|path| path.rsplit('/').next() == Some(said));
-        named.next().filter(|_| named.next().is_none()).and_then(|path| self.inside(&root.join(path)))
+        match (named.next(), named.next()) {
+            (Some(only), None) => self.inside(&root.join(only)),
+            _ => None,
+        }
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
@@ -77,7 +82,9 @@ impl<'a> RefResolver<'a> {
     }
 
     pub fn standing(&self, card_text: &str, anchor: &Anchor) -> Standing {
-        let Some(path) = &anchor.path else { return Standing::AsSaid };
+        let Some(path) = &anchor.path else {
+            return Standing::AsSaid;
+        };
         let cited = anchor.line.zip(FileRef::of_card(card_text).and_then(|place| place.lines));
         let Some(((known, (number, _)), content)) = cited.and_then(|cited| Some((cited, self.read(path)?))) else {
             return if self.inside(&self.project.root.join(path)).is_some() {
@@ -105,7 +112,8 @@ impl Standing {
         let Some((place, path)) = FileRef::of_card(card_text).zip(anchor.path.as_ref()) else {
             return Some(card_text.into());
         };
-        let (before, after) = (&card_text[..place.span.start], &card_text[place.span.end..]);
+        let before = &card_text[..place.span.start];
+        let after = &card_text[place.span.end..];
         let is_bare = !place.path.contains(['/', '\\']);
         let path = if is_bare { path } else { place.path };
         let lines_as_said = &card_text[place.span.start + place.path.len()..place.span.end];
@@ -134,17 +142,19 @@ fn mark(line: &[u8]) -> LineMark {
 }
 
 fn walk(root: &Path) -> Option<String> {
-    let (mut listing, mut folders, mut walked) = (String::new(), vec![PathBuf::new()], 0);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
-            walked += 1;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                _ if walked > MAX_WALKED => return None,
-                true if name.starts_with('.') || UNWALKED.contains(&name.as_str()) => {}
-                true => folders.push(folder.join(name)),
-                false => listing.extend([&folder.join(name).to_string_lossy().replace('\\', "/"), "\0"]),
-            }
+    let is_walked = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        !entry.file_type().is_dir() || !(name.starts_with('.') || UNWALKED.contains(&&*name))
+    };
+    let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_walked).flatten();
+    let mut listing = String::new();
+    for (walked, entry) in entries.enumerate() {
+        if walked == MAX_WALKED {
+            return None;
+        }
+        if !entry.file_type().is_dir() {
+            let path = entry.path().strip_prefix(root).ok()?;
+            listing.extend([&path.to_string_lossy().replace('\\', "/"), "\0"]);
         }
     }
     Some(listing)

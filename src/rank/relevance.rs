@@ -62,7 +62,9 @@ impl Query {
         for ((_, weight), cards) in self.words.iter().zip(holders).filter(|(_, cards)| cards.len() <= MAX_HOLDERS) {
             // A word of a few cards counts in full, and one of the most cards allowed about half.
             let rarity = (4.0 / cards.len() as f64).powf(0.3).min(1.0);
-            cards.iter().for_each(|&card| *weights.entry(card).or_insert(0.0) += weight * rarity);
+            for &card in cards {
+                *weights.entry(card).or_insert(0.0) += weight * rarity;
+            }
         }
         let mut overlaps: Vec<_> = weights.into_iter().rev().map(|(card, weight)| Overlap { card, weight }).collect();
         overlaps.retain(|overlap| overlap.weight > 2.0 * EVERYDAY_WEIGHT);
@@ -79,7 +81,8 @@ impl Query {
 
 /// The distinct words of a text that carry a topic, each with its weight.
 fn weighted(text: &str) -> Vec<(String, f64)> {
-    let (mut words, mut stems) = (Vec::new(), HashSet::new());
+    let mut words = Vec::new();
+    let mut stems = HashSet::new();
     for word in terms::words(text) {
         if word.starts_with(terms::is_unspaced) {
             let characters: Vec<char> = word.chars().collect();
@@ -119,7 +122,8 @@ fn pair_weight(pair: &[char]) -> Option<f64> {
 /// Whether a sorted list with one word a line holds `word`. Searching the text in place costs a
 /// hook less than building a set.
 fn listed(list: &str, word: &str) -> bool {
-    let (mut list, is_break) = (list.as_bytes(), |byte: &u8| *byte == b'\n');
+    let mut list = list.as_bytes();
+    let is_break = |byte: &u8| *byte == b'\n';
     while !list.is_empty() {
         let start = list[..list.len() / 2].iter().rposition(is_break).map_or(0, |at| at + 1);
         let end = list[start..].iter().position(is_break).map_or(list.len(), |at| start + at + 1);

@@ -91,7 +91,10 @@ fn search(start: Weights, merit: impl Fn(&Weights) -> u64) -> Weights {
         for (field, value) in fields.iter().flat_map(|field| GRID.map(|value| (field, value))) {
             let mut trial = best.1;
             *field(&mut trial) = value;
-            best = Some((merit(&trial), trial)).filter(|trial| trial.0 > best.0).unwrap_or(best);
+            let trial_merit = merit(&trial);
+            if trial_merit > best.0 {
+                best = (trial_merit, trial);
+            }
         }
         if best.0 == before {
             break;
@@ -126,7 +129,9 @@ impl<'a> Replay<'a> {
                 .or_default()
                 .push((features.score(weights), *card));
         }
-        piles.values_mut().for_each(|pile| pile.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        for pile in piles.values_mut() {
+            pile.sort_by(|a, b| a.0.total_cmp(&b.0));
+        }
         Self(piles)
     }
 }

@@ -161,7 +161,8 @@ fn mark(shared: &[Point], axis: Axis) -> Mark {
 
 fn rules(mut thresholds: Vec<Threshold>) -> Vec<Rule> {
     thresholds.sort_by_key(|threshold| std::cmp::Reverse(threshold.percent));
-    let (mut free, mut below) = (0, thresholds.len() as u64);
+    let mut free = 0;
+    let mut below = thresholds.len() as u64;
     let rule = |threshold: Threshold| {
         let y = HEIGHT - threshold.percent.min(100) * HEIGHT / 100;
         below -= 1;

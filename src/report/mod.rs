@@ -14,7 +14,7 @@ use sha2::{Digest as _, Sha256};
 use self::cards::Row;
 use self::conversations::Panel;
 use crate::card::{Author, Kind, State};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::ledger::Conversation;
 use crate::ledger::{ContextLedger, Snapshot, Stats};
 use crate::text;
@@ -92,7 +92,8 @@ impl Report {
         let frame = ("frame", "guide, headings, git", String::new(), digest_tokens.saturating_sub(*hot_tokens));
         let mut end = 0.0;
         let share = |(class, label, detail, tokens): (_, _, _, u64)| {
-            let (start, width) = (end, tokens as f64 * 100.0 / *budget as f64);
+            let start = end;
+            let width = tokens as f64 * 100.0 / *budget as f64;
             end += width;
             Share { class, label, detail, tokens, start, width }
         };

@@ -48,7 +48,10 @@ fn card(row: &Row) -> rusqlite::Result<Card> {
 }
 
 fn anchor_json(anchor: &Anchor) -> Option<String> {
-    serde_json::to_string(anchor).ok().filter(|_| *anchor != Anchor::default())
+    if *anchor == Anchor::default() {
+        return None;
+    }
+    serde_json::to_string(anchor).ok()
 }
 
 /// To whom a card belongs.
@@ -207,7 +210,9 @@ impl Store {
             kind, text, author, state, pinned, trusted, source, last_said, repeats, turn, exchange, rank, ..
         } = card;
         self.run(
-            "INSERT INTO cards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO cards (key, kind, scope, state, pinned, trusted, author, rank, turn, \
+             repeats, first_said, last_said, conversation, exchange, message, branch, anchor, \
+             text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 key.0,
                 kind,
@@ -256,10 +261,9 @@ impl Store {
                 id,
             ],
         )
-        .map(drop)
     }
 
     pub fn set_rank(&self, id: CardId, rank: f64) -> Result<()> {
-        self.run("UPDATE cards SET rank = ? WHERE id = ?", params![rank, id]).map(drop)
+        self.run("UPDATE cards SET rank = ? WHERE id = ?", params![rank, id])
     }
 }

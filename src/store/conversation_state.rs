@@ -100,9 +100,9 @@ impl ConversationState {
     /// Starts the window that follows a compaction.
     pub fn begin_window(&mut self) {
         // The kickoff hook runs beside the one that calls this, and may have taken the kickoff already.
-        let handoff = self
-            .handoff_id
-            .filter(|_| std::mem::take(&mut self.compacting_for_handoff) || self.handoff.leads_to_kickoff());
+        let is_ours = self.compacting_for_handoff || self.handoff.leads_to_kickoff();
+        let handoff = if is_ours { self.handoff_id } else { None };
+        self.compacting_for_handoff = false;
         self.window = WindowState { follows_compaction: true, handoff, ..WindowState::default() };
         self.activity.empty_window();
     }

@@ -138,7 +138,6 @@ impl Store {
                 id,
             ],
         )
-        .map(drop)
     }
 
     /// The conversation in which `key` was seen, and where the ledger stood then.
@@ -154,8 +153,9 @@ impl Store {
         conversation: ConversationId,
         marks: Marks,
     ) -> Result<Option<(ConversationId, Marks)>> {
-        let added = self.run(
-            "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)",
+        let added = self.count_changed(
+            "INSERT OR IGNORE INTO seen (key, conversation, card_mark, history_mark) \
+             VALUES (?, ?, ?, ?)",
             params![key, conversation, marks.card, marks.history],
         )?;
         if added > 0 { Ok(None) } else { self.seen(key) }
@@ -177,6 +177,6 @@ impl Store {
     }
 
     pub fn tick(&self, time: Time, turn: i64) -> Result<()> {
-        self.run("REPLACE INTO turns VALUES (?, ?)", params![time, turn]).map(drop)
+        self.run("REPLACE INTO turns (at, turn) VALUES (?, ?)", params![time, turn])
     }
 }

@@ -10,6 +10,7 @@ use rusqlite::{Connection, ErrorCode};
 use super::{Filter, Patience, Store};
 use crate::card::CardId;
 use crate::error::{Error, IoContext, Result};
+use crate::files::Draft;
 
 /// How SQLite says that the tables are not those which the version promises. It has no code for it.
 const WRONG_SCHEMA: [&str; 6] =
@@ -55,13 +56,18 @@ impl Store {
             self.history_up_to(last, card.id)?;
             last = Some(card.id);
         }
-        self.recent_conversations(u32::MAX).and(self.tallies()).map(drop)
+        self.recent_conversations(u32::MAX)?;
+        self.tallies()?;
+        Ok(())
     }
 
     fn history_up_to(&self, after: Option<CardId>, last: CardId) -> Result<()> {
         let sql = "SELECT DISTINCT card FROM history WHERE card > ? AND card <= ?";
         let cards = self.rows(sql, [after.unwrap_or(CardId(0)), last], |row| row.get(0))?;
-        cards.into_iter().try_for_each(|card| self.history_of(card).map(drop))
+        for card in cards {
+            self.history_of(card)?;
+        }
+        Ok(())
     }
 
     fn columns(&self) -> Result<Vec<String>> {
@@ -83,11 +89,12 @@ impl Store {
         if let Err(Error::Busy) = locked.map_err(Error::from) {
             return Err(Error::Busy);
         }
-        let mut copy = || {
-            let mut draft = tempfile::NamedTempFile::new_in(aside.parent().unwrap_or(aside))?;
-            let length = io::copy(&mut original, draft.as_file_mut())?;
-            draft.as_file().sync_all()?;
-            draft.persist(aside).map(|_| length).map_err(|failure| failure.error)
+        let mut copy = || -> io::Result<u64> {
+            let mut draft = Draft::prefixed(aside, ".tmp")?;
+            let length = io::copy(&mut original, draft.file())?;
+            draft.sync()?;
+            draft.replace(aside)?;
+            Ok(length)
         };
         let length = copy().context("write", aside)?;
 
@@ -100,8 +107,14 @@ impl Store {
         let damaged = Self::open_damaged(aside).ok();
         let highest = damaged.as_ref().and_then(Self::highest_id).unwrap_or((length / SMALLEST_CARD_BYTES) as i64);
         let transaction = store.begin()?;
-        store.run("INSERT INTO sqlite_sequence SELECT 'cards', ? WHERE NOT EXISTS (SELECT 1 FROM cards)", [highest])?;
-        damaged.map_or(Ok(()), |damaged| store.inherit_forgotten(&damaged).map(drop))?;
+        store.run(
+            "INSERT INTO sqlite_sequence (name, seq) SELECT 'cards', ? \
+             WHERE NOT EXISTS (SELECT 1 FROM cards)",
+            [highest],
+        )?;
+        if let Some(damaged) = damaged {
+            store.inherit_forgotten(&damaged)?;
+        }
         transaction.commit()
     }
 }

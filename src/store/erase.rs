@@ -19,7 +19,7 @@ impl Store {
     /// Deletes the card, and replaces its text wherever another row quotes it. Returns the other
     /// cards that did. The caller commits and then calls [`Self::vacuum`].
     pub fn erase(&self, card: &Card) -> Result<Vec<CardId>> {
-        self.run("INSERT OR IGNORE INTO forgotten SELECT key FROM cards WHERE id = ?", [card.id])?;
+        self.run("INSERT OR IGNORE INTO forgotten (key) SELECT key FROM cards WHERE id = ?", [card.id])?;
         self.run("DELETE FROM cards WHERE id = ?", [card.id])?;
         self.run("DELETE FROM history WHERE card = ?", [card.id])?;
         self.run("DELETE FROM search WHERE rowid = ?", [row_id(card.id, card.kind)])?;

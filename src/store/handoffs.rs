@@ -26,8 +26,17 @@ pub struct StoredHandoff {
 }
 
 fn handoff(row: &Row) -> rusqlite::Result<StoredHandoff> {
-    let (id, conversation, worktree, time, waiting, path, instructions, kickoff, text) = row.try_into()?;
-    Ok(StoredHandoff { id, conversation, worktree, time, waiting, path, instructions, kickoff, text })
+    Ok(StoredHandoff {
+        id: row.get("id")?,
+        conversation: row.get("conversation")?,
+        worktree: row.get("worktree")?,
+        time: row.get("at")?,
+        waiting: row.get("waiting")?,
+        path: row.get("path")?,
+        instructions: row.get("instructions")?,
+        kickoff: row.get("kickoff")?,
+        text: row.get("text")?,
+    })
 }
 
 impl Store {
@@ -36,7 +45,8 @@ impl Store {
         let StoredHandoff { conversation, worktree, time, waiting, path, instructions, kickoff, text, .. } = new;
         self.run("UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND waiting", [conversation])?;
         self.run(
-            "INSERT INTO handoffs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO handoffs (conversation, worktree, at, waiting, path, instructions, \
+             kickoff, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             params![conversation, worktree, time, waiting, path, instructions, kickoff, text],
         )?;
         Ok(self.connection.last_insert_rowid())
@@ -53,7 +63,7 @@ impl Store {
     }
 
     pub fn set_waiting(&self, id: i64, waiting: bool) -> Result<()> {
-        self.run("UPDATE handoffs SET waiting = ? WHERE id = ?", params![waiting, id]).map(drop)
+        self.run("UPDATE handoffs SET waiting = ? WHERE id = ?", params![waiting, id])
     }
 
     pub fn recent_kickoffs(&self) -> Result<Vec<String>> {

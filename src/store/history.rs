@@ -52,18 +52,24 @@ pub struct HistoryEntry {
 }
 
 fn entry(row: &Row) -> rusqlite::Result<HistoryEntry> {
-    let (_, card, time, change, by, conversation, replaced_by): (i64, _, _, _, _, _, _) = row.try_into()?;
-    Ok(HistoryEntry { card, time, change, by, conversation, replaced_by })
+    Ok(HistoryEntry {
+        card: row.get("card")?,
+        time: row.get("at")?,
+        change: row.get("change")?,
+        by: row.get("author")?,
+        conversation: row.get("conversation")?,
+        replaced_by: row.get("other")?,
+    })
 }
 
 impl Store {
     pub fn record(&self, entry: &HistoryEntry) -> Result<()> {
         let HistoryEntry { card, time, change, by, conversation, replaced_by } = entry;
         self.run(
-            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO history (card, at, change, author, conversation, other) \
+             VALUES (?, ?, ?, ?, ?, ?)",
             params![card, time, change, by, conversation, replaced_by],
         )
-        .map(drop)
     }
 
     /// Oldest first.

@@ -61,7 +61,9 @@ impl Store {
     /// Opens the database at `path`, and creates or migrates it if need be.
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
         if !path.exists() {
-            path.parent().map_or(Ok(()), files::create_private_dir)?;
+            if let Some(folder) = path.parent() {
+                files::create_private_dir(folder)?;
+            }
             // SQLite would create it readable by all. Its journal takes the mode from this file.
             files::private().append(true).open(path).context("create", path)?;
         }
@@ -75,11 +77,13 @@ impl Store {
         let mut connection = Connection::open_with_flags(path, flags)?;
         // SQLite's own handler backs off to long sleeps, in which a long job would retake the lock.
         let path = path.to_owned();
-        let (mut started, mut progress) = (Instant::now(), (Instant::now(), None));
+        let mut started = Instant::now();
+        let mut progress = (Instant::now(), None);
         connection.busy_handler(Some(move |tried| {
             let modified = || path.metadata().and_then(|file| file.modified()).ok();
             if tried == 0 {
-                (started, progress) = (Instant::now(), (Instant::now(), modified()));
+                started = Instant::now();
+                progress = (Instant::now(), modified());
             }
             std::thread::sleep(LOCK_POLL);
             if progress.0.elapsed() < patience.duration() {
@@ -155,10 +159,15 @@ impl Store {
     }
 
     pub fn set_meta(&self, name: &str, value: &str) -> Result<()> {
-        self.run("REPLACE INTO meta VALUES (?, ?)", [name, value]).map(drop)
+        self.run("REPLACE INTO meta (name, value) VALUES (?, ?)", [name, value])
     }
 
-    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+    fn run(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.count_changed(sql, params)?;
+        Ok(())
+    }
+
+    fn count_changed(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
@@ -202,6 +211,7 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match (error.sqlite_error_code(), damage::shown_by(&error)) {
             (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Self::Busy,
+            (Some(ErrorCode::ReadOnly), _) => Self::ReadOnly,
             (_, Some(cause)) => Self::Damaged(cause),
             (_, None) => Self::Database(error.to_string()),
         }

@@ -26,7 +26,8 @@ fn standard_header() -> [u8; 100] {
     let mut header = [0; 100];
     // The magic, pages of 4 KiB, the rollback journal, and three constants.
     header[..24].copy_from_slice(b"SQLite format 3\0\x10\0\x01\x01\0\x40\x20\x20");
-    (header[SCHEMA_FORMAT], header[ENCODING]) = (4, 1);
+    header[SCHEMA_FORMAT] = 4;
+    header[ENCODING] = 1;
     header
 }
 
@@ -35,10 +36,11 @@ impl Store {
     pub fn open_damaged(path: &Path) -> Result<Self> {
         Self::open_to_read(path).or_else(|_| {
             // The header holds nothing of the person's, so a copy with a standard one is as good.
-            let mend = || {
+            let mend = || -> std::io::Result<_> {
                 let mut copy = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
                 fs::copy(path, copy.path())?;
-                copy.write_all(&standard_header()).map(|()| copy)
+                copy.write_all(&standard_header())?;
+                Ok(copy)
             };
             Self::open_to_read(mend().context("copy", path)?.path())
         })
@@ -63,8 +65,10 @@ impl Store {
 
     /// Asks for each card by its id, so that a broken page costs only the cards on it.
     pub fn salvage(&self) -> Vec<Salvaged> {
-        let (highest, mut id) = (self.highest_id(), self.number("SELECT min(id) FROM cards").unwrap_or(1));
-        let (mut cards, mut last_found) = (Vec::new(), id);
+        let highest = self.highest_id();
+        let mut id = self.number("SELECT min(id) FROM cards").unwrap_or(1);
+        let mut cards = Vec::new();
+        let mut last_found = id;
         while id <= highest.unwrap_or(last_found + MAX_GAP).min(last_found + 1000 * MAX_GAP) {
             let card = self.card(CardId(id)).or_else(|_| self.card_without_source(CardId(id)));
             if let Ok(found) = card.and_then(|card| Ok::<_, Error>((card, self.scope_of(CardId(id))?))) {
@@ -79,7 +83,9 @@ impl Store {
     /// Carries over the keys of forgotten cards, so that a new harvest does not bring them back.
     pub fn inherit_forgotten(&self, damaged: &Self) -> Result<Vec<CardKey>> {
         let keys = damaged.rows("SELECT key FROM forgotten", [], |row| row.get(0).map(CardKey)).unwrap_or_default();
-        keys.iter().try_for_each(|key| self.run("INSERT OR IGNORE INTO forgotten VALUES (?)", [key.0]).map(drop))?;
+        for key in &keys {
+            self.run("INSERT OR IGNORE INTO forgotten (key) VALUES (?)", [key.0])?;
+        }
         Ok(keys)
     }
 }

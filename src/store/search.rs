@@ -31,7 +31,9 @@ impl Store {
     /// Indexes the cards of the running transaction together, since FTS5 writes a segment each
     /// time that a row id is lower than the one before.
     pub(super) fn index_new_cards(&self) -> Result<()> {
-        let Some(first) = self.unindexed_from.take() else { return Ok(()) };
+        let Some(first) = self.unindexed_from.take() else {
+            return Ok(());
+        };
         let mut select =
             self.connection.prepare_cached("SELECT id, kind, text FROM cards WHERE id >= ? ORDER BY id DESC")?;
         for lasting in [true, false] {
@@ -48,7 +50,6 @@ impl Store {
 
     pub(super) fn index(&self, id: CardId, kind: Kind, text: &str) -> Result<()> {
         self.run("INSERT INTO search (rowid, terms) VALUES (?, ?)", params![row_id(id, kind), terms::indexed(text)])
-            .map(drop)
     }
 
     /// The cards that match the words of `query`, best first.

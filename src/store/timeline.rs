@@ -32,8 +32,11 @@ impl Store {
     pub fn plot(&self, conversation: ConversationId, point: Point) -> Result<()> {
         let Point { exchange, kind, time, tokens } = point;
         let tokens = tokens.map(|tokens| tokens.min(i64::MAX as u64));
-        self.run("REPLACE INTO timeline VALUES (?, ?, ?, ?, ?)", params![conversation, exchange, kind, time, tokens])
-            .map(drop)
+        self.run(
+            "REPLACE INTO timeline (conversation, exchange, kind, at, tokens) \
+             VALUES (?, ?, ?, ?, ?)",
+            params![conversation, exchange, kind, time, tokens],
+        )
     }
 
     /// When digests were given, or would have been had the hooks run: at each compaction and at

@@ -46,7 +46,8 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
     bytes.reserve_exact(shift);
     bytes.resize(length + shift, 0);
     bytes.copy_within(..length, shift);
-    let (mut read, mut written) = (0, 0);
+    let mut read = 0;
+    let mut written = 0;
     for range in ranges {
         bytes.copy_within(read + shift..range.start + shift, written);
         written += range.start - read;
@@ -57,6 +58,10 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
     bytes.copy_within(read + shift.., written);
     bytes.truncate(written + length - read);
     *text = String::from_utf8(bytes).unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
+}
+
+pub fn non_empty(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
 }
 
 pub fn without_bom(text: &str) -> &str {

@@ -124,30 +124,37 @@ struct Found(Vec<u8>);
 impl Found {
     fn add(&mut self, range: Range<usize>) {
         self.0.resize(self.0.len().max(range.end.div_ceil(8)), 0);
-        range.for_each(|at| self.0[at / 8] |= 1 << (at % 8));
+        for at in range {
+            self.0[at / 8] |= 1 << (at % 8);
+        }
     }
 
     /// Each run of secret bytes shrinks to one byte that UTF-8 never has, and then grows to [`REDACTED`].
     fn replaced_in(&self, mut bytes: Vec<u8>) -> Vec<u8> {
         const STAND_IN: u8 = 0xff;
-        let (mut at, mut runs, mut in_run) = (0, 0, false);
+        let mut at = 0;
+        let mut runs = 0;
+        let mut in_run = false;
         bytes.retain_mut(|byte| {
             let is_secret = self.0.get(at / 8).is_some_and(|bits| bits & (1 << (at % 8)) != 0);
             let goes_on = std::mem::replace(&mut in_run, is_secret) && is_secret;
             if is_secret && !goes_on {
-                (*byte, runs) = (STAND_IN, runs + 1);
+                *byte = STAND_IN;
+                runs = runs + 1;
             }
             at += 1;
             !goes_on
         });
-        let (mut unmoved, mut growth) = (bytes.len(), runs * (REDACTED.len() - 1));
+        let mut unmoved = bytes.len();
+        let mut growth = runs * (REDACTED.len() - 1);
         bytes.reserve_exact(growth);
         bytes.resize(unmoved + growth, 0);
         while let Some(run) = memchr::memrchr(STAND_IN, &bytes[..unmoved]) {
             let after = run + 1 + growth;
             bytes.copy_within(run + 1..unmoved, after);
             bytes[after - REDACTED.len()..after].copy_from_slice(REDACTED.as_bytes());
-            (unmoved, growth) = (run, growth - (REDACTED.len() - 1));
+            unmoved = run;
+            growth = growth - (REDACTED.len() - 1);
         }
         bytes
     }
@@ -170,7 +177,9 @@ fn find_shaped(text: &str, found: &mut Found) {
     for (shape, compiled) in hinted {
         let regex = compiled.get_or_init(|| shape.compile());
         let secrets = regex.captures_iter(text.as_bytes()).filter_map(|hit| hit.get(1).or(hit.get(0)));
-        secrets.for_each(|secret| found.add(secret.range()));
+        for secret in secrets {
+            found.add(secret.range());
+        }
     }
 }
 

@@ -29,7 +29,7 @@ fn split_where(mut rest: &str, is_break: fn(char, char, Option<char>) -> bool) -
         let end = pairs.find(|&(a, (at, b))| is_break(a, b, rest[at + b.len_utf8()..].chars().next()));
         let (piece, after) = rest.split_at(end.map_or(rest.len(), |(_, (at, _))| at));
         rest = after;
-        Some(piece).filter(|piece| !piece.is_empty())
+        (!piece.is_empty()).then_some(piece)
     })
 }
 

@@ -68,7 +68,8 @@ impl Room {
 
     /// The cost of `text` as a line, its line break included.
     pub fn cost(&self, text: &str) -> Cost {
-        let (mut twelfths, bytes) = (weight(text) + weight("\n"), text.len() as u64 + 1);
+        let mut twelfths = weight(text) + weight("\n");
+        let bytes = text.len() as u64 + 1;
         let size = match self.limit {
             SizeLimit::Utf16Units(_) if !text.is_ascii() => text.encode_utf16().count() as u64 + 1,
             SizeLimit::Utf16Units(_) | SizeLimit::Bytes(_) => bytes,

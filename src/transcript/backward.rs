@@ -32,7 +32,9 @@ impl Transcript {
                 .map(|gauge| Scan { gauge, offset: self.length }));
         }
         // The chunk starts at `base`, and the line in hand ends at `end`.
-        let (mut chunk, mut base, mut end) = (Vec::new(), from, from);
+        let mut chunk = Vec::new();
+        let mut base = from;
+        let mut end = from;
         loop {
             let unread = chunk.len().min((end - base) as usize);
             let start = match memchr::memrchr(b'\n', &chunk[..unread]) {
@@ -65,8 +67,10 @@ impl Transcript {
         Range { start, end }: Range<u64>,
         gauge: impl Fn(&[u8]) -> Option<Gauge>,
     ) -> Result<Option<Gauge>> {
-        let (glimpse, mut glimpsed) = ((end - start).min(GLIMPSE_BYTES as u64), Vec::new());
-        let (head, tail) = (self.read_at(start, glimpse)?, self.read_at(end - glimpse, glimpse)?);
+        let glimpse = (end - start).min(GLIMPSE_BYTES as u64);
+        let mut glimpsed = Vec::new();
+        let head = self.read_at(start, glimpse)?;
+        let tail = self.read_at(end - glimpse, glimpse)?;
         if host.reader("").skips(&head, &tail, &mut glimpsed) || end - start > MAX_RECORD_BYTES as u64 {
             return Ok(glimpsed.into_iter().find_map(|entry| match entry {
                 Entry::Compaction(compaction) => Some(Gauge::Compaction(compaction)),

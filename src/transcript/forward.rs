@@ -55,7 +55,9 @@ impl<'a> Forward<'a> {
             }
             false => self.lines.next(&mut |head, tail| self.reader.skips(head, tail, entries))?,
         };
-        let Some(Line { bytes, end, is_complete, is_too_long }) = line else { return Ok(false) };
+        let Some(Line { bytes, end, is_complete, is_too_long }) = line else {
+            return Ok(false);
+        };
         let text = json::into_lossy(bytes.unwrap_or_default());
         let record = match Object::parse(&text) {
             _ if is_too_long => Err(Malformed::TooLong),
@@ -63,7 +65,8 @@ impl<'a> Forward<'a> {
             parsed => parsed.map(Some),
         };
         match record {
-            Ok(record) => record.iter().for_each(|record| self.reader.read(record, entries)),
+            Ok(Some(record)) => self.reader.read(&record, entries),
+            Ok(None) => {}
             // A last line without its break that does not parse is still being written.
             Err(_) if !is_complete => return Ok(false),
             Err(first_cause) => {
@@ -110,7 +113,9 @@ impl<'a> Lines<'a> {
             self.transcript.read_into(self.base + kept as u64, CHUNK_BYTES, &mut self.buffer)?;
             length = memchr::memchr(b'\n', &self.buffer[kept..]).map(|found| kept + found);
         }
-        let Some(length) = length else { return self.long_line(skips) };
+        let Some(length) = length else {
+            return self.long_line(skips);
+        };
         let line = &self.buffer[self.at..self.at + length];
         self.at += length + 1;
         let glimpse = length.min(GLIMPSE_BYTES);
@@ -139,8 +144,8 @@ impl<'a> Lines<'a> {
             return Ok(None);
         }
         let glimpse = length.min(GLIMPSE_BYTES as u64);
-        let (head, tail) =
-            (self.transcript.read_at(start, glimpse)?, self.transcript.read_at(stop - glimpse, glimpse)?);
+        let head = self.transcript.read_at(start, glimpse)?;
+        let tail = self.transcript.read_at(stop - glimpse, glimpse)?;
         let is_too_long = length > MAX_RECORD_BYTES as u64;
         let is_wanted = !(is_too_long || is_complete && skips(&head, &tail));
         let bytes = is_wanted.then(|| self.transcript.read_at(start, length)).transpose()?.map(Cow::Owned);

@@ -81,7 +81,9 @@ impl Activity {
 
     /// A compaction takes files and code out of the window.
     pub fn empty_window(&mut self) {
-        (self.files, self.unlisted, self.large_blocks) = (Vec::new(), 0, 0);
+        self.files = Vec::new();
+        self.unlisted = 0;
+        self.large_blocks = 0;
     }
 
     pub fn reset(&mut self) {

@@ -114,7 +114,10 @@ impl Handoff {
     pub fn advance(&mut self, input: Input) -> Option<Output> {
         use {Input::*, Step::*};
         match input {
-            PersonTyped => (self.unattended, self.kickoff_due) = (false, false),
+            PersonTyped => {
+                self.unattended = false;
+                self.kickoff_due = false;
+            }
             // A kickoff that nobody fetched must not follow some later compaction.
             CompactionStarted | Requested { .. } | Reported(_) => self.kickoff_due = false,
             Switched { on } => self.enabled = Some(on),
@@ -129,10 +132,11 @@ impl Handoff {
                 *self = Self { step: Idle, spent: false, kickoff_due, ..*self };
                 (step == Wrapping).then_some(Output::Cancelled(Cause::CompactedEarly))
             }
-            (_, KickoffWanted) => std::mem::take(&mut self.kickoff_due).then(|| {
+            (_, KickoffWanted) if self.kickoff_due => {
+                self.kickoff_due = false;
                 self.unattended = true;
-                Output::Kickoff
-            }),
+                Some(Output::Kickoff)
+            }
             // Compacting again would free nothing, and nobody is there to stop the loop.
             (Idle, TurnEnded { began_full, .. }) if self.spent || (began_full && self.unattended) => None,
             (Idle, TurnEnded { due: HandoffMode::Auto, .. }) => self.enter(Wrapping, true, Some(Output::WrapUp)),
@@ -209,48 +213,48 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(1024))]
+            #![proptest_config(crate::seeded(1024))]
 
-        #[test]
-        fn any_events_give_no_second_kickoff_no_loop_and_a_way_back_to_idle(
-            inputs in prop::collection::vec(prop::sample::select(&INPUTS[..]), 0..60),
-        ) {
-            let mut handoff = Handoff::default();
-            let (mut ready, mut compacted_after_ready, mut may_start) = (false, false, true);
-            for input in inputs {
-                match input {
-                    Reported(Sequel::Continue) => (ready, compacted_after_ready) = (true, false),
-                    Compacted => (compacted_after_ready, may_start) = (ready, true),
-                    Requested { .. } => may_start = true,
-                    _ => {}
-                }
-                match handoff.advance(input) {
-                    Some(Output::Kickoff) => {
-                        prop_assert!(compacted_after_ready);
-                        (ready, compacted_after_ready) = (false, false);
+            #[test]
+            fn any_events_give_no_second_kickoff_no_loop_and_a_way_back_to_idle(
+                inputs in prop::collection::vec(prop::sample::select(&INPUTS[..]), 0..60),
+            ) {
+                let mut handoff = Handoff::default();
+    let mut ready = false; let mut compacted_after_ready = false; let mut may_start = true;
+                for input in inputs {
+                    match input {
+                        Reported(Sequel::Continue) => { ready = true; compacted_after_ready = false; }
+                        Compacted => { compacted_after_ready = ready; may_start = true; }
+                        Requested { .. } => may_start = true,
+                        _ => {}
                     }
-                    Some(Output::WrapUp | Output::Offer) => prop_assert!(std::mem::take(&mut may_start)),
-                    _ => {}
+                    match handoff.advance(input) {
+                        Some(Output::Kickoff) => {
+                            prop_assert!(compacted_after_ready);
+    ready = false; compacted_after_ready = false;
+                        }
+                        Some(Output::WrapUp | Output::Offer) => prop_assert!(std::mem::take(&mut may_start)),
+                        _ => {}
+                    }
                 }
-            }
 
-            // Turns alone lead back to idle and to silence.
-            let mut ignored = handoff;
-            (0..3).for_each(|_| { ignored.advance(FULL); });
-            prop_assert_eq!((ignored.advance(FULL), ignored.step), (None, Step::Idle));
+                // Turns alone lead back to idle and to silence.
+                let mut ignored = handoff;
+                (0..3).for_each(|_| { ignored.advance(FULL); });
+                prop_assert_eq!((ignored.advance(FULL), ignored.step), (None, Step::Idle));
 
-            // An obedient agent in a window that is always full comes to rest as well.
-            let mut rounds = 0;
-            while let Some(output) = handoff.advance(FULL) {
-                let answers: &[Input] = match output {
-                    Output::WrapUp => &[Reported(Sequel::Continue)],
-                    Output::Compact => &[CompactionStarted, Compacted, KickoffWanted],
-                    _ => &[],
-                };
-                answers.iter().for_each(|&answer| { handoff.advance(answer); });
-                rounds += 1;
-                prop_assert!(rounds <= 2);
+                // An obedient agent in a window that is always full comes to rest as well.
+                let mut rounds = 0;
+                while let Some(output) = handoff.advance(FULL) {
+                    let answers: &[Input] = match output {
+                        Output::WrapUp => &[Reported(Sequel::Continue)],
+                        Output::Compact => &[CompactionStarted, Compacted, KickoffWanted],
+                        _ => &[],
+                    };
+                    answers.iter().for_each(|&answer| { handoff.advance(answer); });
+                    rounds += 1;
+                    prop_assert!(rounds <= 2);
+                }
             }
         }
-    }
 }

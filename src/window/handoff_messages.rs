@@ -30,7 +30,8 @@ pub const SUBAGENT_REFUSED: &str = "A subagent cannot report a handoff. Only the
 pub const KICKOFF_LEFT_OUT: &str = "The kickoff did not fit in the budget. `ledger handoff resume` prints it.";
 
 pub fn offer(settings: &Settings, host: &Profile) -> String {
-    let (percent, command) = (settings.handoff_threshold, host.handoff_command);
+    let percent = settings.handoff_threshold;
+    let command = host.handoff_command;
     format!("The context is over {percent}% full. To wrap up and carry on in a fresh window, use {command}.")
 }
 

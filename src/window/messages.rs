@@ -101,7 +101,9 @@ impl Report<'_> {
                 count(self.activity.files_read(), "file"),
                 count(self.activity.large_blocks, "large code block"),
             ),
-            Tier::Emergency => format!("{opening} Use {handoff_command}, or run {compact_command} now."),
+            Tier::Emergency => {
+                format!("{opening} Use {handoff_command}, or run {compact_command} now.")
+            }
         }
     }
 }
@@ -128,7 +130,8 @@ pub fn file_lines(activity: &Activity, root: &Path) -> Vec<String> {
 
 /// The stop gate's reason for the model, and its line for the person.
 pub fn stop_gate(reading: &Reading, settings: &Settings, host: &Profile) -> (String, String) {
-    let (fill, compact) = (fill(reading), host.compact_command);
+    let fill = fill(reading);
+    let compact = host.compact_command;
     let reason =
         format!("Context emergency: {fill}. {} Then stop, and tell the person to run {compact}.", save_state(settings));
     (tags::prompt(&reason), format!("Context emergency: {fill}. The agent is saving its state. Then run {compact}."))
@@ -142,7 +145,9 @@ pub fn pins_over_budget(spilled: u64) -> String {
 }
 
 pub fn refused_closing(card: &Card) -> String {
-    let (id, noun, text) = (card.id, card.kind.noun(), safe_line(&card.text, 120));
+    let id = card.id;
+    let noun = card.kind.noun();
+    let text = safe_line(&card.text, 120);
     format!(
         "The assistant tried to retire or replace {noun} {id}, which is not its own: \"{text}\". It stays. If you agree, write RETIRE: {id}."
     )

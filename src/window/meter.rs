@@ -90,7 +90,8 @@ pub struct WindowHistory {
 /// Whether two names are of one model, which a date or a suffix such as `[1m]` does not change.
 fn same_model(a: &str, b: &str) -> bool {
     let bare = |name| str::split(name, '[').next().unwrap_or(name);
-    let (a, b) = (bare(a), bare(b));
+    let a = bare(a);
+    let b = bare(b);
     let dated = |long: &str, short: &str| {
         long.strip_prefix(short).is_some_and(|date| date.starts_with(['-', '@']) && date.len() > "-yyyy".len())
     };
@@ -104,7 +105,8 @@ impl WindowHistory {
                 // What was learnt about the old model's window says nothing about this one's.
                 let old = std::mem::take(self);
                 if old.reported_model.as_ref().is_some_and(|reported| same_model(reported, model)) {
-                    (self.reported_model, self.reported_window) = (old.reported_model, old.reported_window);
+                    self.reported_model = old.reported_model;
+                    self.reported_window = old.reported_window;
                 }
             }
             self.model = Some(model.clone());
@@ -118,7 +120,9 @@ impl WindowHistory {
     }
 
     pub fn forget_usage(&mut self) {
-        (self.model, self.peak, self.automatic_at) = (None, 0, None);
+        self.model = None;
+        self.peak = 0;
+        self.automatic_at = None;
     }
 
     pub fn knows_compaction(&self) -> bool {
@@ -165,7 +169,7 @@ impl WindowHistory {
             Some(usable) if usable < window => (usable, Basis::ModelTable),
             _ => (window, Basis::Window),
         };
-        let by_table = capacity.compacts_at.filter(|_| table_holds && part == capacity.usable);
+        let by_table = if table_holds && part == capacity.usable { capacity.compacts_at } else { None };
         let by_past = self.automatic_at.filter(|&point| tokens <= point && point >= usable / 4);
         let compacts_at = by_table.into_iter().chain(by_past).fold(usable, u64::min);
         Limits { window, window_basis, usable, usable_basis, compacts_at }

@@ -77,7 +77,8 @@ pub fn tier(reading: &Reading, settings: &Settings) -> Tier {
 
 /// The tier that should speak now, given the highest that has spoken since the last compaction.
 pub fn newly_crossed(reading: &Reading, settings: &Settings, spoken: Tier) -> Option<Tier> {
-    Some(tier(reading, settings)).filter(|&tier| tier > spoken)
+    let tier = tier(reading, settings);
+    (tier > spoken).then_some(tier)
 }
 
 /// `held_back` is set once Stop was blocked in this window, or while a Stop hook is active.

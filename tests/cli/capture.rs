@@ -13,7 +13,9 @@ fn numbers(list: &Value) -> BTreeSet<u64> {
 
 #[test]
 fn recorded_transcripts_give_every_trusted_marker_and_no_untrusted_one() {
-    let Some(folder) = shared("hosts/claude-code/transcripts") else { return };
+    let Some(folder) = shared("hosts/claude-code/transcripts") else {
+        return;
+    };
     let expected: Value = serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     let files = expected["files"].as_object().unwrap();
     assert_eq!(files.len(), 23);
@@ -44,7 +46,9 @@ fn recorded_transcripts_give_every_trusted_marker_and_no_untrusted_one() {
 
 #[test]
 fn the_corpus_harvests_without_error_and_a_second_time_adds_nothing() {
-    let Some(folder) = shared("corpus/claude") else { return };
+    let Some(folder) = shared("corpus/claude") else {
+        return;
+    };
     let (world, files) = (World::new(), files_in(&folder, "jsonl"));
     let arguments: Vec<_> = ["harvest"].into_iter().chain(files.iter().map(|path| path.to_str().unwrap())).collect();
     let first = world.json(&arguments);

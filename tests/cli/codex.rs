@@ -77,7 +77,9 @@ pub fn inject(talk: &Talk, context: &str) {
 
 #[test]
 fn the_recorded_samples_give_exactly_their_trusted_lines() {
-    let Some(samples) = shared("hosts/codex") else { return };
+    let Some(samples) = shared("hosts/codex") else {
+        return;
+    };
     let trusted = |numbers: std::ops::RangeInclusive<u8>| Vec::from_iter(numbers.map(|n| format!("TRUSTED-{n}")));
     assert_eq!(planted(&samples.join("interactive.jsonl")), trusted(1..=7));
     assert_eq!(planted(&samples.join("exec-resumed.jsonl")), trusted(8..=9));
@@ -86,7 +88,9 @@ fn the_recorded_samples_give_exactly_their_trusted_lines() {
 
 #[test]
 fn the_published_rollouts_give_their_requests_and_a_subagents_gives_nothing() {
-    let Some(corpus) = shared("corpus/codex") else { return };
+    let Some(corpus) = shared("corpus/codex") else {
+        return;
+    };
     for (file, count) in [("019a085e.jsonl", 3), ("019ed917.jsonl", 2)] {
         let lines = std::fs::read_to_string(corpus.join(file)).unwrap();
         let events = lines.lines().map(|line| line.parse::<Value>().unwrap()["payload"].take());

@@ -73,7 +73,9 @@ pub fn inject(talk: &Talk, context: &str) {
 
 #[test]
 fn the_recorded_samples_give_exactly_the_lines_that_cannot_be_told_from_typed_ones() {
-    let Some(samples) = shared("hosts/gemini") else { return };
+    let Some(samples) = shared("hosts/gemini") else {
+        return;
+    };
     assert_eq!(planted(&samples.join("interactive.jsonl")), Vec::from_iter((1..=7).map(|n| format!("TRUSTED-{n}"))));
     // The client joins piped input to the prompt with no boundary.
     assert_eq!(planted(&samples.join("headless-resumed.jsonl")), ["TRUSTED-8", "TRUSTED-9", "UNTRUSTED-15"]);
@@ -82,7 +84,9 @@ fn the_recorded_samples_give_exactly_the_lines_that_cannot_be_told_from_typed_on
 
 #[test]
 fn the_published_documents_give_their_requests() {
-    let Some(corpus) = shared("corpus/gemini") else { return };
+    let Some(corpus) = shared("corpus/gemini") else {
+        return;
+    };
     for (file, count) in [("f7633853.json", 1), ("pomodoro.json", 5)] {
         let document: Value = std::fs::read_to_string(corpus.join(file)).unwrap().parse().unwrap();
         let prompts = document["messages"].as_array().unwrap().iter().filter(|message| message["type"] == "user");

@@ -254,7 +254,9 @@ fn check_finds_the_newest_conversation_and_says_so() {
 
 #[test]
 fn the_corpus_never_reads_over_full_and_reads_high_before_each_automatic_compaction() {
-    let Some(folder) = shared("corpus/claude") else { return };
+    let Some(folder) = shared("corpus/claude") else {
+        return;
+    };
     let mut before_compactions = Vec::new();
     for file in files_in(&folder, "jsonl") {
         let (world, content) = (World::new(), fs::read_to_string(&file).unwrap());

@@ -68,7 +68,9 @@ fn a_related_prompt_brings_back_four_in_five_cold_cards() {
 
 #[test]
 fn recall_is_silent_on_nineteen_in_twenty_real_prompts_about_other_things() {
-    let Some(folder) = shared("corpus/claude") else { return };
+    let Some(folder) = shared("corpus/claude") else {
+        return;
+    };
     let (world, mut halves) = (full_ledger(), [Share::default(), Share::default()]);
     let mut seen = BTreeSet::new();
     for (number, file) in files_in(&folder, "jsonl").iter().enumerate() {

@@ -119,7 +119,9 @@ impl Figures {
 
 #[test]
 fn the_digest_keeps_what_the_summaries_of_real_conversations_lost() {
-    let Some(folder) = shared("corpus/claude") else { return };
+    let Some(folder) = shared("corpus/claude") else {
+        return;
+    };
     let mut figures = Figures::default();
     files_in(&folder, "jsonl").iter().for_each(|file| figures.add(file));
     let Figures { compactions, prompts, refs, rescued, older } = figures;

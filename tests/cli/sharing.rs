@@ -122,7 +122,9 @@ fn the_kits_kinds_map_to_ours() {
 
 #[test]
 fn a_store_that_the_kit_wrote_is_imported_whole() {
-    let Some(path) = shared("kit-ledger/ledger.json") else { return };
+    let Some(path) = shared("kit-ledger/ledger.json") else {
+        return;
+    };
     let store: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
     assert_eq!(
         World::new().json(&["import", path.to_str().unwrap()])["new_cards"],

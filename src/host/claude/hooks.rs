@@ -66,8 +66,13 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
 
 /// Inside a subagent the payload names the parent's transcript; its own lies in a folder beside it.
 fn caller(payload: &Object) -> Caller {
-    let Some(agent) = payload.text("agent_id") else { return Caller::Main };
-    let parent = payload.text("transcript_path").filter(|_| !agent.contains(['/', '\\']));
+    let Some(agent) = payload.text("agent_id") else {
+        return Caller::Main;
+    };
+    if agent.contains(['/', '\\']) {
+        return Caller::Subagent { transcript: None };
+    }
+    let parent = payload.text("transcript_path");
     let own = |parent| PathBuf::from(parent).with_extension("").join("subagents").join(format!("agent-{agent}.jsonl"));
     Caller::Subagent { transcript: parent.map(own) }
 }

@@ -10,6 +10,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use super::json::{Object, Value};
+use super::wire::UUID_LENGTH;
 use super::{
     CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder,
 };
@@ -33,10 +34,9 @@ const PROFILE: Profile = Profile {
 
 /// The client cuts a project's folder name here and adds a hash.
 const MAX_SLUG: usize = 200;
-const UUID_LENGTH: usize = 36;
 
 fn config_dir(env: &Environment) -> Option<PathBuf> {
-    env.folder("CLAUDE_CONFIG_DIR", ".claude")
+    env.folder(setup::HOME_VARIABLE, ".claude")
 }
 
 impl Host for Claude {

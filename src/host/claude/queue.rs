@@ -28,14 +28,19 @@ impl Queue {
         match record.name("operation")? {
             "enqueue" => push_bounded(&mut self.waiting, content()),
             // It starts a turn of its own, and so gets a `user` record.
-            "dequeue" => drop(self.waiting.pop_front()),
+            "dequeue" => {
+                self.waiting.pop_front();
+            }
             // The person took it back into the prompt box.
             "popAll" => self.waiting.clear(),
             "remove" => {
                 let named = record.has("content").then(content);
                 let place = named.map_or(Some(0), |named| self.waiting.iter().position(|item| *item == named))?;
+                let prompt = self.waiting.remove(place)??;
                 // A client that gives a reason also writes an attachment that names the author.
-                let prompt = self.waiting.remove(place)?.filter(|_| !record.has("reason"))?;
+                if record.has("reason") {
+                    return None;
+                }
                 push_bounded(&mut self.delivered, fingerprint(&prompt));
                 return Some(prompt);
             }
@@ -47,9 +52,16 @@ impl Queue {
     /// Notes an attachment's prompt, and returns whether the queue has not delivered it already.
     pub fn is_news(&mut self, prompt: &str) -> bool {
         let stored = storable(prompt);
-        self.waiting.iter_mut().filter(|item| item.as_deref() == Some(&stored)).for_each(|item| *item = None);
+        for item in &mut self.waiting {
+            if item.as_deref() == Some(&stored) {
+                *item = None;
+            }
+        }
         let place = self.delivered.iter().position(|&known| known == fingerprint(&stored));
-        place.and_then(|place| self.delivered.remove(place)).is_none()
+        if let Some(place) = place {
+            self.delivered.remove(place);
+        }
+        place.is_none()
     }
 }
 
@@ -59,9 +71,10 @@ fn typed(content: String) -> Option<String> {
     // The client queues its own records of background tasks here too, as JSON.
     let is_record =
         serde_json::from_str::<serde::de::IgnoredAny>(&content).is_ok() && first_word.starts_with(['{', '[']);
-    authorship::typed_part(content, Provenance::Unstated)
-        .filter(|_| !is_command && !is_record)
-        .map(|prompt| storable(&prompt))
+    if is_command || is_record {
+        return None;
+    }
+    authorship::typed_part(content, Provenance::Unstated).map(|prompt| storable(&prompt))
 }
 
 fn storable(prompt: &str) -> String {

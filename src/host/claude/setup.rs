@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::environment::Environment;
 use crate::host::setup::{Places, Plugin, Roots, Scope, Servers, Setup, Shell, embed};
 
-const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+pub const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 pub const SETUP: Setup = Setup {
     client: "claude",

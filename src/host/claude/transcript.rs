@@ -9,7 +9,7 @@ use super::authorship::{self, Provenance};
 use super::queue::Queue;
 use crate::host::json::Object;
 use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage};
-use crate::text::secrets;
+
 use crate::time::Time;
 
 /// The client's own error messages pose as replies of this model.
@@ -83,16 +83,18 @@ impl ClaudeReader {
     }
 
     fn read_tool_call(&mut self, call: &Object) -> Option<Entry> {
-        let path =
-            || call.object("input").text("file_path").map(|path| secrets::redacted(crate::text::head(&path, 1024)));
+        let path = || call.object("input").text("file_path").map(|path| crate::host::authorship::file_name(&path));
         match call.name("name")? {
             "Read" => {
                 let path = path()?;
                 if self.open_reads.len() == MAX_OPEN_READS {
                     self.open_reads.remove(0);
                 }
-                self.open_reads
-                    .extend(call.name("id").filter(|id| id.len() < 128).map(|id| (format!("\"{id}\""), path.clone())));
+                self.open_reads.extend(
+                    call.name("id")
+                        .filter(|id| id.len() < crate::host::wire::MAX_ID_BYTES)
+                        .map(|id| (format!("\"{id}\""), path.clone())),
+                );
                 Some(Entry::FileRead { path, lines: None })
             }
             "Edit" | "MultiEdit" | "Write" => Some(Entry::FileEdited { path: path()? }),
@@ -111,7 +113,9 @@ impl ClaudeReader {
 }
 
 fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
-    let Some(prompt) = typed(&record.object("message"), "content", authorship::of_prompt(record)) else { return };
+    let Some(prompt) = typed(&record.object("message"), "content", authorship::of_prompt(record)) else {
+        return;
+    };
     if record.name("entrypoint").is_some_and(super::hooks::is_headless) {
         entries.push(Entry::Headless);
     }
@@ -153,7 +157,10 @@ pub fn gauge(record: &Object, subagent: bool) -> Option<Gauge> {
         _ if record.flag("isSidechain") && !subagent => None,
         "assistant" => {
             let body = record.object("message");
-            usage(record, &body).filter(|_| !is_synthetic(record, &body)).map(Gauge::Usage)
+            if is_synthetic(record, &body) {
+                return None;
+            }
+            usage(record, &body).map(Gauge::Usage)
         }
         "system" => compaction(record).map(Gauge::Compaction),
         // The oldest clients write a summary and no boundary.
@@ -176,7 +183,8 @@ fn usage(record: &Object, body: &Object) -> Option<Usage> {
 /// The input of one request, cached or not, unless that is nothing.
 pub fn input_tokens(usage: &Object) -> Option<u64> {
     let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    Some(parts.iter().filter_map(|part| usage.number(part)).fold(0, u64::saturating_add)).filter(|&sum| sum > 0)
+    let sum = parts.iter().filter_map(|part| usage.number(part)).fold(0, u64::saturating_add);
+    (sum > 0).then_some(sum)
 }
 
 fn compaction(record: &Object) -> Option<Compaction> {
@@ -187,7 +195,10 @@ fn compaction(record: &Object) -> Option<Compaction> {
     Some(Compaction {
         id: record.text("uuid").or_else(|| record.text("timestamp")).unwrap_or_default(),
         time: time(record),
-        automatic_at: details.number("preTokens").filter(|_| details.name("trigger") == Some("auto")),
+        automatic_at: match details.name("trigger") {
+            Some("auto") => details.number("preTokens"),
+            _ => None,
+        },
     })
 }
 

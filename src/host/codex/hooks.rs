@@ -1,7 +1,7 @@
 //! Codex's hook payloads and replies.
 
 use crate::host::json::Object;
-use crate::host::wire::{self, Refusal};
+use crate::host::wire::{self, Refusal, UUID_LENGTH};
 use crate::host::{Caller, Event, HookPoint, Reply, Session, TrustedText};
 
 /// A subagent's hooks name the parent's session but the subagent's own rollout.
@@ -11,7 +11,6 @@ fn is_subagent(payload: &Object) -> bool {
 
 /// The agent behind `/review` has no id. Only its rollout's name, which ends in a UUID, gives it away.
 fn is_reviewer(payload: &Object) -> bool {
-    const UUID_LENGTH: usize = 36;
     let is_uuid = |id: &str| id.len() == UUID_LENGTH && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     let session = payload.name("session_id").unwrap_or_default();
     let path = payload.name("transcript_path").and_then(|path| path.strip_suffix(".jsonl")).unwrap_or_default();
@@ -39,7 +38,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::Prompt => Some(wire::prompt(payload, mentioned_skills)),
         HookPoint::Stop => {
             // The reply is already in the rollout, where its author is certain. `--ephemeral` keeps none.
-            let reply = payload.text("last_assistant_message").filter(|_| !payload.has("transcript_path"));
+            let reply = if payload.has("transcript_path") { None } else { payload.text("last_assistant_message") };
             Some(Event::Stop {
                 reply: reply.map(TrustedText::of_assistant),
                 continued: payload.flag("stop_hook_active"),

@@ -36,7 +36,7 @@ const REPORTED_PERCENT: u64 = 95;
 const COMPACTION_PERCENT: u64 = 90;
 
 fn config_dir(env: &Environment) -> Option<PathBuf> {
-    env.folder("CODEX_HOME", ".codex")
+    env.folder(setup::SETUP.home_variable, ".codex")
 }
 
 impl Host for Codex {
@@ -62,7 +62,10 @@ impl Host for Codex {
 
     fn recognise(&self, record: &Object, _path: &Path) -> Option<Origin> {
         let header = record.object("payload");
-        match record.name("type").filter(|_| record.has("payload"))? {
+        if !record.has("payload") {
+            return None;
+        }
+        match record.name("type")? {
             "session_meta" => Some(Origin { session: header.text("id"), folder: header.text("cwd").map(Into::into) }),
             // Without a folder, backfill would take a rollout with a damaged header for any project's.
             "turn_context" => Some(Origin { session: None, folder: header.text("cwd").map(Into::into) }),
@@ -114,7 +117,10 @@ impl Host for Codex {
 /// The tokens at which the person told the client to compact.
 fn chosen_limit(settings: &str) -> Option<u64> {
     const KEY: &str = "model_auto_compact_token_limit";
-    let settings = text::without_bom(Some(settings).filter(|settings| settings.contains(KEY))?);
+    if !settings.contains(KEY) {
+        return None;
+    }
+    let settings = text::without_bom(settings);
     let limit = settings.parse::<toml_edit::DocumentMut>().ok()?.get(KEY)?.as_integer()?;
     u64::try_from(limit).ok().filter(|&limit| limit > 0)
 }

@@ -17,7 +17,6 @@ use crate::time::Time;
 
 /// A rollback of more turns than this takes back only this many.
 const MAX_ROLLBACK: usize = 32;
-const MAX_ID_BYTES: usize = 128;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -84,7 +83,9 @@ impl Reader for CodexReader {
         let mut types = glimpse::names(&TYPE, head);
         match (types.next(), types.next()) {
             (Some("compacted"), _) => {
-                let Some(timestamp) = glimpse::names(&TIMESTAMP, head).next() else { return false };
+                let Some(timestamp) = glimpse::names(&TIMESTAMP, head).next() else {
+                    return false;
+                };
                 entries.push(Entry::Compaction(compaction(timestamp)));
             }
             (Some("response_item"), Some("custom_tool_call_output")) => entries.extend(tools::files_edited(head)),
@@ -150,7 +151,9 @@ impl CodexReader {
             }
             (Form::Legacy, "agent_message") => self.reply(body.text("message")?),
             (Form::Legacy, "token_count") => return usage(&body).map(Entry::Usage),
-            (Form::Legacy, "thread_rolled_back") => return self.roll_back(body.number("num_turns")?),
+            (Form::Legacy, "thread_rolled_back") => {
+                return self.roll_back(body.number("num_turns")?);
+            }
             (_, other) => {
                 self.follow(other, record, &body);
                 None
@@ -164,8 +167,7 @@ impl CodexReader {
         match event {
             "task_started" => {
                 let own = record.number("ordinal");
-                let ordinal;
-                (ordinal, self.history) = match self.history {
+                let (ordinal, history) = match self.history {
                     // After a rewind to the very start, the client writes its settings before the first turn.
                     History::Empty => {
                         (own.and(Some(0)), if own == Some(1) { History::First } else { History::Branched })
@@ -174,6 +176,7 @@ impl CodexReader {
                     History::Replaces(ordinal) => (Some(ordinal), History::Branched),
                     History::Branched => (None, History::Branched),
                 };
+                self.history = history;
                 self.turn = Some(Turn { id: short_id(body, "turn_id"), ordinal, has_prompt: false });
             }
             "task_complete" | "turn_aborted" => {
@@ -213,12 +216,11 @@ impl CodexReader {
         let mut parent = None;
         if is_prompt && !mid_turn {
             // A legacy rollout records its rewinds, and a prompt there is known by its id.
-            parent = self
-                .turn
-                .as_ref()
-                .and_then(|turn| turn.ordinal)
-                .filter(|_| form == Form::Item)
-                .map(|ordinal| ordinal.to_string());
+            if form == Form::Item
+                && let Some(turn) = &self.turn
+            {
+                parent = turn.ordinal.map(|ordinal| ordinal.to_string());
+            }
             self.prompts.extend(id.clone());
             self.prompts.drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
@@ -237,7 +239,7 @@ impl CodexReader {
 }
 
 fn short_id(holder: &Object, key: &str) -> Option<String> {
-    holder.text(key).filter(|id| id.len() <= MAX_ID_BYTES)
+    holder.text(key).filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
 }
 
 /// The text of the parts of one `kind` in a message's content.

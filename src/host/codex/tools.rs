@@ -22,7 +22,9 @@ pub fn files_read(head: &[u8]) -> Vec<Entry> {
 /// `apply_patch` lists what it changed, as lines such as `M src/lib.rs` inside a JSON string.
 pub fn files_edited(end: &[u8]) -> Vec<Entry> {
     static APPLIED: LazyLock<Finder> = LazyLock::new(|| Finder::new("Success. Updated the following files:"));
-    let Some(list) = glimpse::after(&APPLIED, end).next() else { return Vec::new() };
+    let Some(list) = glimpse::after(&APPLIED, end).next() else {
+        return Vec::new();
+    };
     let list = String::from_utf8_lossy(list);
     // The last piece is what follows the list, or a line that the glimpse cut short.
     let lines = list.rsplit_once("\\n").map_or("", |(whole, _)| whole).split("\\n").skip(1);

@@ -13,7 +13,6 @@ use crate::time::Time;
 
 /// What the client has the model say after a summary. The summary's own tag is up to the model.
 pub const SUMMARY_ACCEPTED: &str = "Got it. Thanks for the additional context!";
-const MAX_ID_BYTES: usize = 128;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -64,14 +63,19 @@ impl Reader for GeminiReader {
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
         if is_header(record) {
             self.is_untrusted |= record.has("kind") && record.name("kind") != Some("main");
-            record.get("messages").items().for_each(|message| self.read_message(&message.object(), entries));
+            for message in record.get("messages").items() {
+                self.read_message(&message.object(), entries);
+            }
         } else if ["$set", "$patch", "$rewindTo"].iter().any(|control| record.has(control)) {
             if record.object("$patch").has("removeIds") {
                 entries.extend(self.confirm_summary());
             }
             self.rewrite = record.object("$set").has("sessionId").then_some(Rewrite::Opened);
-            let rewind = record.text("$rewindTo").filter(|_| !self.is_untrusted);
-            entries.extend(rewind.map(|message| Entry::Rewind { message }));
+            if let Some(message) = record.text("$rewindTo")
+                && !self.is_untrusted
+            {
+                entries.push(Entry::Rewind { message });
+            }
         } else {
             self.read_message(record, entries);
         }
@@ -105,7 +109,9 @@ impl GeminiReader {
     }
 
     fn confirm_summary(&mut self) -> Option<Entry> {
-        let Rewrite::Summarised(id, time) = self.rewrite.replace(Rewrite::Replaying)? else { return None };
+        let Rewrite::Summarised(id, time) = self.rewrite.replace(Rewrite::Replaying)? else {
+            return None;
+        };
         Some(Entry::Compaction(Compaction { id: id.unwrap_or_default(), time, automatic_at: None }))
     }
 
@@ -114,7 +120,9 @@ impl GeminiReader {
         if id.is_none() || id != self.reply.id {
             self.reply = Progress { id, ..Progress::default() };
         }
-        if let Some(usage) = usage(record).filter(|_| !self.reply.has_usage) {
+        if let Some(usage) = usage(record)
+            && !self.reply.has_usage
+        {
             self.reply.has_usage = true;
             entries.push(Entry::Usage(usage));
         }
@@ -138,7 +146,7 @@ pub fn is_header(record: &Object) -> bool {
 }
 
 fn id(record: &Object) -> Option<String> {
-    record.text("id").filter(|id| id.len() <= MAX_ID_BYTES)
+    record.text("id").filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
 }
 
 fn time(record: &Object) -> Option<Time> {
@@ -189,7 +197,10 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
 
 /// A hook's text is a part of the prompt, or the end of a tool's result. The client escapes it.
 pub fn injected(record: &Object) -> Option<String> {
-    let parts = record.get("content").items().map(Value::object).filter(|_| record.name("type") == Some("user"));
+    if record.name("type") != Some("user") {
+        return None;
+    }
+    let parts = record.get("content").items().map(Value::object);
     let texts = parts.filter_map(|part| {
         part.text("text").or_else(|| part.object("functionResponse").object("response").text("output"))
     });

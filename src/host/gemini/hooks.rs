@@ -38,7 +38,9 @@ pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
         HookPoint::AfterTool => ("AfterTool", reply.context.clone(), None),
         HookPoint::Gate => ("BeforeTool", None, reply.refusal.clone()),
         HookPoint::Stop => ("AfterAgent", None, reply.refusal.clone()),
-        HookPoint::PreCompact | HookPoint::SessionEnd | HookPoint::Kickoff | HookPoint::Module => return None,
+        HookPoint::PreCompact | HookPoint::SessionEnd | HookPoint::Kickoff | HookPoint::Module => {
+            return None;
+        }
     };
     // The client runs the tool in spite of a `permissionDecision`.
     let word = if point == HookPoint::Stop { "block" } else { "deny" };

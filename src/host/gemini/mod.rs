@@ -31,7 +31,7 @@ const PROFILE: Profile = Profile {
 
 /// `GEMINI_CLI_HOME` stands for the home directory, not for the folder in it.
 fn config_dir(env: &Environment) -> Option<PathBuf> {
-    Some(env.folder("GEMINI_CLI_HOME", "")?.join(".gemini"))
+    Some(env.folder(setup::SETUP.home_variable, "")?.join(".gemini"))
 }
 
 impl Host for Gemini {
@@ -48,7 +48,10 @@ impl Host for Gemini {
         let headless = env.var("GEMINI_SESSION_ID").and_then(|_| probe::is_headless(env));
         let common = wire::session(payload);
         // On resume the start hook names a stub, which the client then drops for the real file.
-        let transcript = common.transcript.filter(|_| payload.name("source") != Some("resume"));
+        let transcript = match payload.name("source") {
+            Some("resume") => None,
+            _ => common.transcript,
+        };
         Session { headless, transcript, ..common }
     }
 
@@ -97,7 +100,9 @@ impl Host for Gemini {
     }
 
     fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder> {
-        let Some(config) = config_dir(env) else { return Vec::new() };
+        let Some(config) = config_dir(env) else {
+            return Vec::new();
+        };
         let chats = |name| TranscriptFolder { parent: config.join("tmp").join(name), prefix: "chats".to_owned() };
         probe::folder_names(&config, project).into_iter().map(chats).collect()
     }

@@ -19,7 +19,10 @@ pub fn capacity(model: &str, reported: Option<u64>, settings: &str) -> Capacity 
 /// `model.compressionThreshold`, a fraction of the window, in a file that may have comments.
 fn chosen_threshold(settings: &str) -> Option<f64> {
     const KEY: &str = "compressionThreshold";
-    let settings = text::without_bom(Some(settings).filter(|settings| settings.contains(KEY))?);
+    if !settings.contains(KEY) {
+        return None;
+    }
+    let settings = text::without_bom(settings);
     let settings: serde_json::Value = jsonc_parser::parse_to_serde_value(settings, &Default::default()).ok()?;
     settings["model"][KEY].as_f64().filter(|&fraction| fraction > 0.0).map(|fraction| fraction.min(1.0))
 }

@@ -126,7 +126,9 @@ pub fn remove_step(json: &Json) -> Option<String> {
 
 /// The groups of an event, if the file lists it and they have the right types.
 fn groups<'a>(json: &'a Json, event: &str) -> Result<Option<&'a Node>, Fault> {
-    let Some(&list) = json.trail(&[HOOKS, event])?.get(2) else { return Ok(None) };
+    let Some(&list) = json.trail(&[HOOKS, event])?.get(2) else {
+        return Ok(None);
+    };
     json.expect(list, &Shape::Array, &format!("{event:?}"))?;
     for group in list.items() {
         json.expect(group, &Shape::Object, &format!("an item of {event:?}"))?;

@@ -116,7 +116,10 @@ impl<'a> Json<'a> {
         let bare = without_comments(text);
         let Some(value) = parsed.value else {
             let stray = bare.find(|c| !BLANKS.contains(&c));
-            return stray.map_or(Ok(None), |at| Err(Fault::at(text, at, "Unexpected character")));
+            return match stray {
+                Some(at) => Err(Fault::at(text, at, "Unexpected character")),
+                None => Ok(None),
+            };
         };
         serde_json::from_str::<serde::de::IgnoredAny>(&bare).map_err(|error| {
             let cause = error.to_string();
@@ -134,7 +137,8 @@ impl<'a> Json<'a> {
 
     /// The root and the nodes that `keys` lead through, as far as they exist. All but the last must be objects.
     pub fn trail(&self, keys: &[&str]) -> Result<Vec<&Node>, Fault> {
-        let (mut trail, mut parent) = (vec![&self.root], &self.root);
+        let mut trail = vec![&self.root];
+        let mut parent = &self.root;
         for &key in keys {
             self.expect(parent, &Shape::Object, &format!("{:?}", parent.key.as_deref().unwrap_or_default()))?;
             let mut found = parent.children.iter().filter(|child| child.key.as_deref() == Some(key));
@@ -172,7 +176,8 @@ impl<'a> Json<'a> {
     /// The text with one more member or item at the end of `parent`.
     pub fn append(&self, parent: &Node, key: Option<&str>, value: &Value) -> String {
         let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
-        let (close, newline) = (parent.span.end - 1, super::newline(self.text));
+        let close = parent.span.end - 1;
+        let newline = super::newline(self.text);
         let Some(last) = parent.children.last() else {
             let inside = parent.span.start + 1..close;
             if !self.root.children.is_empty() && !self.text[self.root.span.clone()].contains('\n') {
@@ -200,7 +205,9 @@ impl<'a> Json<'a> {
     /// The text without the last node of `trail`, which starts at the root, and without the
     /// containers that held nothing else.
     pub fn remove(&self, trail: &[&Node]) -> String {
-        let [.., parent, node] = trail else { return self.text.to_owned() };
+        let [.., parent, node] = trail else {
+            return self.text.to_owned();
+        };
         let inside = parent.span.start + 1..parent.span.end - 1;
         let before = parent.children.iter().rfind(|child| child.span.end <= node.start);
         let after = parent.children.iter().find(|child| child.start >= node.span.end);
@@ -284,7 +291,8 @@ impl<'a> Json<'a> {
 
 /// The text with a space for each byte of a comment. Line breaks stay.
 fn without_comments(text: &str) -> String {
-    let (mut bare, mut rest) = (String::with_capacity(text.len()), text);
+    let mut bare = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(start) = rest.find(['"', '/']) {
         bare.push_str(&rest[..start]);
         rest = &rest[start..];
@@ -318,7 +326,8 @@ fn without_comments(text: &str) -> String {
 /// The stand-in has the same length, so every position holds for the real text.
 fn without_lone_surrogates(text: &str) -> String {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut masked, mut from) = (text.to_owned(), 0);
+    let mut masked = text.to_owned();
+    let mut from = 0;
     while let Some(found) = text.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         let at = from + found;
         from = at + 2;

@@ -72,7 +72,9 @@ impl Editor {
     /// The text with our entries, each once and up to date. A place that another holds is left to them.
     pub fn add(&self, text: &str) -> Result<String, Fault> {
         // Check for all entries first, so that a fault's line is that of the untouched text.
-        self.entries.iter().try_for_each(|entry| self.holder(entry, text).map(drop))?;
+        for entry in &self.entries {
+            self.holder(entry, text)?;
+        }
         self.settle(text, |entry, text| match entry {
             Entry::TomlServer(server) => server.add(text),
             _ => match Json::parse(text, self.comments)? {
@@ -87,7 +89,10 @@ impl Editor {
     pub fn remove(&self, text: &str) -> Result<String, Fault> {
         self.settle(text, |entry, text| match entry {
             Entry::TomlServer(server) => server.remove(text),
-            _ => Json::parse(text, self.comments)?.map_or(Ok(None), |json| entry.remove_step(&json)),
+            _ => match Json::parse(text, self.comments)? {
+                Some(json) => entry.remove_step(&json),
+                None => Ok(None),
+            },
         })
     }
 
@@ -95,7 +100,10 @@ impl Editor {
         let text = crate::text::without_bom(text);
         match entry {
             Entry::TomlServer(server) => server.holder(text),
-            _ => Json::parse(text, self.comments)?.map_or(Ok(Holder::Nobody), |json| entry.holder(&json)),
+            _ => match Json::parse(text, self.comments)? {
+                Some(json) => entry.holder(&json),
+                None => Ok(Holder::Nobody),
+            },
         }
     }
 
@@ -132,7 +140,7 @@ impl Entry {
             node.get("command").and_then(Node::text).unwrap_or_default()
         }
         Ok(Holder::of(match self {
-            Self::Hooks(_) => hooks::ours(json).next().map(|_| true),
+            Self::Hooks(_) => hooks::ours(json).next().is_some().then_some(true),
             Self::StatusLine { .. } => node.map(|node| command::is_status_line(command(node))),
             _ => node.map(|node| {
                 let args = node.get("args").map_or(&[][..], Node::items);
@@ -156,7 +164,9 @@ impl Entry {
             Holder::Us => {
                 let present = json.trail(&keys)?[keys.len()].value();
                 let stale = fields.as_object().into_iter().flatten().find(|(key, value)| present[key] != **value);
-                let Some((key, value)) = stale else { return Ok(None) };
+                let Some((key, value)) = stale else {
+                    return Ok(None);
+                };
                 keys.push(key);
                 json.set(&keys, value).map(Some)
             }

@@ -109,7 +109,8 @@ fn one_group_becomes_two_for_the_same_hook_and_both_come_out() {
         let hooks = matchers.iter().map(|matcher| hook("PreToolUse", HookPoint::Gate, Some(matcher)));
         Editor { entries: vec![Entry::Hooks(hooks.collect())], comments: false }
     };
-    let (two, other) = (gates(&["Skill", "tool"]), r#"{"hooks": {"PreToolUse": [{"hooks": []}]}}"#);
+    let two = gates(&["Skill", "tool"]);
+    let other = r#"{"hooks": {"PreToolUse": [{"hooks": []}]}}"#;
     let fresh = two.add(other).unwrap();
     let matchers = Vec::from_iter(hooks_in(&fresh, false).unwrap().into_iter().filter_map(|hook| hook.matcher));
     assert_eq!(matchers, ["Skill", "tool"]);

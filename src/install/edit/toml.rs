@@ -28,7 +28,8 @@ impl Server {
     pub fn add(&self, text: &str) -> Step {
         let fields =
             [("command", Value::from(&self.launch.command)), ("args", Array::from_iter(&self.launch.args).into())];
-        let (document, newline) = (parse(text)?, super::newline(text));
+        let document = parse(text)?;
+        let newline = super::newline(text);
         let Some(entry) = self.entry(&document, text)? else {
             let lists = self.lists.iter().map(|(key, items)| (*key, Array::from_iter(items.iter().copied()).into()));
             let lines = fields.into_iter().chain(lists).map(|(key, value)| format!("{key} = {value}{newline}"));
@@ -36,7 +37,10 @@ impl Server {
                 newline.repeat(usize::from(!text.is_empty()) + usize::from(!text.is_empty() && !text.ends_with('\n')));
             return Ok(Some(format!("{text}{gap}[{}.{APP}]{newline}{}", self.table, String::from_iter(lines))));
         };
-        let stale = fields.iter().filter(|_| is_ours(entry)).find_map(|(key, wanted)| {
+        if !is_ours(entry) {
+            return Ok(None);
+        }
+        let stale = fields.iter().find_map(|(key, wanted)| {
             let present = entry.get(key)?.as_value()?;
             (words(present) != words(wanted)).then_some((present.span()?, wanted))
         });
@@ -45,7 +49,9 @@ impl Server {
 
     pub fn remove(&self, text: &str) -> Step {
         let document = parse(text)?;
-        let Some(entry) = self.entry(&document, text)?.filter(|entry| is_ours(entry)) else { return Ok(None) };
+        let Some(entry) = self.entry(&document, text)?.filter(|entry| is_ours(entry)) else {
+            return Ok(None);
+        };
         let mut lines = Vec::new();
         collect_lines(entry, text, &mut lines);
         lines.sort_by_key(|line| line.start);
@@ -64,9 +70,12 @@ impl Server {
     }
 
     fn entry<'a>(&self, document: &'a Document<&str>, text: &str) -> Result<Option<&'a Item>, Fault> {
-        let Some(servers) = document.get(self.table) else { return Ok(None) };
+        let Some(servers) = document.get(self.table) else {
+            return Ok(None);
+        };
         let table = servers.as_table().ok_or_else(|| {
-            let (name, kind) = (self.table, servers.type_name());
+            let name = self.table;
+            let kind = servers.type_name();
             let cause = format!("{name:?} has the type {kind}, but should be tables such as [{name}.NAME]");
             Fault::at(text, servers.span().unwrap_or_default().start, cause)
         })?;
@@ -100,8 +109,14 @@ fn collect_lines(item: &Item, text: &str, lines: &mut Vec<Range<usize>>) {
         value => return lines.extend(value.span().map(whole)),
     };
     for table in tables {
-        let header = table.span().filter(|_| !table.is_implicit() && !table.is_dotted());
-        lines.extend(header.map(|span| whole(span.start..span.start)));
-        TableLike::iter(table).for_each(|(_, child)| collect_lines(child, text, lines));
+        if let Some(header) = table.span()
+            && !table.is_implicit()
+            && !table.is_dotted()
+        {
+            lines.push(whole(header.start..header.start));
+        }
+        for (_, child) in TableLike::iter(table) {
+            collect_lines(child, text, lines);
+        }
     }
 }

@@ -25,7 +25,8 @@ impl ContextLedger {
         let project = &self.workspace.project;
         let anchor =
             if kind == Kind::FileRef { RefResolver::new(project).anchor(&text, true) } else { Anchor::default() };
-        let (branch, transaction) = (project.branch(), self.store.begin()?);
+        let branch = project.branch();
+        let transaction = self.store.begin()?;
         let attribution =
             Attribution { author, turn: self.writer().turn_at(self.now(), true)?, branch, ..self.person() };
         let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");

@@ -26,7 +26,8 @@ pub struct Imported {
 impl ContextLedger {
     /// Stores cards unpinned and untrusted. Those without a time get `undated`.
     pub(crate) fn import(&self, cards: &[Portable], undated: Time) -> Result<Imported> {
-        let (mut imported, transaction) = (Imported::default(), self.store.begin()?);
+        let mut imported = Imported::default();
+        let transaction = self.store.begin()?;
         for card in cards {
             let before = self.store.marks()?.card;
             match self.import_one(card, undated, before)? {
@@ -36,7 +37,8 @@ impl ContextLedger {
             }
             self.store.yield_if_due()?;
         }
-        transaction.commit().map(|()| imported)
+        transaction.commit()?;
+        Ok(imported)
     }
 
     /// Returns the stored card, and whether the file closed it.

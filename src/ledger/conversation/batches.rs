@@ -42,16 +42,28 @@ impl<'a> Batches<'a> {
         let (sender, receiver) = mpsc::sync_channel(1);
         let read_ahead = thread::scope(|scope| {
             let batches = &mut self;
-            let read = move || batches.all(|batch| sender.send(batch).is_ok());
-            thread::Builder::new().spawn_scoped(scope, read).map(|_| consume(&mut receiver.into_iter()))
+            let read = move || {
+                for batch in batches {
+                    if sender.send(batch).is_err() {
+                        break;
+                    }
+                }
+            };
+            thread::Builder::new().spawn_scoped(scope, read).ok()?;
+            Some(consume(&mut receiver.into_iter()))
         });
-        // At its limit of threads, a process still harvests.
-        read_ahead.unwrap_or_else(|_| consume(&mut self))
+        match read_ahead {
+            Some(outcome) => outcome,
+            // At its limit of threads, a process still harvests.
+            None => consume(&mut self),
+        }
     }
 
     fn read(&mut self) -> Result<Batch> {
-        let (start, mut items) = (self.forward.offset, 0);
-        let (mut of_record, mut entries) = (Vec::new(), Vec::new());
+        let start = self.forward.offset;
+        let mut items = 0;
+        let mut of_record = Vec::new();
+        let mut entries = Vec::new();
         while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
             self.is_finished = !self.forward.read(&mut of_record)?;
             for entry in of_record.drain(..).map(|entry| entry.map_text(HarvestedText::from)) {
@@ -68,6 +80,11 @@ impl Iterator for Batches<'_> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        (!self.is_finished).then(|| self.read().inspect_err(|_| self.is_finished = true))
+        if self.is_finished {
+            return None;
+        }
+        let batch = self.read();
+        self.is_finished |= batch.is_err();
+        Some(batch)
     }
 }

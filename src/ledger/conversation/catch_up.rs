@@ -46,7 +46,8 @@ impl ContextLedger {
         let before = self.store.marks()?.card;
         locked.catch_up_as(era)?;
         let added = self.store.marks()?.card - before;
-        locked.commit().map(|_| added.max(0) as u64)
+        locked.commit()?;
+        Ok(added.max(0) as u64)
     }
 
     /// Catches up on recent conversations other than `but`, whose last turn no hook may have seen.
@@ -63,7 +64,9 @@ impl ContextLedger {
             };
             for candidate in recent.iter().filter_map(known).chain(listed) {
                 let is_same = |other: &Known| other.session == candidate.session;
-                let Ok(file) = candidate.transcript.metadata() else { continue };
+                let Ok(file) = candidate.transcript.metadata() else {
+                    continue;
+                };
                 let stored = match recent.iter().find(|conversation| conversation.session == candidate.session) {
                     Some(conversation) => Some(conversation.cursor.offset),
                     None => self
@@ -77,19 +80,26 @@ impl ContextLedger {
                 }
             }
         }
-        behind.iter().rev().map(|known| self.harvest_known(known, Era::Present)).sum()
+        let mut new_cards = 0;
+        for known in behind.iter().rev() {
+            new_cards += self.harvest_known(known, Era::Present)?;
+        }
+        Ok(new_cards)
     }
 
     /// A transcript that can no longer be read gives nothing, and does not stop the others.
     pub(in crate::ledger) fn harvest_known(&self, known: &Known, era: Era) -> Result<u64> {
         let project = self.workspace.project_at(&known.folder).unwrap_or_else(|| self.workspace.project.clone());
-        let Ok(host) = host::named(&known.host) else { return Ok(0) };
-        self.harvest_as(&project, host, Some(known.session.clone()), &known.transcript, era).or_else(
-            |error| match error {
-                Error::Io { .. } => Ok(0).inspect(|_| self.workspace.log.failure("error", &error)),
-                error => Err(error),
-            },
-        )
+        let Ok(host) = host::named(&known.host) else {
+            return Ok(0);
+        };
+        match self.harvest_as(&project, host, Some(known.session.clone()), &known.transcript, era) {
+            Err(error @ Error::Io { .. }) => {
+                self.workspace.log.failure("error", error);
+                Ok(0)
+            }
+            outcome => outcome,
+        }
     }
 
     /// Harvests a past conversation, and returns how many new cards it gave.

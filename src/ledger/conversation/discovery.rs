@@ -1,8 +1,9 @@
 //! Finds transcripts where the hosts keep them, for conversations that no hook has named.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::host::{self, Host, TranscriptFolder};
 use crate::ledger::Workspace;
@@ -10,7 +11,7 @@ use crate::project::Project;
 use crate::transcript::Transcript;
 
 /// No host nests its transcripts deeper.
-const MAX_DEPTH: usize = 5;
+const MAX_DEPTH: usize = 6;
 
 /// A past conversation of this project.
 pub struct Found {
@@ -70,15 +71,9 @@ impl Workspace {
 }
 
 fn files_in(folder: &TranscriptFolder) -> Vec<PathBuf> {
-    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    let tops = entries(&folder.parent).filter(|entry| entry.file_name().to_string_lossy().starts_with(&folder.prefix));
-    let (mut open, mut files): (Vec<_>, _) = (tops.map(|entry| (entry.path(), 0)).collect(), Vec::new());
-    while let Some((path, depth)) = open.pop() {
-        if path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json") {
-            files.push(path);
-        } else if depth < MAX_DEPTH {
-            open.extend(entries(&path).map(|entry| (entry.path(), depth + 1)));
-        }
-    }
-    files
+    let is_wanted =
+        |entry: &DirEntry| entry.depth() != 1 || entry.file_name().to_string_lossy().starts_with(&folder.prefix);
+    let walk = WalkDir::new(&folder.parent).min_depth(1).max_depth(MAX_DEPTH).follow_links(true);
+    let paths = walk.into_iter().filter_entry(is_wanted).flatten().map(DirEntry::into_path);
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json")).collect()
 }

@@ -67,7 +67,8 @@ impl ContextLedger {
     pub(crate) fn report_ready(&self, selected: &Selected, ready: &HandoffReport) -> Result<StoredHandoff> {
         let mut locked = self.lock_conversation(selected.host, &selected.session)?;
         let handoff = locked.report_ready(ready)?;
-        locked.commit().map(|_| handoff)
+        locked.commit()?;
+        Ok(handoff)
     }
 
     /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write it.
@@ -100,7 +101,8 @@ impl ContextLedger {
 
     /// Writes `handoff.path` and no other file, and follows no link on the way.
     fn write_handoff_file(&self, content: &str) -> Result<()> {
-        let (root, relative) = (&self.workspace.project.root, Path::new(&self.workspace.settings.handoff_path));
+        let root = &self.workspace.project.root;
+        let relative = Path::new(&self.workspace.settings.handoff_path);
         if let Some(link) =
             relative.ancestors().find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
         {
@@ -110,7 +112,9 @@ impl ContextLedger {
             ));
         }
         let path = root.join(relative);
-        path.parent().map_or(Ok(()), files::create_private_dir)?;
+        if let Some(folder) = path.parent() {
+            files::create_private_dir(folder)?;
+        }
         files::replace(&path, secrets::redacted(content).as_bytes())
     }
 }
@@ -155,9 +159,14 @@ impl LockedConversation<'_> {
         }
         let usual = &ledger.workspace.settings.handoff_path;
         let given = ready.text.as_deref().filter(|text| !text.trim().is_empty());
-        given.map_or(Ok(()), |text| ledger.write_handoff_file(text))?;
-        let (path, text) =
-            ledger.read_handoff_file(ready.path.as_ref().filter(|_| given.is_none()).unwrap_or(usual))?;
+        let path = match given {
+            Some(text) => {
+                ledger.write_handoff_file(text)?;
+                usual
+            }
+            None => ready.path.as_ref().unwrap_or(usual),
+        };
+        let (path, text) = ledger.read_handoff_file(path)?;
         let mut handoff = StoredHandoff {
             id: 0,
             conversation: self.conversation.id,
@@ -207,7 +216,9 @@ impl LockedConversation<'_> {
     /// The person has typed, so the saved handoff that this conversation got is now its own.
     pub fn use_up_offer(&mut self) -> Result<()> {
         let state = &mut self.conversation.state;
-        let Some(id) = state.offered_handoff.take() else { return Ok(()) };
+        let Some(id) = state.offered_handoff.take() else {
+            return Ok(());
+        };
         state.handoff_id = Some(id);
         self.ledger.store.set_waiting(id, false)
     }

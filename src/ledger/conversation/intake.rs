@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::harvested_text::{HarvestedText, text_hash};
 use crate::card::{Author, CardId};
+use crate::digest::LAST_REPLY_CHARS;
 use crate::error::Result;
 use crate::harvest::Harvest;
 use crate::host::{Compaction, Entry, Message, Usage};
@@ -17,7 +18,6 @@ use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
 use crate::time::Time;
 
-const LAST_REPLY_CHARS: usize = 400;
 /// The lists in a conversation's state are cut to this length.
 const MAX_REMEMBERED: usize = 32;
 
@@ -54,7 +54,10 @@ impl<'a> Intake<'a> {
     }
 
     pub fn plot_fill(&mut self, conversation: &Conversation) -> Result<()> {
-        self.fill.take().map_or(Ok(()), |tokens| self.plot(conversation, PointKind::Fill, Some(tokens)))
+        if let Some(tokens) = self.fill.take() {
+            self.plot(conversation, PointKind::Fill, Some(tokens))?;
+        }
+        Ok(())
     }
 
     fn plot(&self, conversation: &Conversation, kind: PointKind, tokens: Option<u64>) -> Result<()> {
@@ -121,20 +124,25 @@ impl<'a> Intake<'a> {
         }
         let attribution =
             Attribution { message: message.id, ..self.attribution(conversation, author, self.time(conversation))? };
-        self.apply(conversation, message.text.harvest, &attribution, &settled).map(drop)
+        self.apply(conversation, message.text.harvest, &attribution, &settled)?;
+        Ok(())
     }
 
     /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
     /// returns the cards that it had its say on then.
     fn count_message(&self, conversation: &mut Conversation, message: &Message<HarvestedText>) -> Vec<CardId> {
-        let (hash, found) = (message.text.hash, &message.text.harvest);
-        let (intake, activity) = (&mut conversation.state.intake, &mut conversation.state.activity);
+        let hash = message.text.hash;
+        let found = &message.text.harvest;
+        let intake = &mut conversation.state.intake;
+        let activity = &mut conversation.state.activity;
         intake.messages += 1;
         intake.last_time = message.time.or(intake.last_time);
         activity.large_blocks += found.large_blocks;
         let mut settled = Vec::new();
         if message.text.author == Author::User {
-            (intake.last_prompt, intake.last_reply, intake.is_answered) = (Some(hash), None, false);
+            intake.last_prompt = Some(hash);
+            intake.last_reply = None;
+            intake.is_answered = false;
         } else {
             if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
                 intake.early_replies.remove(place);
@@ -236,8 +244,10 @@ impl<'a> Intake<'a> {
         let store = &self.ledger.store;
         let is_new =
             store.mark_seen(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
-        let point = store.seen(key_in(conversation, "before", message))?.filter(|_| is_new);
-        point.map_or(Ok(()), |(_, marks)| self.rewind(conversation, marks))
+        if is_new && let Some((_, marks)) = store.seen(key_in(conversation, "before", message))? {
+            self.rewind(conversation, marks)?;
+        }
+        Ok(())
     }
 
     fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files;
 use crate::host::{Gauge, Host, Session};
 use crate::ledger::{ContextLedger, LockedConversation, Selected, Workspace};
@@ -71,7 +71,8 @@ impl Workspace {
         let host_settings = String::from_utf8_lossy(host_settings.as_deref().unwrap_or_default());
         let capacity = host.capacity(history.model(), history.reported_window(), &self.env, &host_settings);
         // An estimate is no proof of a larger window.
-        let limits = history.limits(tokens.filter(|_| !is_estimate).unwrap_or(0), self.settings.window, capacity);
+        let proven = if is_estimate { 0 } else { tokens.unwrap_or(0) };
+        let limits = history.limits(proven, self.settings.window, capacity);
         let reading = tokens.map(|tokens| Reading { tokens, is_estimate, limits });
         Measured { reading, limits }
     }
@@ -93,10 +94,11 @@ fn read_fill(
     match scan.gauge {
         Gauge::Usage(usage) => {
             history.see_usage(&usage);
-            if !history.knows_compaction() && state.intake.messages == 0 {
-                transcript
-                    .compaction_before(host, scan.offset)?
-                    .inspect(|compaction| history.see_compaction(compaction));
+            if !history.knows_compaction()
+                && state.intake.messages == 0
+                && let Some(compaction) = transcript.compaction_before(host, scan.offset)?
+            {
+                history.see_compaction(&compaction);
             }
             let is_stale =
                 state.window.stale_before.is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
@@ -127,12 +129,18 @@ impl Workspace {
         host: &'static dyn Host,
         session: &Session,
     ) -> (Measured, ConversationState, Option<ContextLedger>) {
-        let open = || {
+        let open = || -> Result<_> {
             let ledger = ContextLedger::open_without_rescoring(self, Patience::Glance)?;
             let known = ledger.store.conversation_named(Some(host.profile().name), &session.id)?;
             Ok((known.map(|conversation| conversation.state).unwrap_or_default(), Some(ledger)))
         };
-        let (state, ledger) = open().inspect_err(|error: &Error| self.log.failure("error", error)).unwrap_or_default();
+        let (state, ledger) = match open() {
+            Ok(opened) => opened,
+            Err(error) => {
+                self.log.failure("error", error);
+                Default::default()
+            }
+        };
         if ledger.is_some() && state.meter.clone().see_payload(session) {
             self.try_update(host, session, |locked| {
                 locked.conversation.state.meter.see_payload(session);
@@ -144,7 +152,8 @@ impl Workspace {
 
     /// For a command, which knows only what is stored.
     pub fn measure_selected(&self, selected: Option<&Selected>) -> Measured {
-        let (outside, unknown) = (Selected::outside(crate::host::DEFAULT), ConversationState::default());
+        let outside = Selected::outside(crate::host::DEFAULT);
+        let unknown = ConversationState::default();
         let Selected { host, session, stored, .. } = selected.unwrap_or(&outside);
         self.measure(*host, session, stored.as_ref().map_or(&unknown, |stored| &stored.state), false)
     }
@@ -156,12 +165,16 @@ impl Workspace {
         session: &Session,
         change: impl FnOnce(&mut LockedConversation) -> Result<()>,
     ) {
-        let outcome = ContextLedger::open_without_rescoring(self, Patience::Glance).and_then(|ledger| {
+        let update = || {
+            let ledger = ContextLedger::open_without_rescoring(self, Patience::Glance)?;
             let mut locked = ledger.lock_conversation(host, session)?;
             locked.touch();
-            change(&mut locked).and_then(|()| locked.commit())
-        });
-        outcome.map_or_else(|error| self.log.failure("error", error), drop);
+            change(&mut locked)?;
+            locked.commit()
+        };
+        if let Err(error) = update() {
+            self.log.failure("error", error);
+        }
     }
 }
 

@@ -25,7 +25,7 @@ use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Point, PointKind, Transaction};
-use crate::transcript::{Skipped, Transcript};
+use crate::transcript::{Cursor, Skipped, Transcript};
 use crate::window::handoff::Input;
 
 /// A conversation, loaded under the ledger's write lock. Changes count once it is committed.
@@ -75,16 +75,19 @@ impl ContextLedger {
         if let Some(known) = self.store.conversation_named(Some(&host), &session)? {
             return Ok(known);
         }
-        let (worktree, folder) = (project.worktree.clone(), project.folder.clone());
+        let worktree = project.worktree.clone();
+        let folder = project.folder.clone();
         let mut new = Conversation { host, session, worktree, folder, ..Conversation::default() };
-        self.store.insert_conversation(&mut new).map(|()| new)
+        self.store.insert_conversation(&mut new)?;
+        Ok(new)
     }
 }
 
 impl LockedConversation<'_> {
     /// Takes in what a hook knows about its own conversation, around the catching up.
     pub fn sync(&mut self, session: &Session, reply: Option<HarvestedText>) -> Result<()> {
-        let (ledger, project) = (self.ledger, &self.ledger.workspace.project);
+        let ledger = self.ledger;
+        let project = &self.ledger.workspace.project;
         let branch = project.branch();
         self.conversation.folder.clone_from(&project.folder);
         self.conversation.worktree.clone_from(&project.worktree);
@@ -98,9 +101,10 @@ impl LockedConversation<'_> {
         conversation.branch = branch;
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
-        reply.map_or(Ok(()), |reply| {
-            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(conversation, reply)
-        })
+        if let Some(reply) = reply {
+            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(conversation, reply)?;
+        }
+        Ok(())
     }
 
     /// Harvests the bytes added since it was last read.
@@ -110,7 +114,9 @@ impl LockedConversation<'_> {
 
     fn catch_up_as(&mut self, era: Era) -> Result<()> {
         let path = self.conversation.transcript.as_deref();
-        let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else { return Ok(()) };
+        let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else {
+            return Ok(());
+        };
         let project = self.ledger.workspace.project_at(&self.conversation.folder);
         let mut intake = Intake::new(self.ledger, project.as_ref().map(RefResolver::new), era);
         while self.read_slice(&transcript, &mut intake)? {
@@ -136,7 +142,8 @@ impl LockedConversation<'_> {
     fn read_slice(&mut self, transcript: &Transcript, intake: &mut Intake) -> Result<bool> {
         let conversation = &mut self.conversation;
         if !transcript.continues(conversation.cursor)? {
-            (conversation.cursor, conversation.reader) = Default::default();
+            conversation.cursor = Cursor::default();
+            conversation.reader.clear();
             conversation.state.start_over();
         }
         if conversation.cursor.offset == transcript.length {
@@ -155,10 +162,14 @@ impl LockedConversation<'_> {
 
     fn take_batch(&mut self, Batch { entries, cursor, reader, skipped }: Batch, intake: &mut Intake) -> Result<()> {
         let conversation = &mut self.conversation;
-        entries.into_iter().try_for_each(|entry| intake.take(conversation, entry))?;
-        (conversation.cursor, conversation.reader) = (cursor, reader);
+        for entry in entries {
+            intake.take(conversation, entry)?;
+        }
+        conversation.cursor = cursor;
+        conversation.reader = reader;
         if let Some(Skipped { lines, first_offset: offset, first_cause }) = skipped {
-            let (session, cause) = (&conversation.session, first_cause.to_string());
+            let session = &conversation.session;
+            let cause = first_cause.to_string();
             self.ledger
                 .workspace
                 .log
@@ -170,7 +181,8 @@ impl LockedConversation<'_> {
 
     /// Makes this the project's newest conversation.
     pub fn touch(&mut self) {
-        (self.conversation.active_at, self.conversation.state.has_ended) = (self.ledger.now(), false);
+        self.conversation.active_at = self.ledger.now();
+        self.conversation.state.has_ended = false;
     }
 
     /// Counts a prompt that is about to be sent.
@@ -196,6 +208,7 @@ impl LockedConversation<'_> {
 
     pub fn commit(self) -> Result<Conversation> {
         self.save()?;
-        self.transaction.commit().map(|()| self.conversation)
+        self.transaction.commit()?;
+        Ok(self.conversation)
     }
 }

@@ -30,7 +30,8 @@ impl ContextLedger {
     pub(crate) fn curate_once(&self) -> Result<Round> {
         let project = &self.workspace.project;
         let mut round = Round { new_cards: self.catch_up_on_recent(None)?, ..Round::default() };
-        let (worktree, here) = (RefResolver::new(project), Scope::of(Kind::FileRef, &project.worktree, None));
+        let worktree = RefResolver::new(project);
+        let here = Scope::of(Kind::FileRef, &project.worktree, None);
         for card in self.store.cards(&Filter { kind: Some(Kind::FileRef), ..Filter::LIVE })? {
             if card.anchor.path.is_some() && self.store.scope_of(card.id)? == here {
                 match worktree.standing(&card.text, &card.anchor) {

@@ -25,7 +25,8 @@ const TURN: Duration = Duration::from_secs(5);
 impl Workspace {
     /// Sets the database aside if it really is damaged, and starts a new one.
     pub fn set_aside_if_damaged(&self) -> Result<()> {
-        let (folder, database) = (&self.project.state_dir, self.project.database());
+        let folder = &self.project.state_dir;
+        let database = self.project.database();
         // Several hooks can meet the damage at once, and the later ones must not set aside the new database.
         let lock_path = folder.join("repair.lock");
         let lock = files::private().write(true).open(&lock_path).context("create", &lock_path)?;
@@ -39,7 +40,8 @@ impl Workspace {
         Store::start_afresh(&database, &aside)?;
         self.log.record("set_aside", json!({ "cause": cause, "file": aside.to_string_lossy() }));
         let untold = folder.join(UNTOLD);
-        files::private().append(true).open(&untold).map(drop).context("create", &untold)
+        files::private().append(true).open(&untold).context("create", &untold)?;
+        Ok(())
     }
 
     /// The databases that were set aside, oldest first.
@@ -56,9 +58,11 @@ impl Workspace {
 
     /// The news of a damaged database, for exactly one caller.
     pub fn take_damage_notice(&self) -> Option<&'static str> {
-        fs::remove_file(self.project.state_dir.join(UNTOLD)).ok().map(|()| {
-            "The ledger's database was damaged. It is set aside, and a new one has begun. Run `ledger doctor --repair` to get the cards back."
-        })
+        fs::remove_file(self.project.state_dir.join(UNTOLD)).ok()?;
+        Some(
+            "The ledger's database was damaged. It is set aside, and a new one has begun. \
+             Run `ledger doctor --repair` to get the cards back.",
+        )
     }
 }
 
@@ -80,7 +84,8 @@ impl Workspace {
             self.set_aside_if_damaged()?;
         }
         self.take_damage_notice();
-        let (ledger, mut repair) = (ContextLedger::open_in(self, Patience::Command)?, Repair::default());
+        let ledger = ContextLedger::open_in(self, Patience::Command)?;
+        let mut repair = Repair::default();
         for path in self.unsalvaged() {
             match Store::open_damaged(&path) {
                 Ok(damaged) => repair.salvaged += ledger.adopt_all(&damaged, set_aside_at(&path))?,
@@ -106,11 +111,14 @@ fn set_aside_at(path: &Path) -> Time {
 impl ContextLedger {
     /// Takes over the cards of a damaged database, and returns how many could be read.
     fn adopt_all(&self, damaged: &Store, set_aside_at: Time) -> Result<u64> {
-        let (cards, transaction) = (damaged.salvage(), self.store.begin()?);
+        let cards = damaged.salvage();
+        let transaction = self.store.begin()?;
         for key in self.store.inherit_forgotten(damaged)? {
             // Reading a transcript again has brought it back. One that the person said anew stays.
             let back = self.store.card_by_key(key)?.filter(|card| card.last_said < set_aside_at);
-            if let Some(card) = back.filter(|_| !matches!(damaged.card_by_key(key), Ok(Some(_)))) {
+            if let Some(card) = back
+                && !matches!(damaged.card_by_key(key), Ok(Some(_)))
+            {
                 self.store.erase(&card)?;
             }
         }
@@ -118,7 +126,8 @@ impl ContextLedger {
             self.adopt(card, scope, damaged)?;
             self.store.yield_if_due()?;
         }
-        transaction.commit().map(|()| cards.len() as u64)
+        transaction.commit()?;
+        Ok(cards.len() as u64)
     }
 
     fn adopt(&self, old: &Card, scope: &Scope, damaged: &Store) -> Result<()> {
@@ -128,7 +137,9 @@ impl ContextLedger {
         };
         // A request's scope holds its conversation's number in the old database.
         let scope = match old.kind {
-            Kind::Request if conversation.is_none() && old.source.message.is_some() => return Ok(()),
+            Kind::Request if conversation.is_none() && old.source.message.is_some() => {
+                return Ok(());
+            }
             Kind::Request if conversation.is_some() => Scope::of(old.kind, "", conversation),
             _ => scope.clone(),
         };
@@ -137,12 +148,21 @@ impl ContextLedger {
         card.rank = self.writer().rank(&card);
         let id = match self.store.card_by_key(key)? {
             // It was forgotten since. One that the old database holds and also lists was said anew.
-            None if self.store.is_forgotten(key)? && !damaged.is_forgotten(key).unwrap_or(false) => return Ok(()),
+            None if self.store.is_forgotten(key)? && !damaged.is_forgotten(key).unwrap_or(false) => {
+                return Ok(());
+            }
             None => self.store.insert_card(key, &scope, conversation, &card)?,
             // Hooks have harvested it again since. What the person did to it in between stands.
-            Some(new) if new.last_said > old.last_said && new.author == Author::User => return Ok(()),
-            Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => return Ok(()),
-            Some(new) => self.store.update_card(&Card { id: new.id, ..card }).map(|()| new.id)?,
+            Some(new) if new.last_said > old.last_said && new.author == Author::User => {
+                return Ok(());
+            }
+            Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => {
+                return Ok(());
+            }
+            Some(new) => {
+                self.store.update_card(&Card { id: new.id, ..card })?;
+                new.id
+            }
         };
         self.writer().record_change(id, Change::Salvaged, &self.person(), None)
     }

@@ -22,7 +22,9 @@ impl ContextLedger {
             self.store.cards(&Filter::default())?.into_iter().filter(|card| card.kind != Kind::Request).collect();
         cards.drain(..cards.len().saturating_sub(MAX_CARDS));
         let mut histories = HashMap::<CardId, Vec<_>>::new();
-        self.store.history_after(0)?.into_iter().for_each(|entry| histories.entry(entry.card).or_default().push(entry));
+        for entry in self.store.history_after(0)? {
+            histories.entry(entry.card).or_default().push(entry);
+        }
         let history = |card: &Card| histories.get(&card.id).map_or(&[][..], Vec::as_slice);
 
         let view = self.store.begin_reading()?;
