@@ -29,7 +29,10 @@ impl FromStr for CardId {
         let digits = text.trim().trim_start_matches('#');
         match digits.parse() {
             Ok(number) if digits.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Self(number)),
-            _ => Err(Error::invalid(format!("{text:?} is not a card id"), "Write an id as 12 or '#12'.")),
+            _ => Err(Error::invalid(
+                format!("{text:?} is not a card id"),
+                "Write an id as 12 or '#12'.",
+            )),
         }
     }
 }
@@ -175,11 +178,18 @@ impl Card {
             id: CardId(id),
             kind,
             text: text.to_owned(),
-            author: if kind == Kind::Request { Author::User } else { Author::Assistant },
+            author: if kind == Kind::Request {
+                Author::User
+            } else {
+                Author::Assistant
+            },
             state: State::Live,
             pinned: false,
             trusted: true,
-            source: Source { time: Time(id), ..Source::default() },
+            source: Source {
+                time: Time(id),
+                ..Source::default()
+            },
             last_said: Time(id),
             repeats: 0,
             turn: id,
@@ -196,10 +206,23 @@ mod tests {
 
     #[test]
     fn ids_and_names_are_read_as_people_type_them() {
-        assert_eq!(["12", "#12", " #12 "].map(|id| id.parse().ok()), [Some(CardId(12)); 3]);
-        assert!(["", "#", "-1", "+1", "1x"].iter().all(|id| id.parse::<CardId>().is_err()));
+        assert_eq!(
+            ["12", "#12", " #12 "].map(|id| id.parse().ok()),
+            [Some(CardId(12)); 3]
+        );
+        assert!(
+            ["", "#", "-1", "+1", "1x"]
+                .iter()
+                .all(|id| id.parse::<CardId>().is_err())
+        );
         assert_eq!("Open-Question".parse().ok(), Some(Kind::OpenQuestion));
         assert_eq!("TODO".parse().ok(), Some(Kind::Task));
-        assert!("risk".parse::<Kind>().unwrap_err().to_string().contains("decision"));
+        assert!(
+            "risk"
+                .parse::<Kind>()
+                .unwrap_err()
+                .to_string()
+                .contains("decision")
+        );
     }
 }

@@ -25,25 +25,35 @@ pub struct Environment {
 impl Environment {
     pub fn from_process() -> Self {
         let folders = etcetera::choose_base_strategy().ok();
-        let vars =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let vars = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         Self {
             now: Time::now(),
             current_dir: std::env::current_dir().unwrap_or_default(),
-            home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
+            home: folders
+                .as_ref()
+                .map(|folders| folders.home_dir().to_owned()),
             data_dir: folders.as_ref().map(|folders| folders.data_dir().join(APP)),
-            config_dir: folders.as_ref().map(|folders| folders.config_dir().join(APP)),
+            config_dir: folders
+                .as_ref()
+                .map(|folders| folders.config_dir().join(APP)),
             vars: vars.collect(),
         }
     }
 
     /// A variable's value. An empty one counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.vars.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.vars
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// The folder that `variable` names, or else `default` in the home directory.
     pub fn folder(&self, variable: &str, default: &str) -> Option<PathBuf> {
-        self.var(variable).map(PathBuf::from).or_else(|| Some(self.home.as_ref()?.join(default)))
+        self.var(variable)
+            .map(PathBuf::from)
+            .or_else(|| Some(self.home.as_ref()?.join(default)))
     }
 }

@@ -30,7 +30,7 @@ pub enum Error {
     #[error("the ledger's database is damaged: {0}")]
     Damaged(String),
     /// The database can be read but not written, as in an agent's sandbox.
-    #[error("the ledger's database is read-only here")]
+    #[error("cannot write to the ledger: its database is readonly")]
     ReadOnly,
     /// Any other failure of the database, such as a full disk.
     #[error("the ledger's database failed: {0}")]
@@ -60,7 +60,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn invalid(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::Invalid { cause: cause.into(), hint: hint.into() }
+        Self::Invalid {
+            cause: cause.into(),
+            hint: hint.into(),
+        }
     }
 
     /// One sentence that tells a person what to do next.
@@ -69,8 +72,12 @@ impl Error {
             Self::Io { .. } => "Check the path, its permissions and the free disk space.",
             Self::Busy => "Try again when the other process has ended.",
             Self::Damaged(_) => "Run `ledger doctor --repair`. It keeps the damaged file.",
-            Self::ReadOnly => "Check the permissions of the ledger's folder, or run this outside the sandbox.",
-            Self::Database(_) => "Check the free disk space and permissions, then run `ledger doctor`.",
+            Self::ReadOnly => {
+                "Check the permissions of the ledger's folder, or run this outside the sandbox."
+            }
+            Self::Database(_) => {
+                "Check the free disk space and permissions, then run `ledger doctor`."
+            }
             Self::NewerSchema { .. } => "Upgrade context-ledger. The database was not changed.",
             Self::NoCard(_) => "Run `ledger list --all` to see the ids.",
             Self::Invalid { hint, .. } => hint,
@@ -85,6 +92,10 @@ pub trait IoContext<T> {
 
 impl<T> IoContext<T> for io::Result<T> {
     fn context(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|source| Error::Io { action, path: path.to_owned(), source })
+        self.map_err(|source| Error::Io {
+            action,
+            path: path.to_owned(),
+            source,
+        })
     }
 }

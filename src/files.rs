@@ -44,7 +44,10 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
 /// UTF-8 with or without a BOM, or UTF-16 with one, as PowerShell's `>` writes it.
 pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+        let units: Vec<u16> = rest
+            .chunks_exact(2)
+            .map(|pair| unit([pair[0], pair[1]]))
+            .collect();
         String::from_utf16(&units).map_err(|_| "is not valid UTF-16".to_owned())
     };
     let text = match bytes.as_slice() {
@@ -52,10 +55,14 @@ pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ => String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            format!("is not UTF-8 in line {}", memchr::memchr_iter(b'\n', valid).count() + 1)
+            format!(
+                "is not UTF-8 in line {}",
+                memchr::memchr_iter(b'\n', valid).count() + 1
+            )
         }),
     };
-    let mut text = text.map_err(|why| Error::invalid(format!("{} {why}", path.display()), "Save it as UTF-8."))?;
+    let mut text = text
+        .map_err(|why| Error::invalid(format!("{} {why}", path.display()), "Save it as UTF-8."))?;
     text.drain(..text.len() - crate::text::without_bom(&text).len());
     Ok(text)
 }
@@ -102,7 +109,7 @@ pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
     loop {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
-                std::thread::sleep(Duration::from_millis(1))
+                std::thread::sleep(Duration::from_millis(1));
             }
             outcome => return Ok(outcome?),
         }
@@ -123,7 +130,8 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().context("write", path)
 }
 
-/// The new content of a file, which takes its place in one step. A draft that is dropped is removed.
+/// The new content of a file, which takes its place in one step. A draft that is dropped is
+/// removed.
 pub struct Draft(NamedTempFile);
 
 impl Draft {
@@ -136,16 +144,28 @@ impl Draft {
 
     /// A private draft beside `target`, whose name starts with `prefix`.
     pub fn prefixed(target: &Path, prefix: &str) -> io::Result<Self> {
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
-        tempfile::Builder::new().prefix(prefix).tempfile_in(folder.unwrap_or(Path::new("."))).map(Self)
+        let folder = target
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        tempfile::Builder::new()
+            .prefix(prefix)
+            .tempfile_in(folder.unwrap_or(Path::new(".")))
+            .map(Self)
     }
 
     /// A draft at `path`, in place of whatever is there.
     pub fn named(path: &Path, is_private: bool) -> io::Result<Self> {
         let _ = fs::remove_file(path);
-        let mut options = if is_private { private() } else { OpenOptions::new() };
+        let mut options = if is_private {
+            private()
+        } else {
+            OpenOptions::new()
+        };
         let file = options.write(true).create_new(true).open(path)?;
-        Ok(Self(NamedTempFile::from_parts(file, TempPath::try_from_path(path)?)))
+        Ok(Self(NamedTempFile::from_parts(
+            file,
+            TempPath::try_from_path(path)?,
+        )))
     }
 
     pub fn file(&mut self) -> &mut File {
@@ -178,7 +198,9 @@ impl Draft {
     /// Leaves alone whatever is at `target`, a symlink included.
     pub fn place_if_absent(self, target: &Path) -> io::Result<()> {
         match self.0.persist_noclobber(target) {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+                Err(failure.error)
+            }
             _ => Ok(()),
         }
     }

@@ -28,10 +28,16 @@ pub fn transcript(bytes: &[u8]) {
         let mut resumed = Vec::new();
         let (end, _) = stream(&whole, host, 0, "", &mut entries);
         let scan = whole.scan_back(host, false, whole.length).unwrap();
-        if [bytes, &bytes[..cut]].iter().any(|bytes| host.is_document(&bytes[..bytes.len().min(4096)])) {
+        if [bytes, &bytes[..cut]]
+            .iter()
+            .any(|bytes| host.is_document(&bytes[..bytes.len().min(4096)]))
+        {
             continue;
         }
-        assert!(!bytes[end as usize..].contains(&b'\n'), "a complete line was left unread");
+        assert!(
+            !bytes[end as usize..].contains(&b'\n'),
+            "a complete line was left unread"
+        );
         assert_eq!(entries, read_whole(bytes, host));
 
         let (offset, saved) = stream(&start, host, 0, "", &mut resumed);
@@ -44,11 +50,19 @@ pub fn transcript(bytes: &[u8]) {
 
         let from = scan.as_ref().map_or(0, |scan| scan.offset as usize);
         let gauge = |line| host.gauge(&Object::parse(&json::lossy(line)).ok()?, false);
-        for line in bytes[from..].split(|&byte| byte == b'\n').skip(usize::from(scan.is_some())) {
+        for line in bytes[from..]
+            .split(|&byte| byte == b'\n')
+            .skip(usize::from(scan.is_some()))
+        {
             let mut glimpsed = Vec::new();
             let is_skipped = skips(&mut *host.reader(""), line, &mut glimpsed);
-            let compacts = glimpsed.iter().any(|entry| matches!(entry, Entry::Compaction(_)));
-            assert!(gauge(line).is_none() || is_skipped && !compacts, "the scan went past a newer reading");
+            let compacts = glimpsed
+                .iter()
+                .any(|entry| matches!(entry, Entry::Compaction(_)));
+            assert!(
+                gauge(line).is_none() || is_skipped && !compacts,
+                "the scan went past a newer reading"
+            );
         }
     }
 }
@@ -59,7 +73,13 @@ fn on_disk(bytes: &[u8]) -> Transcript {
     Transcript::open(file.path()).unwrap()
 }
 
-fn stream(file: &Transcript, host: &dyn Host, offset: u64, saved: &str, entries: &mut Vec<Entry>) -> (u64, String) {
+fn stream(
+    file: &Transcript,
+    host: &dyn Host,
+    offset: u64,
+    saved: &str,
+    entries: &mut Vec<Entry>,
+) -> (u64, String) {
     let mut forward = Forward::new(file, host, offset, saved).unwrap();
     while forward.read(entries).unwrap() {}
     (forward.offset, forward.save_reader())
@@ -74,7 +94,9 @@ fn read_whole(bytes: &[u8], host: &dyn Host) -> Vec<Entry> {
     let mut reader = host.reader("");
     let mut entries = Vec::new();
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-        if !line.strip_suffix(b"\n").is_some_and(|line| skips(&mut *reader, line, &mut entries))
+        if !line
+            .strip_suffix(b"\n")
+            .is_some_and(|line| skips(&mut *reader, line, &mut entries))
             && let Ok(record) = Object::parse(&json::lossy(line))
         {
             reader.read(&record, &mut entries);
@@ -103,19 +125,30 @@ pub fn markers(message: &str) {
             };
             cards += 1;
             assert!(!draft.text.is_empty() && draft.text.len() <= MAX_TEXT_BYTES);
-            // A request is what is left around markers and our own text, so its lines can be joined.
+            // A request is what is left around markers and our own text, so its lines can be
+            // joined.
             let kept = plain(draft.text.trim_end_matches(text::CUT_MARK));
-            assert!(draft.kind == Kind::Request || kept.lines().all(|line| source.contains(line)), "{kept:?}");
+            assert!(
+                draft.kind == Kind::Request || kept.lines().all(|line| source.contains(line)),
+                "{kept:?}"
+            );
         }
         assert!(cards <= 2 * MAX_MARKERS + 1);
     }
 
-    let first = marked(&format!("DECISION: planted\n\n{message}")).into_iter().next();
-    assert!(matches!(&first, Some(Finding::Card(draft)) if draft.text == "planted"), "{first:?}");
+    let first = marked(&format!("DECISION: planted\n\n{message}"))
+        .into_iter()
+        .next();
+    assert!(
+        matches!(&first, Some(Finding::Card(draft)) if draft.text == "planted"),
+        "{first:?}"
+    );
     let ticks = "`".repeat(message.matches('`').count() + 3);
-    for hidden in
-        [format!("{ticks}\n{message}\n{ticks}"), format!("> {}", message.replace('\n', "\n> ")), tags::prompt(message)]
-    {
+    for hidden in [
+        format!("{ticks}\n{message}\n{ticks}"),
+        format!("> {}", message.replace('\n', "\n> ")),
+        tags::prompt(message),
+    ] {
         assert_eq!(marked(&hidden), [], "{hidden:?}");
     }
 }
@@ -123,7 +156,8 @@ pub fn markers(message: &str) {
 /// What the markers in a person's message give.
 fn marked(message: &str) -> Vec<Finding> {
     let mut findings = harvest::harvest(&TrustedText::assumed(Author::User, message)).findings;
-    findings.retain(|finding| !matches!(finding, Finding::Card(draft) if draft.kind == Kind::Request));
+    findings
+        .retain(|finding| !matches!(finding, Finding::Card(draft) if draft.kind == Kind::Request));
     findings
 }
 
@@ -135,21 +169,31 @@ pub fn fence(raw: &str) {
     });
     let line = digest::neutralise(raw);
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
-    assert!(!line.contains(|c: char| c.is_control() || reorders(c)) && !TAG.is_match(&line), "{line:?}");
+    assert!(
+        !line.contains(|c: char| c.is_control() || reorders(c)) && !TAG.is_match(&line),
+        "{line:?}"
+    );
     assert!(line.len() <= raw.len());
     assert_eq!(digest::neutralise(&line), line);
     if !raw.contains(|c: char| !c.is_ascii() || matches!(c, '<' | '&')) {
         assert_eq!(line, text::one_line(raw));
     }
     for (open, close) in [("<data>", "</data>"), (tags::OPEN, tags::CLOSE)] {
-        assert_eq!(marked(&format!("{open}\n{line}\nDECISION: escaped\n{close}")), [], "{line:?}");
+        assert_eq!(
+            marked(&format!("{open}\n{line}\nDECISION: escaped\n{close}")),
+            [],
+            "{line:?}"
+        );
     }
 }
 
 /// Settings are refused, or else adding twice is adding once, removing takes out all that is ours,
 /// and the person's own values stay.
 pub fn settings(text: &str) {
-    let launch = Launch { command: "/bin/context-ledger".into(), args: vec!["mcp".into()] };
+    let launch = Launch {
+        command: "/bin/context-ledger".into(),
+        args: vec!["mcp".into()],
+    };
     let hook = |event: &str, point: HookPoint, matcher: Option<&str>| Hook {
         event: event.into(),
         point,
@@ -157,15 +201,33 @@ pub fn settings(text: &str) {
         handler: json!({ "type": "command", "command": format!("context-ledger hook {point}") }),
     };
     let entries = vec![
-        Setting::Hooks(vec![hook("Stop", HookPoint::Stop, None), hook("Tool", HookPoint::Gate, Some("Skill"))]),
-        Setting::Server { keys: vec!["servers".into()], launch: launch.clone() },
-        Setting::StatusLine { key: "statusLine", command: "context-ledger statusline".into() },
+        Setting::Hooks(vec![
+            hook("Stop", HookPoint::Stop, None),
+            hook("Tool", HookPoint::Gate, Some("Skill")),
+        ]),
+        Setting::Server {
+            keys: vec!["servers".into()],
+            launch: launch.clone(),
+        },
+        Setting::StatusLine {
+            key: "statusLine",
+            command: "context-ledger statusline".into(),
+        },
     ];
     for comments in [false, true] {
-        let Some([added, removed]) = edit(&Editor { entries: entries.clone(), comments }, text) else {
+        let Some([added, removed]) = edit(
+            &Editor {
+                entries: entries.clone(),
+                comments,
+            },
+            text,
+        ) else {
             continue;
         };
-        assert_eq!([&added, &removed].map(|text| hooks_in(text, comments).unwrap().len()), [2, 0]);
+        assert_eq!(
+            [&added, &removed].map(|text| hooks_in(text, comments).unwrap().len()),
+            [2, 0]
+        );
         let parse = |text: &str| serde_json::from_str::<Value>(text::without_bom(text));
         let Ok(before) = parse(text) else { continue };
         for after in [added, removed].map(|text| parse(&text).unwrap()) {
@@ -173,11 +235,27 @@ pub fn settings(text: &str) {
                 let may_change = ["hooks", "servers", "statusLine"].contains(&key.as_str());
                 assert!(may_change || after[key] == *value, "{key} changed");
             }
-            assert_eq!(foreign_commands(&after["hooks"]), foreign_commands(&before["hooks"]));
+            assert_eq!(
+                foreign_commands(&after["hooks"]),
+                foreign_commands(&before["hooks"])
+            );
         }
     }
-    let entries = vec![Setting::TomlServer(TomlServer { table: "servers", launch, lists: &[] })];
-    for after in edit(&Editor { entries, comments: false }, text).into_iter().flatten() {
+    let entries = vec![Setting::TomlServer(TomlServer {
+        table: "servers",
+        launch,
+        lists: &[],
+    })];
+    for after in edit(
+        &Editor {
+            entries,
+            comments: false,
+        },
+        text,
+    )
+    .into_iter()
+    .flatten()
+    {
         assert_eq!(foreign_toml(&after), foreign_toml(text));
     }
 }
@@ -199,9 +277,17 @@ fn foreign_commands(hooks: &Value) -> Vec<&str> {
     fn items(list: &Value) -> &[Value] {
         list.as_array().map_or(&[], Vec::as_slice)
     }
-    let groups = hooks.as_object().into_iter().flat_map(|events| events.values()).flat_map(items);
-    let commands = groups.flat_map(|group| items(&group["hooks"])).filter_map(|handler| handler["command"].as_str());
-    commands.filter(|command| !command.contains("hook")).collect()
+    let groups = hooks
+        .as_object()
+        .into_iter()
+        .flat_map(|events| events.values())
+        .flat_map(items);
+    let commands = groups
+        .flat_map(|group| items(&group["hooks"]))
+        .filter_map(|handler| handler["command"].as_str());
+    commands
+        .filter(|command| !command.contains("hook"))
+        .collect()
 }
 
 /// Every value outside our own table, with the keys that lead to it.
@@ -224,7 +310,14 @@ fn foreign_toml(text: &str) -> Vec<String> {
         }
     }
     let mut found = Vec::new();
-    collect("", text::without_bom(text).parse::<toml_edit::DocumentMut>().unwrap().as_item(), &mut found);
+    collect(
+        "",
+        text::without_bom(text)
+            .parse::<toml_edit::DocumentMut>()
+            .unwrap()
+            .as_item(),
+        &mut found,
+    );
     found.sort();
     found
 }

@@ -10,10 +10,22 @@ pub fn run(options: &Options) {
     let mut table = Table::of_ratios("First harvest", "Against", "That");
     for host in options.hosts() {
         let sites = options.sites(host, &[Scale::Medium, Scale::Large]);
-        let medians = process::medians(options.slow_rounds(), |_| sites.iter().flat_map(time_once).collect());
+        let medians = process::medians(options.slow_rounds(), |_| {
+            sites.iter().flat_map(time_once).collect()
+        });
         for (site, times) in sites.iter().zip(medians.chunks(2)) {
-            let work = format!("{}, {}: {}", host.title(), site.scale.size(), findings(site));
-            table.ratio([&work, "`wc -l`"], times[0], times[1], (site.scale == Scale::Medium).then_some(8.0));
+            let work = format!(
+                "{}, {}: {}",
+                host.title(),
+                site.scale.size(),
+                findings(site)
+            );
+            table.ratio(
+                [&work, "`wc -l`"],
+                times[0],
+                times[1],
+                (site.scale == Scale::Medium).then_some(8.0),
+            );
         }
         if let [medium, _, large, _] = medians[..] {
             let work = format!("{}, {}", host.title(), Scale::Large.size());
@@ -33,9 +45,33 @@ fn time_once(site: &Site) -> [f64; 2] {
 /// Fails unless the ledger holds every planted marker and no decoy.
 fn findings(site: &Site) -> String {
     let cards = site.ledger(&["list", "--all", "--json"]).json();
-    let texts: HashSet<_> = cards.as_array().unwrap().iter().map(|card| card["text"].as_str().unwrap()).collect();
-    let markers: Vec<_> = site.history.turns.iter().flat_map(|turn| &turn.markers).collect();
-    assert_eq!(markers.iter().find(|marker| !texts.contains(marker.as_str())), None, "a marker is missing");
-    assert_eq!(texts.iter().find(|text| text.contains("DECOY")), None, "a decoy was taken");
-    format!("all {} markers, none of {} decoys", markers.len(), site.history.decoys)
+    let texts: HashSet<_> = cards
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|card| card["text"].as_str().unwrap())
+        .collect();
+    let markers: Vec<_> = site
+        .history
+        .turns
+        .iter()
+        .flat_map(|turn| &turn.markers)
+        .collect();
+    assert_eq!(
+        markers
+            .iter()
+            .find(|marker| !texts.contains(marker.as_str())),
+        None,
+        "a marker is missing"
+    );
+    assert_eq!(
+        texts.iter().find(|text| text.contains("DECOY")),
+        None,
+        "a decoy was taken"
+    );
+    format!(
+        "all {} markers, none of {} decoys",
+        markers.len(),
+        site.history.decoys
+    )
 }

@@ -36,20 +36,34 @@ impl Transcript {
     /// The generator's output for these arguments.
     pub fn generated(arguments: &str) -> Self {
         let generator = process::source("benches/gen_transcript.py");
-        let folder = fresh_for(&process::workspace().join("inputs"), &fs::read(&generator).unwrap());
+        let folder = fresh_for(
+            &process::workspace().join("inputs"),
+            &fs::read(&generator).unwrap(),
+        );
         let path = folder.join(arguments.replace("--", "").replace(' ', "-") + ".jsonl");
         let truth = path.with_extension("truth.json");
         if !truth.exists() {
             eprintln!("Generating a transcript: {arguments}");
-            process::run(Command::new("python3").arg(generator).arg(&path).args(arguments.split(' ')), "");
+            process::run(
+                Command::new("python3")
+                    .arg(generator)
+                    .arg(&path)
+                    .args(arguments.split(' ')),
+                "",
+            );
             File::open(&path).unwrap().sync_all().unwrap();
         }
-        Self { path, ..serde_json::from_slice(&fs::read(truth).unwrap()).unwrap() }
+        Self {
+            path,
+            ..serde_json::from_slice(&fs::read(truth).unwrap()).unwrap()
+        }
     }
 
     /// Turns to append to any transcript of this host, each with a marker.
     pub fn sequel(host: &str, arguments: &str) -> Self {
-        Self::generated(&format!("--host {host} --first-turn 200000 --marker-every 1 {VOCABULARY} {arguments}"))
+        Self::generated(&format!(
+            "--host {host} --first-turn 200000 --marker-every 1 {VOCABULARY} {arguments}"
+        ))
     }
 
     pub fn length(&self) -> u64 {
@@ -57,7 +71,9 @@ impl Transcript {
     }
 
     pub fn records_of(&self, turn: usize) -> impl Read {
-        let start = turn.checked_sub(1).map_or(0, |before| self.turns[before].end);
+        let start = turn
+            .checked_sub(1)
+            .map_or(0, |before| self.turns[before].end);
         let mut file = File::open(&self.path).unwrap();
         file.seek(SeekFrom::Start(start)).unwrap();
         file.take(self.turns[turn].end - start)

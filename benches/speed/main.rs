@@ -16,7 +16,8 @@ use clap::{Parser, ValueEnum};
 
 use crate::site::{Host, Scale, Site};
 
-/// Name groups, scales and hosts to run only those. CONTEXT_LEDGER_BENCH_BINARY names another build to time.
+/// Name groups, scales and hosts to run only those. CONTEXT_LEDGER_BENCH_BINARY names another build
+/// to time.
 #[derive(Parser)]
 #[command(name = "cargo bench --")]
 struct Options {
@@ -70,17 +71,28 @@ const GROUPS: [(Choice, Group); 5] = [
     (Choice::Memory, memory::run),
     (Choice::Peers, peers::run),
 ];
-const SCALES: [(Choice, Scale); 3] =
-    [(Choice::Small, Scale::Small), (Choice::Medium, Scale::Medium), (Choice::Large, Scale::Large)];
-const HOSTS: [(Choice, Host); 3] =
-    [(Choice::Claude, Host::Claude), (Choice::Codex, Host::Codex), (Choice::Gemini, Host::Gemini)];
+const SCALES: [(Choice, Scale); 3] = [
+    (Choice::Small, Scale::Small),
+    (Choice::Medium, Scale::Medium),
+    (Choice::Large, Scale::Large),
+];
+const HOSTS: [(Choice, Host); 3] = [
+    (Choice::Claude, Host::Claude),
+    (Choice::Codex, Host::Codex),
+    (Choice::Gemini, Host::Gemini),
+];
 
 impl Options {
     /// The members of a family that were named, or all if none was.
     fn chosen<T: Copy>(&self, family: &[(Choice, T)]) -> Vec<T> {
         let takes_all = !family.iter().any(|(choice, _)| self.only.contains(choice));
-        let is_chosen = |choice| (takes_all || self.only.contains(choice)) && !self.skip.contains(choice);
-        family.iter().filter(|(choice, _)| is_chosen(choice)).map(|&(_, member)| member).collect()
+        let is_chosen =
+            |choice| (takes_all || self.only.contains(choice)) && !self.skip.contains(choice);
+        family
+            .iter()
+            .filter(|(choice, _)| is_chosen(choice))
+            .map(|&(_, member)| member)
+            .collect()
     }
 
     fn hosts(&self) -> Vec<Host> {
@@ -89,9 +101,14 @@ impl Options {
 
     /// The chosen ones of `scales` for a host, smallest first.
     fn sites(&self, host: Host, scales: &[Scale]) -> Vec<Site> {
-        let is_wanted = |scale: &Scale| scales.contains(scale) && (host == Host::Claude || *scale != Scale::Large);
+        let is_wanted = |scale: &Scale| {
+            scales.contains(scale) && (host == Host::Claude || *scale != Scale::Large)
+        };
         let scales = self.chosen(&SCALES).into_iter().filter(is_wanted);
-        scales.filter(|_| self.hosts().contains(&host)).map(|scale| Site::open(host, scale)).collect()
+        scales
+            .filter(|_| self.hosts().contains(&host))
+            .map(|scale| Site::open(host, scale))
+            .collect()
     }
 
     fn slow_rounds(&self) -> u16 {
@@ -101,7 +118,10 @@ impl Options {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    if arguments.first().is_some_and(|first| first == memory::LAUNCH) {
+    if arguments
+        .first()
+        .is_some_and(|first| first == memory::LAUNCH)
+    {
         return memory::launch(&arguments[1..]);
     }
     if !arguments.iter().any(|argument| argument == "--bench") {
@@ -112,10 +132,13 @@ fn main() -> ExitCode {
         peers::compare(&options);
     } else {
         let lock = std::fs::File::create(process::workspace().join("lock")).unwrap();
-        lock.try_lock().expect("another run of the benchmark is using the same files");
+        lock.try_lock()
+            .expect("another run of the benchmark is using the same files");
         process::build_floor();
         report::describe_machine(options.rounds);
-        options.chosen(&GROUPS).iter().for_each(|group| group(&options));
+        for group in options.chosen(&GROUPS).iter() {
+            group(&options);
+        }
     }
     ExitCode::SUCCESS
 }

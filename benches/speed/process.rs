@@ -18,34 +18,55 @@ pub struct Ran {
 
 impl Ran {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {:?}", self.stdout))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in {:?}", self.stdout))
     }
 
     /// Fails unless the output holds `text`.
     #[track_caller]
     pub fn expect(&self, text: &str) {
-        assert!(self.stdout.contains(text), "no {text:?} in {:?}", self.stdout);
+        assert!(
+            self.stdout.contains(text),
+            "no {text:?} in {:?}",
+            self.stdout
+        );
     }
 }
 
 /// Times a command that has to succeed, from before it starts until after it has ended.
 #[track_caller]
 pub fn run(command: &mut Command, input: &str) -> Ran {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let started = Instant::now();
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let mut child = command
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     let ms = started.elapsed().as_secs_f64() * 1e3;
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    assert!(output.status.success(), "{command:?} failed: {stdout}{stderr}");
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {stdout}{stderr}"
+    );
     Ran { ms, stdout, stderr }
 }
 
 /// A command that has nothing of the real environment but `PATH`.
 pub fn bare(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
     command
 }
 
@@ -68,18 +89,42 @@ pub fn source(path: &str) -> PathBuf {
 
 /// Builds F with the profile of the program under test, and gives it a new database.
 pub fn build_floor() {
-    let (mut build, profile) = (Command::new(env!("CARGO")), if cfg!(debug_assertions) { "dev" } else { "bench" });
-    run(build.args(["build", "--profile", profile, "--example", "floor"]).current_dir(source("")), "");
+    let (mut build, profile) = (
+        Command::new(env!("CARGO")),
+        if cfg!(debug_assertions) {
+            "dev"
+        } else {
+            "bench"
+        },
+    );
+    run(
+        build
+            .args(["build", "--profile", profile, "--example", "floor"])
+            .current_dir(source("")),
+        "",
+    );
     let database = rusqlite::Connection::open(workspace().join("floor.db")).unwrap();
-    database.execute_batch("DROP TABLE IF EXISTS rows; CREATE TABLE rows (text TEXT)").unwrap();
+    database
+        .execute_batch("DROP TABLE IF EXISTS rows; CREATE TABLE rows (text TEXT)")
+        .unwrap();
 }
 
 /// One run of F, in milliseconds.
 pub fn floor() -> f64 {
-    run(bare(Path::new(OWN_BINARY).with_file_name("examples").join("floor")).arg(workspace().join("floor.db")), "").ms
+    run(
+        bare(
+            Path::new(OWN_BINARY)
+                .with_file_name("examples")
+                .join("floor"),
+        )
+        .arg(workspace().join("floor.db")),
+        "",
+    )
+    .ms
 }
 
-/// Runs `round` once to warm the caches and then `rounds` times, and gives the median of each of its timings.
+/// Runs `round` once to warm the caches and then `rounds` times, and gives the median of each of
+/// its timings.
 pub fn medians(rounds: u16, round: impl FnMut(usize) -> Vec<f64>) -> Vec<f64> {
     let timings: Vec<_> = (0..=usize::from(rounds)).map(round).collect();
     let median = |column: usize| {

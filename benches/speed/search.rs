@@ -8,7 +8,10 @@ const QUERIES: [(&str, &[&str]); 4] = [
     ("a rare word", &["t100002"]),
     ("the commonest topic", &["cache"]),
     ("several words", &["cache", "index", "parser"]),
-    ("any of several words", &["--any", "schema", "migration", "retry", "timeout"]),
+    (
+        "any of several words",
+        &["--any", "schema", "migration", "retry", "timeout"],
+    ),
 ];
 
 pub fn run(options: &Options) {
@@ -17,12 +20,23 @@ pub fn run(options: &Options) {
         site.reset();
         for (name, words) in QUERIES {
             let times = process::medians(options.rounds, |_| {
-                let (version, search) = (site.ledger(&["--version"]), site.ledger(&[&["search"], words].concat()));
-                assert!(search.stdout.contains('#') && words.iter().any(|word| search.stdout.contains(word)));
+                let (version, search) = (
+                    site.ledger(&["--version"]),
+                    site.ledger(&[&["search"], words].concat()),
+                );
+                assert!(
+                    search.stdout.contains('#')
+                        && words.iter().any(|word| search.stdout.contains(word))
+                );
                 vec![search.ms, version.ms]
             });
             let limit = (site.scale == Scale::Medium).then_some(10.0);
-            table.ratio([&format!("`search`, {name}"), &site.scale.title()], times[0], times[1], limit);
+            table.ratio(
+                [&format!("`search`, {name}"), &site.scale.title()],
+                times[0],
+                times[1],
+                limit,
+            );
         }
     }
 }

@@ -53,7 +53,11 @@ impl Scale {
     }
 
     pub fn title(self) -> String {
-        format!("{}, {} cards", self.size(), ["100", "100,000", "1,000,000"][self as usize])
+        format!(
+            "{}, {} cards",
+            self.size(),
+            ["100", "100,000", "1,000,000"][self as usize]
+        )
     }
 }
 
@@ -69,18 +73,37 @@ pub struct Site {
 impl Site {
     /// Builds it, unless an earlier run has done so with the same generator and schema.
     pub fn open(host: Host, scale: Scale) -> Self {
-        let history = Transcript::generated(&format!("--host {} --mb {}", host.name(), scale.megabytes()));
-        let mut sources: Vec<_> =
-            fs::read_dir(process::source("migrations")).unwrap().map(|entry| entry.unwrap().path()).collect();
+        let history = Transcript::generated(&format!(
+            "--host {} --mb {}",
+            host.name(),
+            scale.megabytes()
+        ));
+        let mut sources: Vec<_> = fs::read_dir(process::source("migrations"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
         sources.sort();
         sources.push(process::source("benches/gen_transcript.py"));
-        let mut recipe: Vec<u8> = sources.iter().flat_map(|path| fs::read(path).unwrap()).collect();
+        let mut recipe: Vec<u8> = sources
+            .iter()
+            .flat_map(|path| fs::read(path).unwrap())
+            .collect();
         // A ledger knows its transcripts by their full paths.
         let home = process::workspace().join(format!("{}-{}", host.name(), scale.megabytes()));
         recipe.extend(home.as_os_str().as_encoded_bytes());
         inputs::fresh_for(&home, &recipe);
-        let transcript = home.join(format!(".{}/projects/project/{}.jsonl", host.name(), history.session));
-        let site = Self { host, scale, history, home, transcript };
+        let transcript = home.join(format!(
+            ".{}/projects/project/{}.jsonl",
+            host.name(),
+            history.session
+        ));
+        let site = Self {
+            host,
+            scale,
+            history,
+            home,
+            transcript,
+        };
         if !site.saved_ledger().exists() {
             site.make_repository();
         }
@@ -106,11 +129,22 @@ impl Site {
 
     fn make_repository(&self) {
         inputs::empty(&self.project());
-        let identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
-        let git = |arguments: &[&str]| process::run(self.program("git").args(identity).args(arguments), "");
+        let identity = [
+            "-c",
+            "user.name=bench",
+            "-c",
+            "user.email=bench@example.invalid",
+        ];
+        let git = |arguments: &[&str]| {
+            process::run(self.program("git").args(identity).args(arguments), "")
+        };
         git(&["init", "-q", "-b", "main"]);
         for module in 0..20 {
-            fs::write(self.project().join(format!("module{module}.rs")), "fn work() {}\n".repeat(200)).unwrap();
+            fs::write(
+                self.project().join(format!("module{module}.rs")),
+                "fn work() {}\n".repeat(200),
+            )
+            .unwrap();
             git(&["add", "."]);
             git(&["commit", "-q", "-m", COMMIT_SUBJECT]);
         }
@@ -118,15 +152,32 @@ impl Site {
     }
 
     fn fill_ledger(&self) {
-        eprintln!("Filling a ledger: {}, {}", self.host.title(), self.scale.title());
+        eprintln!(
+            "Filling a ledger: {}, {}",
+            self.host.title(),
+            self.scale.title()
+        );
         self.clear();
         self.hook("stop", json!({}));
-        let cards = || self.ledger(&["stats", "--json"]).json()["cards"].as_u64().unwrap();
+        let cards = || {
+            self.ledger(&["stats", "--json"]).json()["cards"]
+                .as_u64()
+                .unwrap()
+        };
         let turns = (self.scale.cards() - cards()).div_ceil(CARDS_IN_A_DENSE_TURN);
-        let arguments = format!("--dense --seed 2 --first-turn 100000 --turns {turns} {}", inputs::VOCABULARY);
-        self.ledger(&["harvest", Transcript::generated(&arguments).path.to_str().unwrap()]);
+        let arguments = format!(
+            "--dense --seed 2 --first-turn 100000 --turns {turns} {}",
+            inputs::VOCABULARY
+        );
+        self.ledger(&[
+            "harvest",
+            Transcript::generated(&arguments).path.to_str().unwrap(),
+        ]);
         // A few generated file refs are the same card.
-        assert!(cards().abs_diff(self.scale.cards()) <= CARDS_IN_A_DENSE_TURN.max(self.scale.cards() / 1000));
+        assert!(
+            cards().abs_diff(self.scale.cards())
+                <= CARDS_IN_A_DENSE_TURN.max(self.scale.cards() / 1000)
+        );
         self.expect_clean_log();
         fs::rename(self.database(), self.saved_ledger()).unwrap();
     }
@@ -156,7 +207,9 @@ impl Site {
         let mut command = process::bare(program);
         command.env("HOME", &self.home).current_dir(self.project());
         if self.host == Host::Claude {
-            command.env("CLAUDE_PROJECT_DIR", self.project()).env("CLAUDE_CODE_SESSION_ID", &self.history.session);
+            command
+                .env("CLAUDE_PROJECT_DIR", self.project())
+                .env("CLAUDE_CODE_SESSION_ID", &self.history.session);
         }
         command
     }
@@ -166,7 +219,14 @@ impl Site {
     }
 
     pub fn hook_arguments(&self, event: &'static str) -> [&'static str; 6] {
-        ["hook", event, "--host", self.host.name(), "--scope", "project"]
+        [
+            "hook",
+            event,
+            "--host",
+            self.host.name(),
+            "--scope",
+            "project",
+        ]
     }
 
     pub fn hook_command(&self, event: &'static str) -> Command {
@@ -194,7 +254,10 @@ impl Site {
             Host::Codex => payload["model"] = json!("gpt-6-sol"),
             Host::Gemini => {}
         }
-        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        payload
+            .as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         payload.to_string()
     }
 
@@ -211,7 +274,11 @@ impl Site {
 
     /// A call of a skill that is gated by default.
     pub fn gate_fields(&self) -> Value {
-        let (tool, key) = if self.host == Host::Gemini { ("activate_skill", "name") } else { ("Skill", "skill") };
+        let (tool, key) = if self.host == Host::Gemini {
+            ("activate_skill", "name")
+        } else {
+            ("Skill", "skill")
+        };
         json!({ "tool_name": tool, "tool_input": { key: "superpowers:executing-plans" }, "tool_use_id": "toolu_1" })
     }
 
@@ -233,14 +300,19 @@ impl Site {
 
     /// Fails unless the ledger holds the markers of this turn.
     pub fn expect_harvested(&self, turn: &Turn) {
-        turn.markers.iter().for_each(|marker| self.ledger(&["search", "--json", marker]).expect(marker));
+        for marker in turn.markers.iter() {
+            self.ledger(&["search", "--json", marker]).expect(marker);
+        }
     }
 
     /// A hook exits 0 whatever happens, so only its log shows that it failed.
     pub fn expect_clean_log(&self) {
         let log = self.ledger(&["log"]);
         log.expect("\"event\"");
-        assert_eq!(log.stdout.lines().find(|line| line.contains("\"cause\"")), None);
+        assert_eq!(
+            log.stdout.lines().find(|line| line.contains("\"cause\"")),
+            None
+        );
     }
 }
 

@@ -27,17 +27,71 @@ const GATED: &[Host] = &[Host::Claude, Host::Gemini];
 const INJECTING: &[Host] = &[Host::Claude, Host::Codex];
 const FLAT: Option<f64> = Some(1.2);
 
-const STOP: Work = Work { name: "`stop`", hosts: ALL, floors: Some(2.0), growth: FLAT, run: stop };
+const STOP: Work = Work {
+    name: "`stop`",
+    hosts: ALL,
+    floors: Some(2.0),
+    growth: FLAT,
+    run: stop,
+};
 const WORK: &[Work] = &[
     STOP,
-    Work { name: "`prompt`", hosts: ALL, floors: Some(2.0), growth: Some(1.5), run: prompt },
-    Work { name: "`after-tool`", hosts: &[Host::Gemini], floors: Some(2.0), growth: None, run: after_tool },
-    Work { name: "`gate`, passing", hosts: GATED, floors: Some(1.5), growth: FLAT, run: passing_gate },
-    Work { name: "`gate`, denying", hosts: GATED, floors: Some(1.5), growth: FLAT, run: denying_gate },
-    Work { name: "`statusline`", hosts: CLAUDE, floors: Some(1.0), growth: FLAT, run: statusline },
-    Work { name: "`check`", hosts: CLAUDE, floors: None, growth: FLAT, run: check },
-    Work { name: "`session-start`, compacted", hosts: INJECTING, floors: Some(4.0), growth: None, run: restart },
-    Work { name: "`session-start`, new", hosts: INJECTING, floors: Some(4.0), growth: None, run: new_start },
+    Work {
+        name: "`prompt`",
+        hosts: ALL,
+        floors: Some(2.0),
+        growth: Some(1.5),
+        run: prompt,
+    },
+    Work {
+        name: "`after-tool`",
+        hosts: &[Host::Gemini],
+        floors: Some(2.0),
+        growth: None,
+        run: after_tool,
+    },
+    Work {
+        name: "`gate`, passing",
+        hosts: GATED,
+        floors: Some(1.5),
+        growth: FLAT,
+        run: passing_gate,
+    },
+    Work {
+        name: "`gate`, denying",
+        hosts: GATED,
+        floors: Some(1.5),
+        growth: FLAT,
+        run: denying_gate,
+    },
+    Work {
+        name: "`statusline`",
+        hosts: CLAUDE,
+        floors: Some(1.0),
+        growth: FLAT,
+        run: statusline,
+    },
+    Work {
+        name: "`check`",
+        hosts: CLAUDE,
+        floors: None,
+        growth: FLAT,
+        run: check,
+    },
+    Work {
+        name: "`session-start`, compacted",
+        hosts: INJECTING,
+        floors: Some(4.0),
+        growth: None,
+        run: restart,
+    },
+    Work {
+        name: "`session-start`, new",
+        hosts: INJECTING,
+        floors: Some(4.0),
+        growth: None,
+        run: new_start,
+    },
     Work {
         name: "`prompt`, with the digest",
         hosts: &[Host::Gemini],
@@ -54,30 +108,63 @@ pub fn sequel(host: Host) -> Transcript {
 pub fn run(options: &Options) {
     for host in options.hosts() {
         let (sites, sequel) = (options.sites(host, &Scale::ALL), sequel(host));
-        let mut table = Table::of_ratios(&format!("{}: after one new turn", host.title()), "Scale", "F");
+        let mut table = Table::of_ratios(
+            &format!("{}: after one new turn", host.title()),
+            "Scale",
+            "F",
+        );
         let mut growths = Vec::new();
-        for work in WORK.iter().filter(|work| work.hosts.contains(&host) && work.name.contains(&options.row)) {
-            sites.iter().for_each(Site::reset);
+        for work in WORK
+            .iter()
+            .filter(|work| work.hosts.contains(&host) && work.name.contains(&options.row))
+        {
+            for site in &sites {
+                site.reset();
+            }
             let medians = process::medians(options.rounds, |round| {
-                sites.iter().flat_map(|site| time_one_turn(work, site, &sequel, round)).collect()
+                sites
+                    .iter()
+                    .flat_map(|site| time_one_turn(work, site, &sequel, round))
+                    .collect()
             });
             for (site, times) in sites.iter().zip(medians.chunks(2)) {
                 site.expect_clean_log();
-                table.ratio([work.name, &site.scale.title()], times[1], times[0], work.floors);
+                table.ratio(
+                    [work.name, &site.scale.title()],
+                    times[1],
+                    times[0],
+                    work.floors,
+                );
             }
-            if sites.iter().take(2).map(|site| site.scale).eq([Scale::Small, Scale::Medium]) && work.growth.is_some() {
+            if sites
+                .iter()
+                .take(2)
+                .map(|site| site.scale)
+                .eq([Scale::Small, Scale::Medium])
+                && work.growth.is_some()
+            {
                 growths.push((work, medians[3], medians[1]));
             }
         }
-        let mut table = Table::of_ratios(&format!("{}: growth", host.title()), "Scale", &Scale::Small.title());
+        let mut table = Table::of_ratios(
+            &format!("{}: growth", host.title()),
+            "Scale",
+            &Scale::Small.title(),
+        );
         for (work, medium, small) in growths {
-            table.ratio([work.name, &Scale::Medium.title()], medium, small, work.growth);
+            table.ratio(
+                [work.name, &Scale::Medium.title()],
+                medium,
+                small,
+                work.growth,
+            );
         }
         if let [small, medium, ..] = &sites[..]
             && small.scale == Scale::Small
             && STOP.name.contains(&options.row)
         {
-            let [small_ms, medium_ms] = stop_with_own_cards([small, medium], &sequel, options.rounds);
+            let [small_ms, medium_ms] =
+                stop_with_own_cards([small, medium], &sequel, options.rounds);
             let scale = format!("{}, each with only its own cards", medium.scale.size());
             table.ratio([STOP.name, &scale], medium_ms, small_ms, STOP.growth);
         }
@@ -91,12 +178,16 @@ fn stop_with_own_cards(sites: [&Site; 2], sequel: &Transcript, rounds: u16) -> [
         site.clear();
         site.hook("stop", json!({}));
     }
-    let medians =
-        process::medians(rounds, |round| sites.map(|site| time_one_turn(&STOP, site, sequel, round)[1]).into());
+    let medians = process::medians(rounds, |round| {
+        sites
+            .map(|site| time_one_turn(&STOP, site, sequel, round)[1])
+            .into()
+    });
     [medians[0], medians[1]]
 }
 
-/// The times of F and of the work. The turn's own prompt and Stop hooks run too, untimed, as they would.
+/// The times of F and of the work. The turn's own prompt and Stop hooks run too, untimed, as they
+/// would.
 fn time_one_turn(work: &Work, site: &Site, sequel: &Transcript, round: usize) -> [f64; 2] {
     let (turn, next) = (&sequel.turns[round], &sequel.turns[round + 1]);
     if work.name != "`prompt`" {
@@ -114,7 +205,8 @@ fn stop(site: &Site, turn: &Turn, _: &Turn) -> Ran {
     let ran = site.hook("stop", site.stop_fields(turn));
     site.expect_harvested(turn);
     // The marker is in the payload too. Only the transcript has the request.
-    site.ledger(&["search", "--json", &turn.prompt]).expect(&turn.prompt);
+    site.ledger(&["search", "--json", &turn.prompt])
+        .expect(&turn.prompt);
     ran
 }
 
@@ -126,15 +218,20 @@ fn prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
 }
 
 fn after_tool(site: &Site, turn: &Turn, _: &Turn) -> Ran {
-    let ran =
-        site.hook("after-tool", json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } }));
+    let ran = site.hook(
+        "after-tool",
+        json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } }),
+    );
     site.expect_harvested(turn);
     ran
 }
 
 fn gate(site: &Site, threshold: &str, denies: bool) -> Ran {
     let mut command = site.hook_command("gate");
-    let ran = process::run(command.env("CONTEXT_LEDGER_GATE_THRESHOLD", threshold), &site.payload(site.gate_fields()));
+    let ran = process::run(
+        command.env("CONTEXT_LEDGER_GATE_THRESHOLD", threshold),
+        &site.payload(site.gate_fields()),
+    );
     ran.expect("%");
     assert_eq!(ran.stdout.contains("\"deny\""), denies, "{}", ran.stdout);
     ran
@@ -149,7 +246,10 @@ fn denying_gate(site: &Site, _: &Turn, _: &Turn) -> Ran {
 }
 
 pub fn statusline(site: &Site, turn: &Turn, _: &Turn) -> Ran {
-    let ran = process::run(site.program(process::binary()).arg("statusline"), &site.status_payload(turn));
+    let ran = process::run(
+        site.program(process::binary()).arg("statusline"),
+        &site.status_payload(turn),
+    );
     ran.expect("% ");
     ran.expect(" cards");
     ran
@@ -173,7 +273,12 @@ fn first_prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
     in_new_conversation(site, turn, "prompt", json!({ "prompt": next.prompt }))
 }
 
-fn in_new_conversation(site: &Site, turn: &Turn, event: &'static str, mut fields: serde_json::Value) -> Ran {
+fn in_new_conversation(
+    site: &Site,
+    turn: &Turn,
+    event: &'static str,
+    mut fields: serde_json::Value,
+) -> Ran {
     let id = format!("new-{}", turn.end);
     fields["transcript_path"] = json!(site.transcript.with_file_name(format!("{id}.jsonl")));
     fields["session_id"] = json!(id);

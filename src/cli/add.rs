@@ -21,8 +21,16 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let card =
-        ledger.add_as(if args.untrusted { Author::Import } else { Author::User }, args.kind, &args.text, args.pin)?;
+    let card = ledger.add_as(
+        if args.untrusted {
+            Author::Import
+        } else {
+            Author::User
+        },
+        args.kind,
+        &args.text,
+        args.pin,
+    )?;
     change::refresh(&ledger, context)?;
     context.report(&card, || change::summary("Added", &card))
 }

@@ -19,8 +19,8 @@ pub fn run(context: &Context) -> Result<()> {
     for found in &past {
         match ledger.backfill(found) {
             Ok(new) => {
-                conversations = conversations + 1;
-                cards = cards + new;
+                conversations += 1;
+                cards += new;
             }
             Err(error @ Error::Io { .. }) => progress.suspend(|| output::warn(&error.to_string())),
             Err(error) => return Err(error),
@@ -29,8 +29,15 @@ pub fn run(context: &Context) -> Result<()> {
     }
     progress.finish_and_clear();
     change::refresh(&ledger, context)?;
-    context.report(&json!({ "conversations": conversations, "new_cards": cards }), || match conversations {
-        0 => "Found no past conversation of this project.".into(),
-        _ => format!("Harvested {} from {}.", count(cards, "new card"), count(conversations, "conversation")),
-    })
+    context.report(
+        &json!({ "conversations": conversations, "new_cards": cards }),
+        || match conversations {
+            0 => "Found no past conversation of this project.".into(),
+            _ => format!(
+                "Harvested {} from {}.",
+                count(cards, "new card"),
+                count(conversations, "conversation")
+            ),
+        },
+    )
 }

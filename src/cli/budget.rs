@@ -32,41 +32,55 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut selected = context.select_or_discover(workspace, Some(&ledger))?;
     match &mut selected {
         Some(selected) => {
-            let updated = ledger.lock_conversation(selected.host, &selected.session).and_then(|mut locked| {
-                locked.catch_up()?;
-                let state = &mut locked.conversation.state;
-                match args.action {
-                    Some(Action::Reset) => {
-                        state.activity.reset();
-                        state.reported_at = 0;
+            let updated = ledger
+                .lock_conversation(selected.host, &selected.session)
+                .and_then(|mut locked| {
+                    locked.catch_up()?;
+                    let state = &mut locked.conversation.state;
+                    match args.action {
+                        Some(Action::Reset) => {
+                            state.activity.reset();
+                            state.reported_at = 0;
+                        }
+                        Some(action) => state.muted = matches!(action, Action::Mute),
+                        None => {}
                     }
-                    Some(action) => state.muted = matches!(action, Action::Mute),
-                    None => {}
-                }
-                locked.commit()
-            });
+                    locked.commit()
+                });
             match updated {
-                // An agent's sandbox may let it only read the ledger. The counters are then as the last hook left them.
+                // An agent's sandbox may let it only read the ledger. The counters are then as the
+                // last hook left them.
                 Err(Error::ReadOnly) if args.action.is_none() => {}
                 updated => selected.stored = Some(updated?),
             }
         }
         None if args.action.is_some() => {
-            return Err(Error::invalid("this project has no conversation yet", "Run this from the agent."));
+            return Err(Error::invalid(
+                "this project has no conversation yet",
+                "Run this from the agent.",
+            ));
         }
         None => {}
     }
 
     let measured = workspace.measure_selected(selected.as_ref());
     let reading = measured.reading.as_ref();
-    let state =
-        selected.and_then(|selected| selected.stored).map(|conversation| conversation.state).unwrap_or_default();
+    let state = selected
+        .and_then(|selected| selected.stored)
+        .map(|conversation| conversation.state)
+        .unwrap_or_default();
     let activity = &state.activity;
     let recommendation = policy::recommendation(reading, settings);
     let mut fields = measured.figures(reading);
     for (name, value) in [
-        ("estimated", json!(reading.is_some_and(|reading| reading.is_estimate))),
-        ("tier", json!(reading.map(|reading| policy::tier(reading, settings)))),
+        (
+            "estimated",
+            json!(reading.is_some_and(|reading| reading.is_estimate)),
+        ),
+        (
+            "tier",
+            json!(reading.map(|reading| policy::tier(reading, settings))),
+        ),
         ("exchanges", json!(activity.exchanges())),
         ("files_read", json!(activity.files_read())),
         ("files", json!(activity.files())),
@@ -78,11 +92,15 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
     context.report(&fields, || match args.action {
         Some(Action::Reset) => "The counters start again. The measurement stays as it is.".into(),
-        Some(Action::Mute) => "Budget reports are muted in this conversation. The gates still work.".into(),
+        Some(Action::Mute) => {
+            "Budget reports are muted in this conversation. The gates still work.".into()
+        }
         Some(Action::Unmute) => "Budget reports are on.".into(),
         None => {
             let mut lines = vec![
-                reading.map_or("The context could not be measured.".into(), |reading| messages::line(reading, None)),
+                reading.map_or("The context could not be measured.".into(), |reading| {
+                    messages::line(reading, None)
+                }),
             ];
             lines.extend(check::describe(&measured));
             let counts = [
@@ -90,9 +108,15 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 (activity.large_blocks, "large code block"),
                 (activity.files_read(), "file"),
             ];
-            lines.push(format!("{} read", counts.map(|(number, noun)| count(number, noun)).join(", ")));
-            lines
-                .extend(messages::file_lines(activity, &workspace.project.root).iter().map(|line| format!("  {line}")));
+            lines.push(format!(
+                "{} read",
+                counts.map(|(number, noun)| count(number, noun)).join(", ")
+            ));
+            lines.extend(
+                messages::file_lines(activity, &workspace.project.root)
+                    .iter()
+                    .map(|line| format!("  {line}")),
+            );
             let advice = match recommendation {
                 Recommendation::KeepGoing => "keep going",
                 Recommendation::Compress => "compress at the next natural break",

@@ -35,7 +35,13 @@ pub fn trust(args: &TrustArgs, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let mut ids = args.ids.clone();
     if args.all {
-        ids.extend(ledger.list(&Filter::default())?.iter().filter(|card| !card.trusted).map(|card| card.id));
+        ids.extend(
+            ledger
+                .list(&Filter::default())?
+                .iter()
+                .filter(|card| !card.trusted)
+                .map(|card| card.id),
+        );
     }
     apply(&ledger, &ids, Change::Trusted, context)
 }
@@ -44,15 +50,30 @@ fn apply(ledger: &ContextLedger, ids: &[CardId], change: Change, context: &Conte
     let cards = ledger.change(ids, change)?;
     refresh(ledger, context)?;
 
-    let lines: Vec<_> = cards.iter().map(|card| summary(&text::capitalised(change.name()), card)).collect();
-    context.report(&cards, || if lines.is_empty() { "No card needed it.".into() } else { lines.join("\n") })
+    let lines: Vec<_> = cards
+        .iter()
+        .map(|card| summary(&text::capitalised(change.name()), card))
+        .collect();
+    context.report(&cards, || {
+        if lines.is_empty() {
+            "No card needed it.".into()
+        } else {
+            lines.join("\n")
+        }
+    })
 }
 
 pub fn summary(done: &str, card: &Card) -> String {
-    format!("{done} {} {}: {}", card.kind.noun(), card.id, text::cut_chars(&text::one_line(&card.text), SUMMARY_CHARS))
+    format!(
+        "{done} {} {}: {}",
+        card.kind.noun(),
+        card.id,
+        text::cut_chars(&text::one_line(&card.text), SUMMARY_CHARS)
+    )
 }
 
-/// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled pins.
+/// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled
+/// pins.
 pub fn refresh(ledger: &ContextLedger, context: &Context) -> Result<()> {
     let spilled = ledger.refresh_digest_file(context.session.as_deref())?;
     if spilled > 0 {

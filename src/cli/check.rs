@@ -68,15 +68,27 @@ fn or_warn<T>(outcome: Result<T>) -> Option<T> {
 }
 
 fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
-    let host = Transcript::open(path)?.recognise()?.map_or(host::DEFAULT, |(host, _)| host);
+    let host = Transcript::open(path)?
+        .recognise()?
+        .map_or(host::DEFAULT, |(host, _)| host);
     let path = std::path::absolute(path).unwrap_or(path.to_owned());
-    Ok(match ledger.map(|ledger| ledger.conversation_with_transcript(&path)).transpose()?.flatten() {
-        Some(known) => Selected::of(known, false),
-        None => Selected {
-            session: Session { id: path.to_string_lossy().into(), transcript: Some(path), ..Session::default() },
-            ..Selected::outside(host)
+    Ok(
+        match ledger
+            .map(|ledger| ledger.conversation_with_transcript(&path))
+            .transpose()?
+            .flatten()
+        {
+            Some(known) => Selected::of(known, false),
+            None => Selected {
+                session: Session {
+                    id: path.to_string_lossy().into(),
+                    transcript: Some(path),
+                    ..Session::default()
+                },
+                ..Selected::outside(host)
+            },
         },
-    })
+    )
 }
 
 /// The tokens, and where the window came from.

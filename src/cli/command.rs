@@ -4,14 +4,21 @@
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    add, budget, change, check, config, digest, doctor, forget, handoff, harvest, list, log, report, search, why,
+    add, budget, change, check, config, digest, doctor, forget, handoff, harvest, list, log,
+    report, search, why,
 };
 use crate::error::Result;
 use crate::host::{self, HookPoint, Host};
 
-/// Keeps a coding agent's decisions, constraints and requests across compactions, under a hard token cap
+/// Keeps a coding agent's decisions, constraints and requests across compactions, under a hard
+/// token cap
 #[derive(Parser)]
-#[command(name = "ledger", version, arg_required_else_help = true, max_term_width = 110)]
+#[command(
+    name = "ledger",
+    version,
+    arg_required_else_help = true,
+    max_term_width = 110
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub verb: Verb,
@@ -25,12 +32,34 @@ pub struct Cli {
 
 /// The headings of the main help, and the verbs under each.
 pub const GROUPS: &[(&str, &[&str])] = &[
-    ("Set up", &["demo", "install", "uninstall", "backfill", "doctor", "config"]),
-    ("Look", &["stats", "list", "search", "why", "digest", "report", "log"]),
-    ("Change cards", &["add", "pin", "unpin", "done", "retire", "restore", "forget"]),
+    (
+        "Set up",
+        &[
+            "demo",
+            "install",
+            "uninstall",
+            "backfill",
+            "doctor",
+            "config",
+        ],
+    ),
+    (
+        "Look",
+        &["stats", "list", "search", "why", "digest", "report", "log"],
+    ),
+    (
+        "Change cards",
+        &["add", "pin", "unpin", "done", "retire", "restore", "forget"],
+    ),
     ("Watch the window", &["check", "budget", "handoff"]),
-    ("Share and maintain", &["export", "import", "trust", "harvest", "curate", "tune"]),
-    ("For the agent and the shell", &["hook", "statusline", "mcp", "completions", "man"]),
+    (
+        "Share and maintain",
+        &["export", "import", "trust", "harvest", "curate", "tune"],
+    ),
+    (
+        "For the agent and the shell",
+        &["hook", "statusline", "mcp", "completions", "man"],
+    ),
 ];
 
 macro_rules! example {
@@ -56,7 +85,7 @@ pub enum Verb {
     /// List cards
     #[command(after_help = example!("ledger list --kind decision"))]
     List(list::Args),
-    /// Search every card, best match first
+    /// Search the live cards, best match first
     #[command(after_help = example!("ledger search retry policy --since 2026-01-01"))]
     Search(search::Args),
     /// Show where a card came from, and why it is hot or cold

@@ -59,15 +59,25 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let saved = save(&[(key, value)], args.project, &context.env)?;
     let in_force = key.get(&context.workspace()?.settings);
     if value.is_some() && in_force != key.get(&saved) {
-        output::warn(&format!("Saved, but the project's settings or {} override it.", key.variable()));
+        output::warn(&format!(
+            "Saved, but the project's settings or {} override it.",
+            key.variable()
+        ));
     }
     context.report(&in_force, || format!("{} = {}", key.name, spelt(&in_force)))
 }
 
 fn show_all(settings: &Settings, context: &Context) -> Result<()> {
-    let values: serde_json::Map<_, _> = KEYS.iter().map(|key| (key.name.to_owned(), key.get(settings))).collect();
+    let values: serde_json::Map<_, _> = KEYS
+        .iter()
+        .map(|key| (key.name.to_owned(), key.get(settings)))
+        .collect();
     context.report(&values, || {
-        output::table(["SETTING", "VALUE"], KEYS.iter().map(|key| [key.name.into(), spelt(&key.get(settings))]))
+        output::table(
+            ["SETTING", "VALUE"],
+            KEYS.iter()
+                .map(|key| [key.name.into(), spelt(&key.get(settings))]),
+        )
     })
 }
 
@@ -89,9 +99,19 @@ pub fn set_where_it_counts(key: &'static Key, value: &str, context: &Context) ->
     Ok(())
 }
 
-/// Sets or removes values in the project's file or the user's, and returns the settings as that file leaves them.
-pub fn save(changes: &[(&Key, Option<&str>)], in_project: bool, env: &Environment) -> Result<Settings> {
-    let no_home = || Error::invalid("there is no home directory for your settings", "Set HOME, or use --project.");
+/// Sets or removes values in the project's file or the user's, and returns the settings as that
+/// file leaves them.
+pub fn save(
+    changes: &[(&Key, Option<&str>)],
+    in_project: bool,
+    env: &Environment,
+) -> Result<Settings> {
+    let no_home = || {
+        Error::invalid(
+            "there is no home directory for your settings",
+            "Set HOME, or use --project.",
+        )
+    };
     let user = project::user_config_path(env);
     let path = if in_project {
         Project::around(&env.current_dir, env)?.config_path()
@@ -105,11 +125,17 @@ pub fn save(changes: &[(&Key, Option<&str>)], in_project: bool, env: &Environmen
     let mut file = project::read_config(&path)?;
     for &(key, value) in changes {
         let value = value.map(|text| checked(key, text)).transpose()?;
-        file = ConfigFile { text: config::edit(&file, key, value)?, ..file };
+        file = ConfigFile {
+            text: config::edit(&file, key, value)?,
+            ..file
+        };
     }
     let text = file.text.clone();
-    let settings =
-        config::unordered(&weaker.into_iter().chain([file]).collect::<Vec<_>>(), &Environment::default()).settings;
+    let settings = config::unordered(
+        &weaker.into_iter().chain([file]).collect::<Vec<_>>(),
+        &Environment::default(),
+    )
+    .settings;
     if changes.iter().any(|(key, _)| key.name.starts_with("tier.")) {
         config::check_order(settings.tiers)?;
     }
@@ -128,7 +154,9 @@ fn checked(key: &Key, text: &str) -> Result<toml_edit::Value> {
 fn toml(value: &Value) -> toml_edit::Value {
     match value {
         Value::Bool(switch) => (*switch).into(),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
         Value::Array(items) => items.iter().map(toml).collect(),
         other => other.as_str().unwrap_or_default().into(),
     }

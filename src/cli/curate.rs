@@ -23,18 +23,26 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     if args.prompt {
-        return context.report(&json!({ "prompt": LOOP_PROMPT }), || LOOP_PROMPT.trim_end().into());
+        return context.report(&json!({ "prompt": LOOP_PROMPT }), || {
+            LOOP_PROMPT.trim_end().into()
+        });
     }
     let workspace = context.workspace()?;
     let say = |line: String| {
-        if context.json { Ok(()) } else { output::styled(&line) }
+        if context.json {
+            Ok(())
+        } else {
+            output::styled(&line)
+        }
     };
     let mut outcomes = Vec::new();
     let mut finished = Vec::new();
     let mut failure = None;
     let ending = loop {
         let number = outcomes.len() + 1;
-        match ContextLedger::open_in(&workspace, Patience::Hook).and_then(|ledger| ledger.curate_once()) {
+        match ContextLedger::open_in(&workspace, Patience::Hook)
+            .and_then(|ledger| ledger.curate_once())
+        {
             Ok(round) => {
                 say(format!("Round {number}: {}", describe(&round)))?;
                 outcomes.push(if round.new_cards > 0 || round.digest_rewritten {
@@ -45,7 +53,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 finished.push(round);
             }
             Err(error) => {
-                say(format!("Round {number}: failed: {}", text::one_line(&error.to_string())))?;
+                say(format!(
+                    "Round {number}: failed: {}",
+                    text::one_line(&error.to_string())
+                ))?;
                 outcomes.push(Outcome::Failed);
                 failure = Some(error);
             }
@@ -55,7 +66,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         }
     };
     if let Some(last) = finished.last().filter(|last| last.pins_over_budget > 0) {
-        let ids: Vec<_> = last.spilled_pins.iter().take(output::LISTED_PINS).map(ToString::to_string).collect();
+        let ids: Vec<_> = last
+            .spilled_pins
+            .iter()
+            .take(output::LISTED_PINS)
+            .map(ToString::to_string)
+            .collect();
         say(format!(
             "pins_over_budget: {} ({}). You decide: unpin or retire some, or raise the budget.",
             last.pins_over_budget,
@@ -65,20 +81,29 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let halt = match ending {
         Ending::Done => None,
         Ending::Rounds => Some(Error::invalid(
-            format!("still changing at the cap of {}", count(args.max_rounds.into(), "round")),
+            format!(
+                "still changing at the cap of {}",
+                count(args.max_rounds.into(), "round")
+            ),
             "Run it again when the agents are idle.",
         )),
         Ending::Oscillation => Some(Error::invalid(
             "oscillation: a round came back to an earlier state",
             "Something else keeps changing the digest or its files.",
         )),
-        Ending::Errors => failure.map(|error| Error::invalid(format!("repeated errors: {error}"), error.hint())),
+        Ending::Errors => {
+            failure.map(|error| Error::invalid(format!("repeated errors: {error}"), error.hint()))
+        }
     };
     let status = if halt.is_some() { "HALTED" } else { "DONE" };
-    let cause = halt.as_ref().map(|halt| format!(" ({})", text::one_line(&halt.to_string()))).unwrap_or_default();
-    context.report(&json!({ "status": status, "ending": ending, "rounds": finished }), || {
-        format!("STATUS: {status}{cause}")
-    })?;
+    let cause = halt
+        .as_ref()
+        .map(|halt| format!(" ({})", text::one_line(&halt.to_string())))
+        .unwrap_or_default();
+    context.report(
+        &json!({ "status": status, "ending": ending, "rounds": finished }),
+        || format!("STATUS: {status}{cause}"),
+    )?;
     match halt {
         Some(error) => Err(error),
         None => Ok(()),
@@ -86,10 +111,22 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 }
 
 fn describe(round: &Round) -> String {
-    let Round { refs_moved, refs_changed, refs_gone, hot, cold, .. } = round;
-    let digest = if round.digest_rewritten { "rewritten" } else { "unchanged" };
+    let Round {
+        refs_moved,
+        refs_changed,
+        refs_gone,
+        hot,
+        cold,
+        ..
+    } = round;
+    let digest = if round.digest_rewritten {
+        "rewritten"
+    } else {
+        "unchanged"
+    };
     format!(
-        "{}; refs: {refs_moved} moved, {refs_changed} changed, {refs_gone} gone; {hot} hot, {cold} cold; digest {digest}",
+        "{}; refs: {refs_moved} moved, {refs_changed} changed, {refs_gone} gone; {hot} hot, \
+         {cold} cold; digest {digest}",
         count(round.new_cards, "new card")
     )
 }

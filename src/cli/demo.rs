@@ -21,8 +21,8 @@ struct Script {
 }
 
 pub fn run(context: &Context) -> Result<()> {
-    let script: Script =
-        serde_json::from_str(include_str!("../../hooks/demo/conversation.json")).expect("a test plays the demo");
+    let script: Script = serde_json::from_str(include_str!("../../hooks/demo/conversation.json"))
+        .expect("a test plays the demo");
     let mut stage = Stage::new(host::DEFAULT, &context.env)?;
     for (name, &lines) in &script.files {
         stage.write_file(name, &"//\n".repeat(lines))?;
@@ -36,21 +36,35 @@ pub fn run(context: &Context) -> Result<()> {
     }
     let digest = stage.compact()?;
     if context.json {
-        let stats: Value = serde_json::from_str(&stage.run(&["stats", "--json"])?).unwrap_or_default();
+        let stats: Value =
+            serde_json::from_str(&stage.run(&["stats", "--json"])?).unwrap_or_default();
         return super::output::json(&json!({ "digest": digest, "stats": stats }));
     }
     // The database is about to go, with its folder.
     let stats = stage.run(&["stats"])?;
     let folder = stage.project();
-    let folder_name = folder.parent().and_then(|folder| folder.file_name()).unwrap_or_default().to_string_lossy();
-    let stats = Vec::from_iter(stats.lines().filter(|line| !line.contains(&*folder_name))).join("\n");
+    let folder_name = folder
+        .parent()
+        .and_then(|folder| folder.file_name())
+        .unwrap_or_default()
+        .to_string_lossy();
+    let stats =
+        Vec::from_iter(stats.lines().filter(|line| !line.contains(&*folder_name))).join("\n");
     let sections = [
-        ("1. A conversation goes through the real hooks", script.turns.iter().map(turn).collect()),
-        ("2. The window is compacted again, and the agent gets this", format!("{digest}\n\n{}\n", script.moral)),
+        (
+            "1. A conversation goes through the real hooks",
+            script.turns.iter().map(turn).collect(),
+        ),
+        (
+            "2. The window is compacted again, and the agent gets this",
+            format!("{digest}\n\n{}\n", script.moral),
+        ),
         ("3. ledger stats", stats),
     ];
-    let sections = sections.map(|(heading, body)| format!("{HEADING}{heading}{HEADING:#}\n\n{body}\n"));
-    let ending = "That ran in a temporary folder, which is gone. To use it in a project, run `ledger install` there.";
+    let sections =
+        sections.map(|(heading, body)| format!("{HEADING}{heading}{HEADING:#}\n\n{body}\n"));
+    let ending = "That ran in a temporary folder, which is gone. To use it in a project, run \
+        `ledger install` there.";
     super::output::styled(&(sections.concat() + ending))
 }
 
@@ -61,5 +75,8 @@ fn turn((role, text): &(Role, String)) -> String {
         Role::Tool => ("tool", text.as_str()),
         Role::Opening | Role::Compaction => ("", "(the window fills and is compacted)"),
     };
-    format!("{STRONG}{speaker:>5}{STRONG:#}  {}\n", text.replace('\n', "\n       "))
+    format!(
+        "{STRONG}{speaker:>5}{STRONG:#}  {}\n",
+        text.replace('\n', "\n       ")
+    )
 }

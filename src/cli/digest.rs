@@ -25,6 +25,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         return Ok(());
     }
     let hot: Vec<_> = digest.hot.iter().map(|card| card.id).collect();
-    let fields = json!({ "text": digest.text, "tokens": digest.tokens(), "budget": budget, "hot": hot, "pins_over_budget": digest.pins_over_budget });
+    let fields = json!({
+        "text": digest.text,
+        "tokens": digest.tokens(),
+        "budget": budget,
+        "hot": hot,
+        "pins_over_budget": digest.pins_over_budget,
+    });
     context.report(&fields, || digest.text.clone())
 }

@@ -16,7 +16,8 @@ use crate::time::Time;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Set a damaged database aside, salvage what can be read, and harvest the known transcripts again
+    /// Set a damaged database aside, salvage what can be read, and harvest the known transcripts
+    /// again
     #[arg(long)]
     repair: bool,
 }
@@ -37,7 +38,11 @@ struct Check {
 }
 
 fn check(name: &'static str, status: Status, detail: impl Into<String>) -> Check {
-    Check { name, status, detail: detail.into() }
+    Check {
+        name,
+        status,
+        detail: detail.into(),
+    }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
@@ -49,9 +54,16 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let harvested = count(repair.harvested, "more card");
         checks.push(check(
             "repair",
-            Status::Ok,
+            if repair.losses.is_empty() {
+                Status::Ok
+            } else {
+                Status::Warning
+            },
             format!("Salvaged {salvaged}, and harvested {harvested} from the known transcripts."),
         ));
+        for loss in repair.losses {
+            checks.push(check("repair", Status::Warning, loss));
+        }
     }
     checks.extend(hooks(&workspace));
     checks.extend(settings(&workspace));
@@ -60,37 +72,66 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         .and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
     {
         Ok(Some(found)) => checks.extend(found),
-        Ok(None) => checks.push(check("database", Status::Ok, "There is none yet. The first hook creates it.")),
-        Err(error) => checks.push(check("database", Status::Problem, format!("{error}. {}", error.hint()))),
+        Ok(None) => checks.push(check(
+            "database",
+            Status::Ok,
+            "There is none yet. The first hook creates it.",
+        )),
+        Err(error) => checks.push(check(
+            "database",
+            Status::Problem,
+            format!("{error}. {}", error.hint()),
+        )),
     }
     let unsalvaged = |path: &std::path::PathBuf| {
         check(
             "database",
             Status::Warning,
-            format!("{} was set aside as damaged. Run `ledger doctor --repair`.", path.display()),
+            format!(
+                "{} was set aside as damaged. Run `ledger doctor --repair`.",
+                path.display()
+            ),
         )
     };
     checks.extend(workspace.unsalvaged().iter().map(unsalvaged));
-    checks.extend(runs(&Log::read(&workspace.project.state_dir), workspace.env.now));
+    checks.extend(runs(
+        &Log::read(&workspace.project.state_dir),
+        workspace.env.now,
+    ));
     checks.push(context_folder(&DigestFile::of(&workspace.project)));
 
-    let problems = checks.iter().filter(|check| check.status == Status::Problem).count() as u64;
+    let problems = checks
+        .iter()
+        .filter(|check| check.status == Status::Problem)
+        .count() as u64;
     context.report(&json!({ "ok": problems == 0, "checks": checks }), || {
         checks.iter().map(line).collect::<Vec<_>>().join("\n")
     })?;
     match problems {
         0 => Ok(()),
-        _ => Err(Error::invalid(format!("doctor found {}", count(problems, "problem")), "The report says what to do.")),
+        _ => Err(Error::invalid(
+            format!("doctor found {}", count(problems, "problem")),
+            "The report says what to do.",
+        )),
     }
 }
 
-fn line(Check { name, status, detail }: &Check) -> String {
+fn line(
+    Check {
+        name,
+        status,
+        detail,
+    }: &Check,
+) -> String {
     let (style, word) = match status {
         Status::Ok => (GOOD, "ok"),
         Status::Warning => (WARNING, "warning"),
         Status::Problem => (BAD, "problem"),
     };
-    format!("{style}{word:<8}{style:#} {name:<12} {}", text::one_line(detail))
+    format!(
+        "{style}{word:<8}{style:#} {name:<12} {}",
+        text::one_line(detail)
+    )
 }
 
 fn hooks(workspace: &Workspace) -> Vec<Check> {
@@ -99,60 +140,97 @@ fn hooks(workspace: &Workspace) -> Vec<Check> {
         let again = format!("Run `ledger install{}`.", found.flags());
         let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
         let (status, detail) = match &found.fault {
-            Some(fault) => (Status::Problem, format!("{fault}. Our hooks do not run until you fix that.")),
-            None if !found.program_exists => {
-                (Status::Problem, format!("{file} names a program that is not there. {again}"))
-            }
-            None if !missing.is_empty() => {
-                (Status::Problem, format!("{file} lacks these hooks, or has old ones: {missing}. {again}"))
-            }
-            None => (Status::Ok, format!("{file} has them all ({}, {}).", found.host, found.scope)),
+            Some(fault) => (
+                Status::Problem,
+                format!("{fault}. Our hooks do not run until you fix that."),
+            ),
+            None if !found.program_exists => (
+                Status::Problem,
+                format!("{file} names a program that is not there. {again}"),
+            ),
+            None if !missing.is_empty() => (
+                Status::Problem,
+                format!("{file} lacks these hooks, or has old ones: {missing}. {again}"),
+            ),
+            None => (
+                Status::Ok,
+                format!("{file} has them all ({}, {}).", found.host, found.scope),
+            ),
         };
         check("hooks", status, detail)
     };
-    let mut checks = Vec::from_iter(install::installed(&workspace.env, &workspace.project.root).iter().map(judge));
+    let mut checks = Vec::from_iter(
+        install::installed(&workspace.env, &workspace.project.root)
+            .iter()
+            .map(judge),
+    );
     if checks.is_empty() {
-        let detail = "None is installed here. Run `ledger install`, unless you have the plugin from a marketplace.";
+        let detail = "None is installed here. Run `ledger install`, unless you have the plugin \
+            from a marketplace.";
         checks.push(check("hooks", Status::Warning, detail));
     }
     checks
 }
 
 fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {
-    workspace
-        .problems
-        .iter()
-        .map(|problem| check("settings", Status::Warning, format!("{problem}. That setting is not used.")))
+    workspace.problems.iter().map(|problem| {
+        check(
+            "settings",
+            Status::Warning,
+            format!("{problem}. That setting is not used."),
+        )
+    })
 }
 
 fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
     let health = ledger.health()?;
-    let database = format!("{} holds {}.", ledger.workspace.project.database().display(), health.holdings);
+    let database = format!(
+        "{} holds {}.",
+        ledger.workspace.project.database().display(),
+        health.holdings
+    );
     let delivery = match health.delivery {
         None => (Status::Ok, "None has been injected yet."),
-        Some(Delivery::Shown) => (Status::Ok, "The last digest reached the model: the transcript shows it."),
-        Some(Delivery::NoTranscript) => {
-            (Status::Warning, "Its transcript is not on disk, so there is no telling whether the last digest arrived.")
-        }
+        Some(Delivery::Shown) => (
+            Status::Ok,
+            "The last digest reached the model: the transcript shows it.",
+        ),
+        Some(Delivery::NoTranscript) => (
+            Status::Warning,
+            "Its transcript is not on disk, so there is no telling whether the last digest \
+             arrived.",
+        ),
         Some(Delivery::NotShown) => (
             Status::Warning,
-            "The last digest did not reach the model, or no turn has followed it: the transcript does not show it.",
+            "The last digest did not reach the model, or no turn has followed it: the transcript \
+             does not show it.",
         ),
     };
     let silent = health.silent.iter().map(|conversation| {
-let title = conversation.host().profile().title; let id = &conversation.session;
-        let detail = format!("The transcript of {id} grows but yields no message. {title} may have changed its format; upgrade context-ledger.");
+        let title = conversation.host().profile().title;
+        let id = &conversation.session;
+        let detail = format!(
+            "The transcript of {id} grows but yields no message. {title} may \
+            have changed its format; upgrade context-ledger."
+        );
         check("transcripts", Status::Warning, detail)
     });
-    Ok([check("database", Status::Ok, database), check("last digest", delivery.0, delivery.1)]
-        .into_iter()
-        .chain(silent)
-        .collect())
+    Ok([
+        check("database", Status::Ok, database),
+        check("last digest", delivery.0, delivery.1),
+    ]
+    .into_iter()
+    .chain(silent)
+    .collect())
 }
 
 fn runs(log: &[Value], now: Time) -> [Check; 2] {
     let last = |events: &[&str]| {
-        log.iter().rfind(|record| record["event"].as_str().is_some_and(|event| events.contains(&event)))
+        log.iter().rfind(|record| {
+            record["event"]
+                .as_str()
+                .is_some_and(|event| events.contains(&event))
+        })
     };
     let word = |record: &Value, field| record[field].as_str().unwrap_or_default().to_owned();
     let age = |record| Time::parse(&word(record, "time")).unwrap_or(now).age(now);
@@ -161,15 +239,29 @@ fn runs(log: &[Value], now: Time) -> [Check; 2] {
             Some(run) => check(
                 "last run",
                 Status::Ok,
-                format!("The {} hook of {}, {}.", word(run, "hook"), word(run, "host"), age(run)),
+                format!(
+                    "The {} hook of {}, {}.",
+                    word(run, "hook"),
+                    word(run, "host"),
+                    age(run)
+                ),
             ),
-            None => check("last run", Status::Warning, "No hook has run in this project."),
+            None => check(
+                "last run",
+                Status::Warning,
+                "No hook has run in this project.",
+            ),
         },
         match last(&["error", "parse_error", "set_aside"]) {
             Some(error) => check(
                 "last error",
                 Status::Warning,
-                format!("{} ({}, {}).", word(error, "cause"), word(error, "event"), age(error)),
+                format!(
+                    "{} ({}, {}).",
+                    word(error, "cause"),
+                    word(error, "event"),
+                    age(error)
+                ),
             ),
             None => check("last error", Status::Ok, "None in the log."),
         },
@@ -183,11 +275,16 @@ fn context_folder(copy: &DigestFile) -> Check {
             Status::Warning,
             format!("{obstacle}. Another tool may write there. Remove it to get our copy."),
         ),
-        (_, others) if others.is_empty() => check(".context", Status::Ok, "No other tool writes there."),
+        (_, others) if others.is_empty() => {
+            check(".context", Status::Ok, "No other tool writes there.")
+        }
         (_, others) => check(
             ".context",
             Status::Warning,
-            format!("Another tool writes there too: {}. We never read those files.", others.join(", ")),
+            format!(
+                "Another tool writes there too: {}. We never read those files.",
+                others.join(", ")
+            ),
         ),
     }
 }

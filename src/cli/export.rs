@@ -29,7 +29,10 @@ enum Format {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let mut cards = context.ledger()?.list(&Filter { kind: args.kind, ..Filter::default() })?;
+    let mut cards = context.ledger()?.list(&Filter {
+        kind: args.kind,
+        ..Filter::default()
+    })?;
     cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
     let text = match args.format {
         Format::Jsonl => portable::to_json_lines(&cards),

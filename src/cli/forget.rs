@@ -18,10 +18,24 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 
     change::refresh(&ledger, context)?;
     let set_aside = ledger.workspace.set_aside();
-    context.report(&json!({ "id": args.id, "also_cut_from": quoting, "damaged_databases": set_aside }), || {
-        let mut lines = vec![format!("Forgot {}. The agent's own transcript still holds the text.", args.id)];
-        lines.extend(quoting.iter().map(|id| format!("Cut the same text out of {id}.")));
-        lines.extend(set_aside.iter().map(|path| format!("The damaged database {} may hold it too.", path.display())));
-        lines.join("\n")
-    })
+    context.report(
+        &json!({ "id": args.id, "also_cut_from": quoting, "damaged_databases": set_aside }),
+        || {
+            let mut lines = vec![format!(
+                "Forgot {}. The agent's own transcript still holds the text.",
+                args.id
+            )];
+            lines.extend(
+                quoting
+                    .iter()
+                    .map(|id| format!("Cut the same text out of {id}.")),
+            );
+            lines.extend(
+                set_aside.iter().map(|path| {
+                    format!("The damaged database {} may hold it too.", path.display())
+                }),
+            );
+            lines.join("\n")
+        },
+    )
 }

@@ -39,7 +39,9 @@ fn word(text: &str) -> Result<Word, &'static str> {
         "off" => Word::Switch { on: false },
         "status" => Word::Status,
         "resume" => Word::Resume,
-        percent if percent.starts_with(|c: char| c.is_ascii_digit()) => Word::Percent(percent.into()),
+        percent if percent.starts_with(|c: char| c.is_ascii_digit()) => {
+            Word::Percent(percent.into())
+        }
         _ => return Err("use now, a percent, on, off, status or resume"),
     })
 }
@@ -70,9 +72,12 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let selected = context.select(&ledger.workspace, Some(&ledger))?;
     let required = || {
-        selected
-            .as_ref()
-            .ok_or_else(|| Error::invalid("this project has no conversation yet", "Run this from the agent."))
+        selected.as_ref().ok_or_else(|| {
+            Error::invalid(
+                "this project has no conversation yet",
+                "Run this from the agent.",
+            )
+        })
     };
     let mut handoff = selected
         .as_ref()
@@ -80,7 +85,15 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .map(|stored| stored.state.clone())
         .unwrap_or_default();
     match (args.ready, args.word) {
-        (Some(Ready::Ready { mode, kickoff, path, instructions }), _) => {
+        (
+            Some(Ready::Ready {
+                mode,
+                kickoff,
+                path,
+                instructions,
+            }),
+            _,
+        ) => {
             let ready = HandoffReport {
                 sequel: mode,
                 path,
@@ -88,7 +101,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
                 instructions: instructions.unwrap_or_default(),
                 kickoff,
             };
-            let stored = ledger.report_ready(&selected.unwrap_or_else(|| Selected::outside(host::DEFAULT)), &ready)?;
+            let stored = ledger.report_ready(
+                &selected.unwrap_or_else(|| Selected::outside(host::DEFAULT)),
+                &ready,
+            )?;
             return context.report(&stored, || handoff_messages::reported(mode).into());
         }
         (None, Word::Now) => return now(&ledger, required()?, context),
@@ -103,21 +119,25 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     }
     let settings = &ledger.workspace.settings;
     let step = handoff.handoff.step;
-    let mode = handoff.handoff.mode(settings.handoff_mode, handoff.has_module);
+    let mode = handoff
+        .handoff
+        .mode(settings.handoff_mode, handoff.has_module);
     let saved = ledger.saved_handoff()?;
-    context.report(
-        &json!({ "state": step, "mode": mode, "threshold": settings.handoff_threshold, "saved": saved }),
-        || {
-            let saved = saved
-                .as_ref()
-                .map(|saved| format!("\n{}", handoff_messages::saved(&saved.time.age(ledger.now()), &saved.kickoff)));
-            format!(
-                "{} (mode {mode}, {step}).{}",
-                handoff_messages::status(step, mode, settings),
-                saved.unwrap_or_default()
-            )
-        },
-    )
+    let fields = json!({
+        "state": step,
+        "mode": mode,
+        "threshold": settings.handoff_threshold,
+        "saved": saved,
+    });
+    let mut lines = vec![format!(
+        "{} (mode {mode}, {step}).",
+        handoff_messages::status(step, mode, settings)
+    )];
+    if let Some(saved) = &saved {
+        let age = saved.time.age(ledger.now());
+        lines.push(handoff_messages::saved(&age, &saved.kickoff));
+    }
+    context.report(&fields, || lines.join("\n"))
 }
 
 fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result<()> {
@@ -133,17 +153,24 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
         Ok((procedure, conversation.state.handoff.step))
     };
     let (procedure, step) = match request() {
-        // An agent's sandbox may let it only read the ledger. The tool that reports ready runs outside.
+        // An agent's sandbox may let it only read the ledger. The tool that reports ready runs
+        // outside.
         Err(Error::ReadOnly) if asked => {
             let locked = ledger.lock_conversation(selected.host, &selected.session)?;
-            (locked.wrap_up_prompt()?, locked.conversation.state.handoff.step)
+            (
+                locked.wrap_up_prompt()?,
+                locked.conversation.state.handoff.step,
+            )
         }
         outcome => outcome?,
     };
-    context.report(&json!({ "state": step, "procedure": procedure }), || match asked {
-        true => procedure.clone(),
-        false => "The agent will wrap up when its next turn ends.".into(),
-    })
+    context.report(
+        &json!({ "state": step, "procedure": procedure }),
+        || match asked {
+            true => procedure.clone(),
+            false => "The agent will wrap up when its next turn ends.".into(),
+        },
+    )
 }
 
 fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result<()> {
@@ -151,13 +178,27 @@ fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result
     let is_own = own.is_some();
     let found = if is_own { own } else { ledger.last_handoff()? };
     let handoff = found.ok_or_else(|| {
-        Error::invalid("this worktree has no handoff", "Run `ledger handoff now` in a conversation first.")
+        Error::invalid(
+            "this worktree has no handoff",
+            "Run `ledger handoff now` in a conversation first.",
+        )
     })?;
     context.report(&handoff, || {
-        let whose = if is_own { "This conversation's handoff" } else { "The handoff of another conversation" };
-        let body: Vec<_> = handoff.text.lines().map(crate::digest::neutralise).collect();
+        let whose = if is_own {
+            "This conversation's handoff"
+        } else {
+            "The handoff of another conversation"
+        };
+        let body: Vec<_> = handoff
+            .text
+            .lines()
+            .map(crate::digest::neutralise)
+            .collect();
         let age = handoff.time.age(ledger.now());
         let kickoff = text::visible(&handoff.kickoff);
-        tags::prompt(&format!("{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}", body.join("\n")))
+        tags::prompt(&format!(
+            "{whose}, saved {age}.\n<data>\n{}\n</data>\nKickoff: {kickoff}",
+            body.join("\n")
+        ))
     })
 }

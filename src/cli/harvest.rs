@@ -24,8 +24,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     for file in &args.files {
         match ledger.harvest(file) {
             Ok(new) => {
-                files = files + 1;
-                cards = cards + new;
+                files += 1;
+                cards += new;
             }
             Err(error) => {
                 if let Some(earlier) = &failure {
@@ -44,7 +44,13 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
     if files > 0 {
         let fields = json!({ "files": files, "new_cards": cards, "skipped_lines": skipped });
-        context.report(&fields, || format!("Harvested {} from {}.", count(cards, "new card"), count(files, "file")))?;
+        context.report(&fields, || {
+            format!(
+                "Harvested {} from {}.",
+                count(cards, "new card"),
+                count(files, "file")
+            )
+        })?;
     }
     match failure {
         Some(error) => Err(error),

@@ -17,21 +17,35 @@ use crate::error::{IoContext, Result};
 /// Where a verb's summary starts in the main help.
 const SUMMARY_COLUMN: usize = 15;
 
-/// What holds for every verb, for the man page and the command reference: a heading, and terms with their meanings.
+/// What holds for every verb, for the man page and the command reference: a heading, and terms with
+/// their meanings.
 pub const NOTES: &[(&str, &[(&str, &str)])] = &[
     (
         "Exit status",
         &[
-            ("0", "Success. Also a search without a match, a closed pipe, and a hook whatever happens."),
+            (
+                "0",
+                "Success. Also a search without a match, a closed pipe, and a hook whatever \
+                 happens.",
+            ),
             ("1", "Failure. Standard error has the cause and a hint."),
-            ("2", "Bad usage. Also the kickoff hook when it wakes the agent."),
+            (
+                "2",
+                "Bad usage. Also the kickoff hook when it wakes the agent.",
+            ),
         ],
     ),
     (
         "Environment",
         &[
-            ("CONTEXT_LEDGER_<KEY>", "Overrides a setting. Write the key in capitals, with underscores for dots."),
-            ("NO_COLOR", "Turns colour off. A pipe gets none anyway, except from statusline."),
+            (
+                "CONTEXT_LEDGER_<KEY>",
+                "Overrides a setting. Write the key in capitals, with underscores for dots.",
+            ),
+            (
+                "NO_COLOR",
+                "Turns colour off. A pipe gets none anyway, except from statusline.",
+            ),
             ("CLICOLOR_FORCE", "Keeps colour in a pipe."),
         ],
     ),
@@ -45,28 +59,56 @@ pub fn command() -> Command {
     for (heading, group) in grouped(&command) {
         verbs += &format!("{HEADING}{heading}:{HEADING:#}\n");
         for verb in group {
-            let summary = output::hanging(&verb.get_about().unwrap_or_default().to_string(), SUMMARY_COLUMN, width);
-            verbs += &format!("  {STRONG}{:<1$}{STRONG:#}{summary}\n", verb.get_name(), SUMMARY_COLUMN - 2);
+            let summary = output::hanging(
+                &verb.get_about().unwrap_or_default().to_string(),
+                SUMMARY_COLUMN,
+                width,
+            );
+            verbs += &format!(
+                "  {STRONG}{:<1$}{STRONG:#}{summary}\n",
+                verb.get_name(),
+                SUMMARY_COLUMN - 2
+            );
         }
         verbs.push('\n');
     }
-    let ending = output::hanging("Run `ledger help COMMAND` for a command's options and an example.", 0, width);
+    let ending = output::hanging(
+        "Run `ledger help COMMAND` for a command's options and an example.",
+        0,
+        width,
+    );
     command.help_template(format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{HEADING}Options:{HEADING:#}\n{{options}}\n\n{ending}"
+        "{{about}}\n\n{{usage-heading}} \
+         {{usage}}\n\n{verbs}{HEADING}Options:{HEADING:#}\n{{options}}\n\n{ending}"
     ))
 }
 
-pub fn grouped(command: &Command) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &Command>)> {
-    GROUPS.iter().map(|&(heading, names)| (heading, names.iter().filter_map(|name| command.find_subcommand(name))))
+pub fn grouped(
+    command: &Command,
+) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &Command>)> {
+    GROUPS.iter().map(|&(heading, names)| {
+        (
+            heading,
+            names
+                .iter()
+                .filter_map(|name| command.find_subcommand(name)),
+        )
+    })
 }
 
-/// The definitions as a manual shows them: without `help`, and without the flags of the whole program under each verb.
+/// The definitions as a manual shows them: without `help`, and without the flags of the whole
+/// program under each verb.
 pub fn for_manual() -> Command {
     fn bare(verb: Command) -> Command {
-        verb.disable_help_flag(true).disable_help_subcommand(true).mut_subcommands(bare)
+        verb.disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .mut_subcommands(bare)
     }
     let local = |arg: Arg| arg.global(false);
-    let mut command = Cli::command().disable_help_subcommand(true).mut_args(local).mut_subcommands(bare);
+    let mut command = Cli::command()
+        .disable_help_subcommand(true)
+        .mut_args(local)
+        .mut_subcommands(bare);
     command.build();
     command
 }
@@ -74,16 +116,31 @@ pub fn for_manual() -> Command {
 /// The ways to call a verb, one a line.
 pub fn usage(verb: &Command) -> Vec<String> {
     let usage = verb.clone().render_usage().to_string();
-    usage.lines().map(|line| line.trim_start_matches("Usage:").trim().to_owned()).collect()
+    usage
+        .lines()
+        .map(|line| line.trim_start_matches("Usage:").trim().to_owned())
+        .collect()
 }
 
-/// For the name that the program was called by, since an accounting program is also called `ledger`.
+/// For the name that the program was called by, since an accounting program is also called
+/// `ledger`.
 pub fn completions(shell: clap_complete::Shell, program: &Path) -> Result<()> {
-    let name = if program.file_stem().is_some_and(|stem| stem == APP) { APP } else { "ledger" };
+    let name = if program.file_stem().is_some_and(|stem| stem == APP) {
+        APP
+    } else {
+        "ledger"
+    };
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut with_choices(Cli::command().name(name)), name, &mut script);
-    // clap_complete 4.6 spells a name with a hyphen in two ways, and bash then completes nothing after the verb.
-    let script = String::from_utf8_lossy(&script).replace(&APP.replace('-', "__subcmd__"), &APP.replace('-', "__"));
+    clap_complete::generate(
+        shell,
+        &mut with_choices(Cli::command().name(name)),
+        name,
+        &mut script,
+    );
+    // clap_complete 4.6 spells a name with a hyphen in two ways, and bash then completes nothing
+    // after the verb.
+    let script = String::from_utf8_lossy(&script)
+        .replace(&APP.replace('-', "__subcmd__"), &APP.replace('-', "__"));
     output::raw(script.as_bytes())
 }
 
@@ -92,9 +149,15 @@ fn with_choices(command: Command) -> Command {
     let offer = |arg: Arg| {
         let choices: Vec<PossibleValue> = match arg.get_id().as_str() {
             "kind" => Kind::ALL.iter().map(|kind| kind.name().into()).collect(),
-            "author" => Author::ALL.iter().map(|author| author.name().into()).collect(),
+            "author" => Author::ALL
+                .iter()
+                .map(|author| author.name().into())
+                .collect(),
             "state" => State::ALL.iter().map(|state| state.name().into()).collect(),
-            "key" => KEYS.iter().map(|key| PossibleValue::new(key.name).help(key.about.replace('`', ""))).collect(),
+            "key" => KEYS
+                .iter()
+                .map(|key| PossibleValue::new(key.name).help(key.about.replace('`', "")))
+                .collect(),
             _ => return arg,
         };
         arg.value_parser(choices)
@@ -107,7 +170,10 @@ pub fn man_page() -> Result<()> {
     let command = for_manual();
     let mut page = Vec::new();
     let mut render = || {
-        let main = Man::new(command.clone()).title(APP.to_uppercase()).date("\"\"").manual("User Commands");
+        let main = Man::new(command.clone())
+            .title(APP.to_uppercase())
+            .date("\"\"")
+            .manual("User Commands");
         main.render_title(&mut page)?;
         main.render_name_section(&mut page)?;
         writeln!(page, ".SH SYNOPSIS\n{}", synopsis(&command))?;
@@ -139,7 +205,11 @@ fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
     own.render_extra_section(&mut sections)?;
     writeln!(page, ".SS {}", verb.get_bin_name().unwrap_or_default())?;
     for line in String::from_utf8_lossy(&sections).lines() {
-        writeln!(page, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+        writeln!(
+            page,
+            "{}",
+            if line.starts_with(".SH") { ".PP" } else { line }
+        )?;
     }
     for inner in verb.get_subcommands() {
         man_section(inner, page)?;
@@ -149,20 +219,31 @@ fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
 
 /// clap_mangen's own leaves out the values that options take.
 fn synopsis(verb: &Command) -> String {
-    format!(".nf\n\\fB{}\\fR\n.fi", usage(verb).join("\n").replace('-', "\\-"))
+    format!(
+        ".nf\n\\fB{}\\fR\n.fi",
+        usage(verb).join("\n").replace('-', "\\-")
+    )
 }
 
-/// Each section that clap_mangen renders repeats its preamble, and joining them leaves breaks with nothing to break.
+/// Each section that clap_mangen renders repeats its preamble, and joining them leaves breaks with
+/// nothing to break.
 fn tidy(page: &str) -> String {
     let mut kept: Vec<&str> = Vec::new();
     for line in page.lines().map(str::trim_end) {
         let is_break = |line: &str| matches!(line, ".PP" | ".br" | "");
-        let starts_block = |line: &str| [".SH", ".SS", ".TP", ".PP"].iter().any(|request| line.starts_with(request));
+        let starts_block = |line: &str| {
+            [".SH", ".SS", ".TP", ".PP"]
+                .iter()
+                .any(|request| line.starts_with(request))
+        };
         while starts_block(line) && kept.last().is_some_and(|last| is_break(last)) {
             kept.pop();
         }
         let is_repeat = line.contains(".ds Aq") && kept.contains(&line);
-        let is_needless = is_break(line) && kept.last().is_some_and(|last| starts_block(last) || is_break(last));
+        let is_needless = is_break(line)
+            && kept
+                .last()
+                .is_some_and(|last| starts_block(last) || is_break(last));
         if !is_repeat && !is_needless {
             kept.push(line);
         }
@@ -178,10 +259,24 @@ mod tests {
     fn every_verb_is_in_a_group_and_its_example_parses() {
         command().debug_assert();
         for verb in Cli::command().get_subcommands() {
-            assert!(GROUPS.iter().any(|(_, names)| names.contains(&verb.get_name())), "{}", verb.get_name());
+            assert!(
+                GROUPS
+                    .iter()
+                    .any(|(_, names)| names.contains(&verb.get_name())),
+                "{}",
+                verb.get_name()
+            );
             let example = verb.get_after_help().unwrap().to_string();
-            let line = example.lines().last().unwrap().split(['<', '>']).next().unwrap();
-            let matches = command().try_get_matches_from(shlex::split(line).unwrap()).unwrap();
+            let line = example
+                .lines()
+                .last()
+                .unwrap()
+                .split(['<', '>'])
+                .next()
+                .unwrap();
+            let matches = command()
+                .try_get_matches_from(shlex::split(line).unwrap())
+                .unwrap();
             assert_eq!(matches.subcommand_name(), Some(verb.get_name()));
         }
     }

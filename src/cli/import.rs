@@ -25,13 +25,25 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let path = if args.file.is_dir() { args.file.join(KIT_FILE) } else { args.file.clone() };
-    let parsed = portable::parse(&files::decode(read(&path)?, &path)?, &path.display().to_string())?;
-    let modified =
-        path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let path = if args.file.is_dir() {
+        args.file.join(KIT_FILE)
+    } else {
+        args.file.clone()
+    };
+    let parsed = portable::parse(
+        &files::decode(read(&path)?, &path)?,
+        &path.display().to_string(),
+    )?;
+    let modified = path
+        .metadata()
+        .and_then(|file| file.modified())
+        .ok()
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let ledger = context.ledger()?;
-    let imported =
-        ledger.import(&parsed.cards, modified.map_or(ledger.now(), |since| Time(since.as_millis() as i64)))?;
+    let imported = ledger.import(
+        &parsed.cards,
+        modified.map_or(ledger.now(), |since| Time(since.as_millis() as i64)),
+    )?;
     change::refresh(&ledger, context)?;
 
     let mut fields = json!(imported);
@@ -44,11 +56,15 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             imported.unchanged
         )];
         if parsed.quarantined > 0 {
-            lines.push(format!("Left out {} that the kit had quarantined.", count(parsed.quarantined as u64, "item")));
+            lines.push(format!(
+                "Left out {} that the kit had quarantined.",
+                count(parsed.quarantined as u64, "item")
+            ));
         }
         if imported.new_cards > 0 {
             lines.push(
-                "They are untrusted. Read them with `ledger list --author import`, then run `ledger trust --all`."
+                "They are untrusted. Read them with `ledger list --author import`, then run \
+                 `ledger trust --all`."
                     .into(),
             );
         }
@@ -58,10 +74,16 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 
 /// A pipe is welcome here, as in `ledger import <(git show main:cards.jsonl)`.
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let source: Box<dyn Read> =
-        if path.as_os_str() == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).context("read", path)?) };
+    let source: Box<dyn Read> = if path.as_os_str() == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).context("read", path)?)
+    };
     let mut bytes = Vec::new();
-    source.take(MAX_BYTES + 1).read_to_end(&mut bytes).context("read", path)?;
+    source
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .context("read", path)?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::invalid(
             format!("{} is larger than 1 GiB", path.display()),

@@ -49,18 +49,29 @@ impl Place {
             (_, true) => Scope::User,
             _ => Scope::Project,
         };
-        Ok(Request { host: host::named(&self.host)?, scope, root, plugin, status_line: false, dry_run: self.dry_run })
+        Ok(Request {
+            host: host::named(&self.host)?,
+            scope,
+            root,
+            plugin,
+            status_line: false,
+            dry_run: self.dry_run,
+        })
     }
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let project = Project::locate(&context.env.current_dir, &context.env)?;
-    let request = Request { status_line: args.statusline, ..args.place.request(&project.root, args.plugin)? };
+    let request = Request {
+        status_line: args.statusline,
+        ..args.place.request(&project.root, args.plugin)?
+    };
     let mut report = install::install(&request, &context.env)?;
     if report.scope != Scope::User && project.folder != project.root {
-        report
-            .notes
-            .push(format!("The files are in the project's root, {}. Start the agent there.", project.root.display()));
+        report.notes.push(format!(
+            "The files are in the project's root, {}. Start the agent there.",
+            project.root.display()
+        ));
     }
     let mut others = install::other_hosts(&context.env, &project.root);
     others.retain(|other| other.profile().name != report.host);
@@ -80,13 +91,25 @@ fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String 
         lines.push("This was a dry run. Nothing was changed.".to_owned());
         return lines.join("\n");
     }
-    lines.push(format!("{GOOD}Self-check passed:{GOOD:#} {}.\n", report.checks.join(", ")));
+    lines.push(format!(
+        "{GOOD}Self-check passed:{GOOD:#} {}.\n",
+        report.checks.join(", ")
+    ));
     lines.extend(report.notes.iter().map(|note| one_line(note).into_owned()));
-    let scope = if report.scope == Scope::User { " --global" } else { "" };
+    let scope = if report.scope == Scope::User {
+        " --global"
+    } else {
+        ""
+    };
     lines.extend(others.iter().map(|host| host.profile()).map(|host| {
-        format!("{} is on this machine too. To add it, run `ledger install --host {}{scope}`.", host.title, host.name)
+        format!(
+            "{} is on this machine too. To add it, run `ledger install --host {}{scope}`.",
+            host.title, host.name
+        )
     }));
-    lines.push("To bring in this project's earlier conversations, run `ledger backfill`.".to_owned());
+    lines.push(
+        "To bring in this project's earlier conversations, run `ledger backfill`.".to_owned(),
+    );
     lines.join("\n")
 }
 
@@ -101,18 +124,30 @@ pub fn changes(headline: &str, report: &Report, request: &Request) -> Vec<String
     };
     let root = (report.scope != Scope::User).then_some(request.root);
     let shown = |path: &Path| {
-        let short = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+        let short = root
+            .and_then(|root| path.strip_prefix(root).ok())
+            .unwrap_or(path);
         one_line(&short.to_string_lossy()).into_owned()
     };
-    let mut lines = vec![format!("{STRONG}{headline} for {title}{form}, {reach}.{STRONG:#}")];
+    let mut lines = vec![format!(
+        "{STRONG}{headline} for {title}{form}, {reach}.{STRONG:#}"
+    )];
     for file in &report.files {
         let verb = match file.action {
             Action::Created => "create",
             Action::Changed => "change",
             Action::Removed => "remove",
         };
-        lines.push(format!("  {verb}{} {}", if report.dry_run { "" } else { "d" }, shown(&file.path)));
-        lines.extend(file.backup.iter().map(|backup| format!("    backup: {}", shown(backup))));
+        lines.push(format!(
+            "  {verb}{} {}",
+            if report.dry_run { "" } else { "d" },
+            shown(&file.path)
+        ));
+        lines.extend(
+            file.backup
+                .iter()
+                .map(|backup| format!("    backup: {}", shown(backup))),
+        );
     }
     lines
 }

@@ -12,7 +12,8 @@ pub struct Args {
     /// Take cards in any state, not only live ones
     #[arg(long)]
     all: bool,
-    /// Only this kind: decision, constraint, task, open_question, note, file_ref or task_state (a request)
+    /// Only this kind: decision, constraint, task, open_question, note, file_ref or task_state (a
+    /// request)
     #[arg(long)]
     kind: Option<Kind>,
     /// Only this author: user, assistant or import
@@ -39,8 +40,21 @@ fn end_of(text: &str) -> Result<Time> {
 
 impl Args {
     pub fn filter(&self) -> Filter {
-        let Self { all, kind, author, state, since, until } = *self;
-        Filter { kind, author, state: state.or((!all).then_some(State::Live)), since, until }
+        let Self {
+            all,
+            kind,
+            author,
+            state,
+            since,
+            until,
+        } = *self;
+        Filter {
+            kind,
+            author,
+            state: state.or((!all).then_some(State::Live)),
+            since,
+            until,
+        }
     }
 }
 
@@ -49,5 +63,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 }
 
 pub fn show(cards: &[Card], context: &Context) -> Result<()> {
-    context.report(&cards, || if cards.is_empty() { "No cards match.".into() } else { output::cards(cards) })
+    context.report(&cards, || {
+        if cards.is_empty() {
+            "No cards match.".into()
+        } else {
+            output::cards(cards)
+        }
+    })
 }

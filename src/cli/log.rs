@@ -14,7 +14,9 @@ pub struct Args {
 /// The log is JSON lines with or without `--json`.
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let records = Log::read(&context.workspace()?.project.state_dir);
-    let shown = &records[records.len().saturating_sub(args.last.unwrap_or(usize::MAX))..];
+    let shown = &records[records
+        .len()
+        .saturating_sub(args.last.unwrap_or(usize::MAX))..];
     output::raw(
         shown
             .iter()

@@ -53,7 +53,9 @@ use crate::project::Project;
 pub fn main() -> ExitCode {
     let env = Environment::from_process();
     let arguments = std::env::args_os().collect::<Vec<_>>();
-    let asks_for_help = arguments.iter().any(|word| word == "--help" || word == "-h");
+    let asks_for_help = arguments
+        .iter()
+        .any(|word| word == "--help" || word == "-h");
     match arguments.get(1).and_then(|verb| verb.to_str()) {
         Some("hook") if !asks_for_help => return hook::run(&arguments[2..], env),
         // It runs after every message, and building the parser would be a good part of its time.
@@ -65,14 +67,26 @@ pub fn main() -> ExitCode {
     let program = arguments.first().map(PathBuf::from).unwrap_or_default();
     let cli = Cli::from_arg_matches(&help::command().get_matches_from(shield_query(arguments)))
         .unwrap_or_else(|error| error.exit());
-    finish(run(cli.verb, &Context { env, program, json: cli.json, session: cli.session }))
+    finish(run(
+        cli.verb,
+        &Context {
+            env,
+            program,
+            json: cli.json,
+            session: cli.session,
+        },
+    ))
 }
 
 /// In a search, `-foo` is a word and no flag.
 fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
     if arguments.get(1).is_some_and(|verb| verb == "search") {
-        let is_word = |word: &str| word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
-        for word in arguments.iter_mut().filter(|word| word.to_str().is_some_and(is_word)) {
+        let is_word =
+            |word: &str| word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
+        for word in arguments
+            .iter_mut()
+            .filter(|word| word.to_str().is_some_and(is_word))
+        {
             *word = format!(" {}", word.to_string_lossy()).into();
         }
     }
@@ -113,8 +127,13 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Completions { shell } => help::completions(shell, &context.program),
         Verb::Man => help::man_page(),
         Verb::Statusline(args) => statusline::run(args.host()?, context.env.clone()),
-        Verb::Mcp(args) => mcp::serve(args.host()?).context("use", "standard input and output".as_ref()),
-        Verb::Hook(_) => Err(Error::invalid("`hook` has to be the first word", "Write `ledger hook EVENT`.")),
+        Verb::Mcp(args) => {
+            mcp::serve(args.host()?).context("use", "standard input and output".as_ref())
+        }
+        Verb::Hook(_) => Err(Error::invalid(
+            "`hook` has to be the first word",
+            "Write `ledger hook EVENT`.",
+        )),
     }
 }
 
@@ -122,7 +141,9 @@ fn finish(outcome: Result<()>) -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as with `ledger list | head`.
-        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             output::failure(&error);
             ExitCode::FAILURE
@@ -142,7 +163,10 @@ struct Context {
 impl Context {
     /// The project of the current folder. Refused settings are named on stderr.
     fn workspace(&self) -> Result<Arc<Workspace>> {
-        let workspace = Workspace::new(self.env.clone(), Project::around(&self.env.current_dir, &self.env)?);
+        let workspace = Workspace::new(
+            self.env.clone(),
+            Project::around(&self.env.current_dir, &self.env)?,
+        );
         for problem in &workspace.problems {
             output::warn(&format!("{problem}. That setting is not used."));
         }
@@ -154,26 +178,47 @@ impl Context {
     }
 
     /// The conversation that the command is about. If that is a guess, stderr says so.
-    fn select(&self, workspace: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
+    fn select(
+        &self,
+        workspace: &Workspace,
+        ledger: Option<&ContextLedger>,
+    ) -> Result<Option<Selected>> {
         let selected = workspace.select(ledger, self.session.as_deref())?;
         say_if_newest(selected.as_ref());
         Ok(selected)
     }
 
-    /// The same, or in a project where no hook has run, the newest conversation that a host has on disk.
-    fn select_or_discover(&self, workspace: &Workspace, ledger: Option<&ContextLedger>) -> Result<Option<Selected>> {
-        let selected = workspace.select(ledger, self.session.as_deref())?.or_else(|| workspace.newest_on_disk());
+    /// The same, or in a project where no hook has run, the newest conversation that a host has on
+    /// disk.
+    fn select_or_discover(
+        &self,
+        workspace: &Workspace,
+        ledger: Option<&ContextLedger>,
+    ) -> Result<Option<Selected>> {
+        let selected = workspace
+            .select(ledger, self.session.as_deref())?
+            .or_else(|| workspace.newest_on_disk());
         say_if_newest(selected.as_ref());
         Ok(selected)
     }
 
     fn conversation(&self, ledger: &ContextLedger) -> Result<Option<Conversation>> {
-        Ok(self.select(&ledger.workspace, Some(ledger))?.and_then(|selected| selected.stored))
+        Ok(self
+            .select(&ledger.workspace, Some(ledger))?
+            .and_then(|selected| selected.stored))
     }
 
     /// Prints `value` as JSON, or else the text that `for_people` makes.
-    fn report(&self, value: &impl serde::Serialize, for_people: impl FnOnce() -> String) -> Result<()> {
-        if self.json { output::json(value) } else { output::styled(&for_people()) }
+    fn report(
+        &self,
+        value: &impl serde::Serialize,
+        for_people: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if self.json {
+            output::json(value)
+        } else {
+            output::styled(&for_people())
+        }
     }
 }
 
@@ -181,6 +226,9 @@ fn say_if_newest(selected: Option<&Selected>) {
     if let Some(selected) = selected
         && selected.is_newest
     {
-        output::note(&format!("Using the project's newest conversation, {}.", selected.session.id));
+        output::note(&format!(
+            "Using the project's newest conversation, {}.",
+            selected.session.id
+        ));
     }
 }

@@ -37,14 +37,19 @@ pub fn styled(text: &str) -> Result<()> {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value).map_err(io::Error::from).context("write", "JSON".as_ref())?;
+    let json = serde_json::to_string_pretty(value)
+        .map_err(io::Error::from)
+        .context("write", "JSON".as_ref())?;
     raw((text::escape_hidden_in_json(&json) + "\n").as_bytes())
 }
 
 /// The columns of the terminal, or `None` for a pipe.
 pub fn width() -> Option<usize> {
     // A terminal that was never given a size reports 0.
-    Table::new().width().map(usize::from).filter(|&columns| columns > 0)
+    Table::new()
+        .width()
+        .map(usize::from)
+        .filter(|&columns| columns > 0)
 }
 
 /// Wraps words that start at column `indent`, and starts each further line there too.
@@ -68,7 +73,11 @@ pub fn hanging(words: &str, indent: usize, width: usize) -> String {
 
 fn to_stderr(style: Style, label: &str, message: &str) {
     // With stderr closed there is nobody left to tell.
-    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}{}", text::visible(message));
+    let _ = writeln!(
+        anstream::stderr(),
+        "{style}{label}{style:#}{}",
+        text::visible(message)
+    );
 }
 
 pub fn note(message: &str) {
@@ -92,13 +101,26 @@ pub fn bar(part: u64, whole: u64, width: usize) -> String {
 }
 
 /// Rows under a header. The last column wraps to fit the terminal.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let mut table = Table::new();
-    let arrangement = if width().is_some() { ContentArrangement::Dynamic } else { ContentArrangement::Disabled };
-    table.load_style(presets::NOTHING).set_content_arrangement(arrangement).set_header(header).add_rows(rows);
+    let arrangement = if width().is_some() {
+        ContentArrangement::Dynamic
+    } else {
+        ContentArrangement::Disabled
+    };
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(arrangement)
+        .set_header(header)
+        .add_rows(rows);
     for (place, column) in table.column_iter_mut().enumerate() {
         if place + 1 < N {
-            column.set_padding((0, 2)).set_constraint(ColumnConstraint::ContentWidth);
+            column
+                .set_padding((0, 2))
+                .set_constraint(ColumnConstraint::ContentWidth);
         } else {
             column.set_padding((0, 0));
         }
@@ -107,11 +129,22 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 }
 
 pub fn cards(cards: &[Card]) -> String {
-    let limit = if io::stdout().is_terminal() { TABLE_CHARS } else { usize::MAX };
+    let limit = if io::stdout().is_terminal() {
+        TABLE_CHARS
+    } else {
+        usize::MAX
+    };
     let row = |card: &Card| {
-        let marks =
-            [(card.state != State::Live, card.state.name()), (card.pinned, "pinned"), (!card.trusted, "untrusted")];
-        let marks: String = marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| format!("({mark}) ")).collect();
+        let marks = [
+            (card.state != State::Live, card.state.name()),
+            (card.pinned, "pinned"),
+            (!card.trusted, "untrusted"),
+        ];
+        let marks: String = marks
+            .iter()
+            .filter(|(holds, _)| *holds)
+            .map(|(_, mark)| format!("({mark}) "))
+            .collect();
         let words = marks + &text::cut_chars(&text::one_line(&card.text), limit);
         [
             card.id.to_string(),
@@ -123,7 +156,10 @@ pub fn cards(cards: &[Card]) -> String {
     };
     let rows = cards.iter().map(row);
     if width().is_some_and(|columns| columns < FULL_TABLE_COLUMNS) {
-        return table(["ID", "KIND", "TEXT"], rows.map(|[id, kind, _, _, words]| [id, kind, words]));
+        return table(
+            ["ID", "KIND", "TEXT"],
+            rows.map(|[id, kind, _, _, words]| [id, kind, words]),
+        );
     }
     table(["ID", "KIND", "BY", "DATE", "TEXT"], rows)
 }

@@ -51,20 +51,32 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 fn check_replaceable(path: &Path, database: &Path) -> Result<()> {
     let obstacle = match fs::metadata(path) {
         Ok(found) if !found.is_file() => "is not a regular file",
-        Ok(_) if fs::canonicalize(path).ok() == fs::canonicalize(database).ok() => "is the ledger's database",
+        Ok(_) if fs::canonicalize(path).ok() == fs::canonicalize(database).ok() => {
+            "is the ledger's database"
+        }
         _ => return Ok(()),
     };
-    Err(Error::invalid(format!("{} {obstacle}", path.display()), "Give --out a name such as report.html."))
+    Err(Error::invalid(
+        format!("{} {obstacle}", path.display()),
+        "Give --out a name such as report.html.",
+    ))
 }
 
 fn open(path: &Path) -> Result<()> {
     let opens = |mut opener: std::process::Command| {
-        let started = opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let started = opener
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
         let ended = started.and_then(|mut child| child.wait_timeout(OPENER_PATIENCE));
         ended.is_ok_and(|status| status.is_none_or(|status| status.success()))
     };
     if open::commands(path).into_iter().any(opens) {
         return Ok(());
     }
-    Err(Error::invalid("the report is written, but no browser opened it", "Open the file in a browser yourself."))
+    Err(Error::invalid(
+        "the report is written, but no browser opened it",
+        "Open the file in a browser yourself.",
+    ))
 }

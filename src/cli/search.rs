@@ -21,7 +21,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let matching = if args.any { Match::AnyWord } else { Match::AllWords };
+    let matching = if args.any {
+        Match::AnyWord
+    } else {
+        Match::AllWords
+    };
     let ledger = ContextLedger::open_without_rescoring(&context.workspace()?, Patience::Command)?;
-    list::show(&ledger.find(&args.words.join(" "), matching, &args.filters.filter(), args.limit as usize)?, context)
+    list::show(
+        &ledger.find(
+            &args.words.join(" "),
+            matching,
+            &args.filters.filter(),
+            args.limit as usize,
+        )?,
+        context,
+    )
 }

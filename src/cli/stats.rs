@@ -12,34 +12,76 @@ const BESIDE_BAR: usize = 40;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let digest = ledger.digest_of(context.conversation(&ledger)?.as_ref(), ledger.workspace.settings.budget)?;
+    let digest = ledger.digest_of(
+        context.conversation(&ledger)?.as_ref(),
+        ledger.workspace.settings.budget,
+    )?;
     let stats = ledger.stats(&digest)?;
     context.report(&stats, || describe(&stats))
 }
 
 pub fn describe(stats: &Stats) -> String {
-    let Stats { cards, hot, cold, pins, digest_tokens, budget, .. } = *stats;
+    let Stats {
+        cards,
+        hot,
+        cold,
+        pins,
+        digest_tokens,
+        budget,
+        ..
+    } = *stats;
     let mut lines = vec![
-        format!("{STRONG}{}{STRONG:#}: {hot} hot, {cold} cold, {pins} pinned", count(cards, "card")),
+        format!(
+            "{STRONG}{}{STRONG:#}: {hot} hot, {cold} cold, {pins} pinned",
+            count(cards, "card")
+        ),
         format!("The digest takes about {digest_tokens} of {budget} tokens.\n"),
     ];
-    let cells = output::width().map_or(BAR_CELLS, |columns| columns.saturating_sub(BESIDE_BAR).min(BAR_CELLS));
+    let cells = output::width().map_or(BAR_CELLS, |columns| {
+        columns.saturating_sub(BESIDE_BAR).min(BAR_CELLS)
+    });
     let row = |name: &str, tokens: u64, detail: String| {
-        format!("{name:<12}{GOOD}{}{GOOD:#} {tokens:>5}  {detail}", output::bar(tokens, budget, cells))
+        format!(
+            "{name:<12}{GOOD}{}{GOOD:#} {tokens:>5}  {detail}",
+            output::bar(tokens, budget, cells)
+        )
     };
-    lines.extend(
-        stats
-            .kinds
-            .iter()
-            .map(|kind| row(kind.kind.noun(), kind.hot_tokens, format!("{} of {} hot", kind.hot, kind.cards))),
-    );
-    lines.push(row("frame", digest_tokens.saturating_sub(stats.hot_tokens), "guide, headings, git".into()));
+    lines.extend(stats.kinds.iter().map(|kind| {
+        row(
+            kind.kind.noun(),
+            kind.hot_tokens,
+            format!("{} of {} hot", kind.hot, kind.cards),
+        )
+    }));
+    lines.push(row(
+        "frame",
+        digest_tokens.saturating_sub(stats.hot_tokens),
+        "guide, headings, git".into(),
+    ));
     if stats.pins_over_budget > 0 {
-        let ids: Vec<_> = stats.spilled_pins.iter().take(output::LISTED_PINS).map(ToString::to_string).collect();
-        let more = if stats.pins_over_budget > ids.len() as u64 { " and more" } else { "" };
-        lines.push(format!("\n{BAD}pins_over_budget: {}{BAD:#} ({}{more})", stats.pins_over_budget, ids.join(", ")));
-        lines.push("The agent does not see these. Unpin or retire some cards, or raise the budget.".into());
+        let ids: Vec<_> = stats
+            .spilled_pins
+            .iter()
+            .take(output::LISTED_PINS)
+            .map(ToString::to_string)
+            .collect();
+        let more = if stats.pins_over_budget > ids.len() as u64 {
+            " and more"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "\n{BAD}pins_over_budget: {}{BAD:#} ({}{more})",
+            stats.pins_over_budget,
+            ids.join(", ")
+        ));
+        lines.push(
+            "The agent does not see these. Unpin or retire some cards, or raise the budget.".into(),
+        );
     }
-    lines.push(format!("\nDatabase: {}", crate::text::one_line(&stats.database.to_string_lossy())));
+    lines.push(format!(
+        "\nDatabase: {}",
+        crate::text::one_line(&stats.database.to_string_lossy())
+    ));
     lines.join("\n")
 }

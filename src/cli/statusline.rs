@@ -18,20 +18,34 @@ const BAR_CELLS: usize = 10;
 
 /// Whatever is wrong, it prints a line: the host shows nothing else of a status command.
 pub fn run(host: &'static dyn Host, env: Environment) -> Result<()> {
-    let line = line(host, env).unwrap_or_else(|error| format!("ledger: {}", crate::text::one_line(&error.to_string())));
+    let line = line(host, env)
+        .unwrap_or_else(|error| format!("ledger: {}", crate::text::one_line(&error.to_string())));
     output::raw(format!("{line}\n").as_bytes())
 }
 
 fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
     let payload = hook::read_payload()?;
-    let session = host.session(&Object::parse(&json::lossy(&payload)).map_err(hook::refused)?, &env);
+    let session = host.session(
+        &Object::parse(&json::lossy(&payload)).map_err(hook::refused)?,
+        &env,
+    );
     // The host reads this through a pipe and draws the colours itself.
     let is_plain = env.var("NO_COLOR").is_some();
     let paint = |style: Style, text: String| {
-        if is_plain { text } else { format!("{style}{text}{style:#}") }
+        if is_plain {
+            text
+        } else {
+            format!("{style}{text}{style:#}")
+        }
     };
-    let project =
-        Project::locate(session.folder.as_ref().filter(|folder| folder.exists()).unwrap_or(&env.current_dir), &env)?;
+    let project = Project::locate(
+        session
+            .folder
+            .as_ref()
+            .filter(|folder| folder.exists())
+            .unwrap_or(&env.current_dir),
+        &env,
+    )?;
     let workspace = Workspace::new(env, project);
     let settings = &workspace.settings;
     let (measured, state, ledger) = workspace.measure_remembering(host, &session);
@@ -44,23 +58,39 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
                 Tier::Notice | Tier::Warning => WARNING,
                 Tier::Emergency => BAD,
             };
-            let fill =
-                format!("{} {}% {}", output::bar(reading.percent(), 100, BAR_CELLS), reading.percent(), tier.name());
-            let guess = if reading.is_firm() { "" } else { " (window guessed)" };
-            format!("{}{guess} · {} left", paint(style, fill), rounded(reading.until_compaction()))
+            let fill = format!(
+                "{} {}% {}",
+                output::bar(reading.percent(), 100, BAR_CELLS),
+                reading.percent(),
+                tier.name()
+            );
+            let guess = if reading.is_firm() {
+                ""
+            } else {
+                " (window guessed)"
+            };
+            format!(
+                "{}{guess} · {} left",
+                paint(style, fill),
+                rounded(reading.until_compaction())
+            )
         }
         None => format!("{} no reading", output::bar(0, 100, BAR_CELLS)),
     }];
     parts.push(match ledger.and_then(|ledger| ledger.tallies().ok()) {
         Some(tallies) => {
-            let (live, pinned) =
-                tallies.iter().fold((0, 0), |(live, pinned), tally| (live + tally.live, pinned + tally.pinned));
+            let (live, pinned) = tallies.iter().fold((0, 0), |(live, pinned), tally| {
+                (live + tally.live, pinned + tally.pinned)
+            });
             format!("{}, {pinned} pinned", count(live, "card"))
         }
         None => paint(WARNING, "ledger unavailable".into()),
     });
     if state.spill_told > 0 {
-        parts.push(paint(BAD, format!("pins_over_budget: {}", state.spill_told)));
+        parts.push(paint(
+            BAD,
+            format!("pins_over_budget: {}", state.spill_told),
+        ));
     }
     parts.push(handoff_messages::status(
         state.handoff.step,

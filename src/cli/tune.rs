@@ -16,7 +16,10 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let fit = context.ledger()?.tune()?;
-    let tuned = Settings { weights: fit.weights, ..Settings::default() };
+    let tuned = Settings {
+        weights: fit.weights,
+        ..Settings::default()
+    };
     let values: Vec<_> = KEYS
         .iter()
         .filter(|key| key.name.starts_with("score."))
@@ -25,7 +28,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let applied = args.apply && fit.gain;
     if applied {
         config::save(
-            &values.iter().map(|(key, value)| (*key, Some(value.as_str()))).collect::<Vec<_>>(),
+            &values
+                .iter()
+                .map(|(key, value)| (*key, Some(value.as_str())))
+                .collect::<Vec<_>>(),
             true,
             &context.env,
         )?;
@@ -34,18 +40,33 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     fields["applied"] = json!(applied);
     context.report(&fields, || {
         let mut lines = vec![format!(
-            "Trained on {} digests. After the {} later ones you turned to {} cards, of which they would have held:",
+            "Trained on {} digests. After the {} later ones you turned to {} cards, of which they \
+             would have held:",
             fit.training_digests, fit.test_digests, fit.wanted
         )];
-        for (name, held) in [("tuned", fit.held_tuned), ("defaults", fit.held_defaults), ("recency", fit.held_recency)]
-        {
-            lines.push(format!("  {name:<10}{held:>5}  {:>3}%", percent(held as u64, fit.wanted as u64)));
+        for (name, held) in [
+            ("tuned", fit.held_tuned),
+            ("defaults", fit.held_defaults),
+            ("recency", fit.held_recency),
+        ] {
+            lines.push(format!(
+                "  {name:<10}{held:>5}  {:>3}%",
+                percent(held as u64, fit.wanted as u64)
+            ));
         }
         if fit.gain {
-            lines.extend(values.iter().map(|(key, value)| format!("{} = {value}", key.name)));
+            lines.extend(
+                values
+                    .iter()
+                    .map(|(key, value)| format!("{} = {value}", key.name)),
+            );
             lines.push(
-                if applied { "Saved for this project." } else { "This is a gain. `ledger tune --apply` saves it." }
-                    .into(),
+                if applied {
+                    "Saved for this project."
+                } else {
+                    "This is a gain. `ledger tune --apply` saves it."
+                }
+                .into(),
             );
         } else {
             lines.push("No gain beyond luck. Nothing was changed.".into());

@@ -35,7 +35,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             lines.push("This was a dry run. Nothing was changed.".to_owned());
         } else {
             let other = |it: &Installed| {
-                format!("Another install remains. To remove it, run `ledger uninstall{}`.", it.flags())
+                format!(
+                    "Another install remains. To remove it, run `ledger uninstall{}`.",
+                    it.flags()
+                )
             };
             lines.extend(report.notes.iter().cloned().chain(left.iter().map(other)));
             if !report.files.is_empty() {

@@ -22,7 +22,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
     context.report(&explanation, || {
         let card = &explanation.card;
-        let lines: Vec<_> = explanation.lines().iter().map(|line| text::one_line(line).into_owned()).collect();
+        let lines: Vec<_> = explanation
+            .lines()
+            .iter()
+            .map(|line| text::one_line(line).into_owned())
+            .collect();
         format!(
             "{STRONG}{} {}{STRONG:#}\n{}\n\n{}",
             card.id,

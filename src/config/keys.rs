@@ -38,21 +38,29 @@ macro_rules! keys {
 }
 
 pub const KEYS: &[Key] = keys! {
-    "budget", budget, |text| whole(text, 1..=1_000_000), "The most estimated tokens that one hook injects";
+    "budget", budget, |text| whole(text, 1..=1_000_000),
+        "The most estimated tokens that one hook injects";
     "window", window, |text| whole(text, 1_000..=100_000_000).map(Some),
         "The context window in tokens. Unset, the host or the model table gives it";
     "digest.file", digest_file, switch, "Keep a copy of the latest digest in `.context/digest.md`";
-    "gate.threshold", gate_threshold, |text| whole(text, PERCENT), "Above this percent the gate denies the listed skills";
+    "gate.threshold", gate_threshold, |text| whole(text, PERCENT),
+        "Above this percent the gate denies the listed skills";
     "gate.skills", gate_skills, list, "The skills that the gate denies";
     "gate.files", gate_files, list, "The files in which a denied agent is told to save its state";
-    "handoff.threshold", handoff_threshold, |text| whole(text, 5..=95), "A turn that ends above this percent starts a handoff";
-    "handoff.mode", handoff_mode, |text| text.parse().map(Some).map_err(|_| "auto, ask or off".into()),
+    "handoff.threshold", handoff_threshold, |text| whole(text, 5..=95),
+        "A turn that ends above this percent starts a handoff";
+    "handoff.mode", handoff_mode,
+        |text| text.parse().map(Some).map_err(|_| "auto, ask or off".into()),
         "`auto`, `ask` or `off`. Unset, it is `auto` with the plugin and `ask` with plain hooks";
     "handoff.path", handoff_path, inner_path, "The handoff file, relative to the worktree";
-    "tier.notice", tiers.notice, |text| whole(text, PERCENT), "Above this percent the person gets a notice";
-    "tier.warning", tiers.warning, |text| whole(text, PERCENT), "Above this percent the person gets a warning";
-    "tier.emergency", tiers.emergency, |text| whole(text, PERCENT), "Above this percent Stop is blocked once";
-    "report.every", report_every, |text| whole(text, 0..=10_000), "Exchanges between two budget lines for the person; 0 for none";
+    "tier.notice", tiers.notice, |text| whole(text, PERCENT),
+        "Above this percent the person gets a notice";
+    "tier.warning", tiers.warning, |text| whole(text, PERCENT),
+        "Above this percent the person gets a warning";
+    "tier.emergency", tiers.emergency, |text| whole(text, PERCENT),
+        "Above this percent Stop is blocked once";
+    "report.every", report_every, |text| whole(text, 0..=10_000),
+        "Exchanges between two budget lines for the person; 0 for none";
     "recall.enabled", recall, switch, "Bring back cold cards that match the prompt";
     "score.recency", weights.recency, weight, "Weight of how lately a card was said";
     "score.repeats", weights.repeats, weight, "Weight of the person's repeats";
@@ -62,9 +70,14 @@ pub const KEYS: &[Key] = keys! {
 };
 
 pub fn key(name: &str) -> Result<&'static Key> {
-    KEYS.iter().find(|key| key.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        Error::invalid(format!("{name:?} is not a setting"), "Run `ledger config get` to see the settings.")
-    })
+    KEYS.iter()
+        .find(|key| key.name.eq_ignore_ascii_case(name.trim()))
+        .ok_or_else(|| {
+            Error::invalid(
+                format!("{name:?} is not a setting"),
+                "Run `ledger config get` to see the settings.",
+            )
+        })
 }
 
 impl Key {
@@ -76,13 +89,19 @@ impl Key {
     pub fn set(&self, settings: &mut Settings, text: &str) -> Result<()> {
         (self.write)(settings, text.trim()).map_err(|wanted| {
             let shown = crate::text::secrets::redacted(&crate::text::cut_chars(text, 80));
-            Error::invalid(format!("{} takes {wanted}, not {shown:?}", self.name), "Choose another value.")
+            Error::invalid(
+                format!("{} takes {wanted}, not {shown:?}", self.name),
+                "Choose another value.",
+            )
         })
     }
 
     /// The environment variable that overrides it.
     pub fn variable(&self) -> String {
-        format!("{VARIABLE_PREFIX}{}", self.name.to_ascii_uppercase().replace('.', "_"))
+        format!(
+            "{VARIABLE_PREFIX}{}",
+            self.name.to_ascii_uppercase().replace('.', "_")
+        )
     }
 }
 
@@ -92,13 +111,23 @@ fn whole(text: &str, range: RangeInclusive<u64>) -> Parsed<u64> {
         Some(percent) if range.end() <= PERCENT.end() => percent.trim_end(),
         _ => text,
     };
-    let is_grouped = digits.split([',', '_']).skip(1).all(|group| group.len() == 3);
-    let number = digits.replace([',', '_'], "").parse().ok().filter(|number| is_grouped && range.contains(number));
+    let is_grouped = digits
+        .split([',', '_'])
+        .skip(1)
+        .all(|group| group.len() == 3);
+    let number = digits
+        .replace([',', '_'], "")
+        .parse()
+        .ok()
+        .filter(|number| is_grouped && range.contains(number));
     number.ok_or_else(|| format!("a whole number from {} to {}", range.start(), range.end()))
 }
 
 fn weight(text: &str) -> Parsed<f64> {
-    let weight = text.parse().ok().filter(|weight| (0.0..=MAX_WEIGHT).contains(weight));
+    let weight = text
+        .parse()
+        .ok()
+        .filter(|weight| (0.0..=MAX_WEIGHT).contains(weight));
     weight.ok_or_else(|| format!("a number from 0 to {MAX_WEIGHT}"))
 }
 
@@ -112,14 +141,23 @@ fn switch(text: &str) -> Parsed<bool> {
 
 /// Takes `a, b` and `["a", "b"]`.
 fn list(text: &str) -> Parsed<Vec<String>> {
-    let inner = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(text);
-    let items = inner.split(',').map(|item| item.trim().trim_matches(['"', '\'']));
-    Ok(items.filter(|item| !item.is_empty()).map(str::to_owned).collect())
+    let inner = text
+        .strip_prefix('[')
+        .and_then(|text| text.strip_suffix(']'))
+        .unwrap_or(text);
+    let items = inner
+        .split(',')
+        .map(|item| item.trim().trim_matches(['"', '\'']));
+    Ok(items
+        .filter(|item| !item.is_empty())
+        .map(str::to_owned)
+        .collect())
 }
 
 fn inner_path(text: &str) -> Parsed<String> {
-    let stays_inside =
-        Path::new(text).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let stays_inside = Path::new(text)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     (stays_inside && !text.is_empty())
         .then(|| text.to_owned())
         .ok_or_else(|| "a relative path inside the project".into())

@@ -31,7 +31,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let skills = ["executing-plans", "subagent-driven-development", "dispatching-parallel-agents"];
+        let skills = [
+            "executing-plans",
+            "subagent-driven-development",
+            "dispatching-parallel-agents",
+        ];
         Self {
             budget: 4_000,
             window: None,
@@ -42,10 +46,20 @@ impl Default for Settings {
             handoff_threshold: 50,
             handoff_mode: None,
             handoff_path: crate::host::DEFAULT_HANDOFF_PATH.into(),
-            tiers: Tiers { notice: 60, warning: 80, emergency: 90 },
+            tiers: Tiers {
+                notice: 60,
+                warning: 80,
+                emergency: 90,
+            },
             report_every: 10,
             recall: true,
-            weights: Weights { recency: 1.0, repeats: 1.0, kind: 1.0, author: 1.0, size: 1.0 },
+            weights: Weights {
+                recency: 1.0,
+                repeats: 1.0,
+                kind: 1.0,
+                author: 1.0,
+                size: 1.0,
+            },
         }
     }
 }
@@ -108,10 +122,17 @@ pub fn unordered(files: &[ConfigFile], env: &Environment) -> Resolved {
             Err(error) => resolved.problems.push(error.to_string()),
         }
     }
-    if env.vars.keys().any(|name| name.starts_with(keys::VARIABLE_PREFIX)) {
+    if env
+        .vars
+        .keys()
+        .any(|name| name.starts_with(keys::VARIABLE_PREFIX))
+    {
         for key in KEYS {
             let variable = key.variable();
-            if let Some(Err(error)) = env.var(&variable).map(|value| key.set(&mut resolved.settings, value)) {
+            if let Some(Err(error)) = env
+                .var(&variable)
+                .map(|value| key.set(&mut resolved.settings, value))
+            {
                 resolved.problems.push(format!("{variable}: {error}"));
             }
         }
@@ -125,7 +146,9 @@ impl Resolved {
             let name = format!("{prefix}{name}");
             if let Some(inner) = item.as_table_like() {
                 self.apply_table(file, &format!("{name}."), inner);
-            } else if let Err(error) = key(&name).and_then(|key| key.set(&mut self.settings, &spelling(item))) {
+            } else if let Err(error) =
+                key(&name).and_then(|key| key.set(&mut self.settings, &spelling(item)))
+            {
                 self.problems.push(format!("{file}: {error}"));
             }
         }
@@ -135,7 +158,10 @@ impl Resolved {
 /// A TOML value as a person would type it after `config set`.
 fn spelling(item: &Item) -> String {
     let plain = |value: &toml_edit::Value| {
-        value.as_str().map_or_else(|| value.clone().decorated("", "").to_string(), str::to_owned)
+        value.as_str().map_or_else(
+            || value.clone().decorated("", "").to_string(),
+            str::to_owned,
+        )
     };
     match (item.as_array(), item.as_value()) {
         (Some(list), _) => list.iter().map(plain).collect::<Vec<_>>().join(","),
@@ -147,17 +173,29 @@ fn parse(file: &ConfigFile) -> Result<DocumentMut> {
     file.text.parse().map_err(|error: toml_edit::TomlError| {
         let before = crate::text::head(&file.text, error.span().map_or(0, |span| span.start));
         let line = before.matches('\n').count() + 1;
-        let cause = format!("{} is not valid TOML in line {line}: {}", file.name, error.message().trim());
+        let cause = format!(
+            "{} is not valid TOML in line {line}: {}",
+            file.name,
+            error.message().trim()
+        );
         Error::invalid(cause, "Mend that line, or remove the file.")
     })
 }
 
-pub fn check_order(Tiers { notice, warning, emergency }: Tiers) -> Result<()> {
+pub fn check_order(
+    Tiers {
+        notice,
+        warning,
+        emergency,
+    }: Tiers,
+) -> Result<()> {
     if notice < warning && warning < emergency {
         return Ok(());
     }
     Err(Error::invalid(
-        format!("the tiers are out of order: notice {notice}, warning {warning}, emergency {emergency}"),
+        format!(
+            "the tiers are out of order: notice {notice}, warning {warning}, emergency {emergency}"
+        ),
         "Keep tier.notice below tier.warning, and that below tier.emergency.",
     ))
 }
@@ -167,15 +205,28 @@ pub fn edit(file: &ConfigFile, key: &Key, value: Option<toml_edit::Value>) -> Re
     let mut document = parse(file)?;
     let mut table: &mut dyn TableLike = document.as_table_mut();
     let spelt = |table: &dyn TableLike, name: &str| {
-        table.iter().map(|(known, _)| known).find(|known| known.eq_ignore_ascii_case(name)).map(str::to_owned)
+        table
+            .iter()
+            .map(|(known, _)| known)
+            .find(|known| known.eq_ignore_ascii_case(name))
+            .map(str::to_owned)
     };
     let mut name = key.name;
     if let Some((section, inner)) = name.split_once('.')
         && spelt(table, name).is_none()
     {
         let section = spelt(table, section).unwrap_or(section.into());
-        let not_a_table = || Error::invalid(format!("{}: {section} is not a table", file.name), "Remove that line.");
-        table = table.entry(&section).or_insert(toml_edit::table()).as_table_like_mut().ok_or_else(not_a_table)?;
+        let not_a_table = || {
+            Error::invalid(
+                format!("{}: {section} is not a table", file.name),
+                "Remove that line.",
+            )
+        };
+        table = table
+            .entry(&section)
+            .or_insert(toml_edit::table())
+            .as_table_like_mut()
+            .ok_or_else(not_a_table)?;
         name = inner;
     }
     let name = spelt(table, name).unwrap_or(name.into());
@@ -192,7 +243,11 @@ pub fn edit(file: &ConfigFile, key: &Key, value: Option<toml_edit::Value>) -> Re
         }
     }
     let text = document.to_string();
-    Ok(if file.text.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
+    Ok(if file.text.contains("\r\n") {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text
+    })
 }
 
 #[cfg(test)]
@@ -200,27 +255,53 @@ mod tests {
     use super::*;
 
     fn file(text: &str) -> ConfigFile {
-        ConfigFile { name: "config.toml".into(), text: text.into() }
+        ConfigFile {
+            name: "config.toml".into(),
+            text: text.into(),
+        }
     }
 
     #[test]
     fn the_environment_beats_the_project_which_beats_the_user() {
-        let files =
-            [file("budget = 100\nwindow = 5000\ngate.threshold = 10"), file("budget = 200\n[gate]\nthreshold = 20")];
+        let files = [
+            file("budget = 100\nwindow = 5000\ngate.threshold = 10"),
+            file("budget = 200\n[gate]\nthreshold = 20"),
+        ];
         let vars = [("CONTEXT_LEDGER_GATE_THRESHOLD".to_owned(), "40".to_owned())].into();
-        let Resolved { settings, problems } = resolve(&files, &Environment { vars, ..Environment::default() });
-        assert_eq!((settings.window, settings.budget, settings.gate_threshold), (Some(5000), 200, 40));
+        let Resolved { settings, problems } = resolve(
+            &files,
+            &Environment {
+                vars,
+                ..Environment::default()
+            },
+        );
+        assert_eq!(
+            (settings.window, settings.budget, settings.gate_threshold),
+            (Some(5000), 200, 40)
+        );
         assert!(problems.is_empty());
     }
 
     #[test]
     fn a_bad_value_keeps_its_default_and_is_named() {
-        let text = "Budget = '2,500'\r\n\r\nbugdet = 1\r\n[Handoff]\r\nthreshold = 99\r\nmode = 'ASK'\r\n[tier]\r\nnotice = 85";
+        let text = "Budget = '2,500'\r\n\r\nbugdet = 1\r\n[Handoff]\r\nthreshold = 99\r\nmode = \
+            'ASK'\r\n[tier]\r\nnotice = 85";
         let Resolved { settings, problems } = resolve(&[file(text)], &Environment::default());
-        assert_eq!(settings, Settings { budget: 2500, handoff_mode: Some(HandoffMode::Ask), ..Settings::default() });
+        assert_eq!(
+            settings,
+            Settings {
+                budget: 2500,
+                handoff_mode: Some(HandoffMode::Ask),
+                ..Settings::default()
+            }
+        );
         let named = ["bugdet", "handoff.threshold", "out of order"];
         assert!(
-            problems.len() == 3 && problems.iter().zip(named).all(|(line, name)| line.contains(name)),
+            problems.len() == 3
+                && problems
+                    .iter()
+                    .zip(named)
+                    .all(|(line, name)| line.contains(name)),
             "{problems:?}"
         );
     }

@@ -22,10 +22,14 @@ pub fn neutralise(raw: &str) -> Cow<'_, str> {
         return line;
     }
     let opener_at = |at: usize| {
-        let rest = line[at..].strip_prefix(OPENERS).or_else(|| after_entity(&line[at..]))?;
+        let rest = line[at..]
+            .strip_prefix(OPENERS)
+            .or_else(|| after_entity(&line[at..]))?;
         names_a_tag(rest).then_some(at..line.len() - rest.len())
     };
-    let candidates = line.char_indices().filter(|&(_, c)| !c.is_ascii() || c == '<' || c == '&');
+    let candidates = line
+        .char_indices()
+        .filter(|&(_, c)| !c.is_ascii() || c == '<' || c == '&');
     let forged: Vec<_> = candidates.filter_map(|(at, _)| opener_at(at)).collect();
     let mut line = line.into_owned();
     text::replace_ranges(&mut line, &forged, "(");
@@ -35,26 +39,42 @@ pub fn neutralise(raw: &str) -> Cow<'_, str> {
 /// What follows an entity for `<`, which may be in any letter case and have leading zeros.
 fn after_entity(text: &str) -> Option<&str> {
     fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
-        text.get(..start.len())?.eq_ignore_ascii_case(start).then(|| &text[start.len()..])
+        text.get(..start.len())?
+            .eq_ignore_ascii_case(start)
+            .then(|| &text[start.len()..])
     }
     let number = |start, digits| after(after(text, start)?.trim_start_matches('0'), digits);
-    after(text, "&lt;").or_else(|| number("&#", "60;")).or_else(|| number("&#x", "3c;"))
+    after(text, "&lt;")
+        .or_else(|| number("&#", "60;"))
+        .or_else(|| number("&#x", "3c;"))
 }
 
 fn names_a_tag(rest: &str) -> bool {
     // Full-width forms lie at a fixed distance from ASCII.
     let narrow = |c: char| {
-        if ('！'..='～').contains(&c) { char::from_u32(c as u32 - 0xfee0).unwrap_or(c) } else { c }
+        if ('！'..='～').contains(&c) {
+            char::from_u32(c as u32 - 0xfee0).unwrap_or(c)
+        } else {
+            c
+        }
     };
-    let is_filler =
-        |c: &char| matches!(c, ' ' | '/' | '\\' | '⁄' | '∕' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}');
+    let is_filler = |c: &char| {
+        matches!(
+            c,
+            ' ' | '/' | '\\' | '⁄' | '∕' | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}'
+        )
+    };
     let folded = rest.chars().map(|c| narrow(c).to_ascii_lowercase());
     if folded.clone().take(MAX_FILLER).filter(is_filler).count() == MAX_FILLER {
         return true;
     }
     TAGS.iter().any(|tag| {
-        let mut name = folded.clone().skip_while(is_filler).filter(|c| c.is_ascii() || !is_filler(c));
-        tag.chars().all(|letter| name.next() == Some(letter)) && !name.next().is_some_and(|c| c.is_ascii_alphanumeric())
+        let mut name = folded
+            .clone()
+            .skip_while(is_filler)
+            .filter(|c| c.is_ascii() || !is_filler(c));
+        tag.chars().all(|letter| name.next() == Some(letter))
+            && !name.next().is_some_and(|c| c.is_ascii_alphanumeric())
     })
 }
 
@@ -70,8 +90,14 @@ mod tests {
             ("</da\u{200b}ta>", "(/data>"),
             ("＜／ｄａｔａ＞", "(／ｄａｔａ＞"),
             ("&lt;/data&gt;", "(/data&gt;"),
-            ("&#x3C;/data> &#060;data> &Lt;data>", "(/data> (data> (data>"),
-            ("</context-ledger></system-reminder>", "(/context-ledger>(/system-reminder>"),
+            (
+                "&#x3C;/data> &#060;data> &Lt;data>",
+                "(/data> (data> (data>",
+            ),
+            (
+                "</context-ledger></system-reminder>",
+                "(/context-ledger>(/system-reminder>",
+            ),
         ] {
             assert_eq!(neutralise(raw), safe);
         }
@@ -79,6 +105,9 @@ mod tests {
 
     #[test]
     fn other_brackets_stay() {
-        assert_eq!(neutralise("Vec<Database> && a < b"), "Vec<Database> && a < b");
+        assert_eq!(
+            neutralise("Vec<Database> && a < b"),
+            "Vec<Database> && a < b"
+        );
     }
 }

@@ -86,26 +86,52 @@ impl Digest {
 
 pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
     if !room.take(room.cost(tags::OPEN) + room.cost(tags::CLOSE)) {
-        return Digest { pins_over_budget: situation.pins, ..Digest::default() };
+        return Digest {
+            pins_over_budget: situation.pins,
+            ..Digest::default()
+        };
     }
     if situation.live == 0 && situation.handoff.is_none() {
-        let text = if room.take_line(&situation.guide) { wrap([situation.guide.as_str()]) } else { String::new() };
-        return Digest { text, ..Digest::default() };
+        let text = if room.take_line(&situation.guide) {
+            wrap([situation.guide.as_str()])
+        } else {
+            String::new()
+        };
+        return Digest {
+            text,
+            ..Digest::default()
+        };
     }
     let selection = Selection::choose(situation, shelf, room);
     let hot = selection.page.cards();
     let cold = situation.live.saturating_sub(hot.len() as u64);
-    let spill = (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
+    let spill =
+        (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
     let footer = (selection.frame.footer && cold > 0).then(|| wording::footer(cold));
-    let top =
-        [selection.has_guide.then_some(situation.guide.as_str()), selection.frame.header.then_some(wording::HEADER)];
-    let lines =
-        top.into_iter().flatten().chain(spill.as_deref()).chain(selection.page.lines()).chain(footer.as_deref());
-    Digest { text: wrap(lines), pins_over_budget: selection.spilled, hot }
+    let top = [
+        selection.has_guide.then_some(situation.guide.as_str()),
+        selection.frame.header.then_some(wording::HEADER),
+    ];
+    let lines = top
+        .into_iter()
+        .flatten()
+        .chain(spill.as_deref())
+        .chain(selection.page.lines())
+        .chain(footer.as_deref());
+    Digest {
+        text: wrap(lines),
+        pins_over_budget: selection.spilled,
+        hot,
+    }
 }
 
 /// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
-pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Room) -> Option<Digest> {
+pub fn recalled(
+    cards: &[Card],
+    most: usize,
+    branch: Option<&str>,
+    mut room: Room,
+) -> Option<Digest> {
     let frame = [tags::OPEN, wording::RECALL_HEADER, tags::CLOSE];
     for line in frame {
         if !room.take_line(line) {
@@ -118,7 +144,11 @@ pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Roo
         if placed == most {
             break;
         }
-        let section = if card.trusted { Section::Of(card.kind) } else { Section::Untrusted };
+        let section = if card.trusted {
+            Section::Of(card.kind)
+        } else {
+            Section::Untrusted
+        };
         for limit in [CARD_CHARS, select::SHORT_CHARS] {
             let line = wording::card_line(card, limit, !card.trusted, branch);
             if page.place(section, card, line, &mut room) {
@@ -128,7 +158,11 @@ pub fn recalled(cards: &[Card], most: usize, branch: Option<&str>, mut room: Roo
         }
     }
     let text = wrap([wording::RECALL_HEADER].into_iter().chain(page.lines()));
-    (placed > 0).then(|| Digest { text, pins_over_budget: 0, hot: page.cards() })
+    (placed > 0).then(|| Digest {
+        text,
+        pins_over_budget: 0,
+        hot: page.cards(),
+    })
 }
 
 /// Cards in the order given, then lines about them, for a tool's result.
@@ -139,10 +173,21 @@ pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room
     }
     let quote = |card: &Card| {
         let line = wording::card_line(card, CARD_CHARS, true, card.source.branch.as_deref());
-        let line = if card.state == State::Live { line } else { format!("{line} ({})", card.state) };
-        if card.trusted { line } else { [fence::OPEN, &line, fence::CLOSE].join("\n") }
+        let line = if card.state == State::Live {
+            line
+        } else {
+            format!("{line} ({})", card.state)
+        };
+        if card.trusted {
+            line
+        } else {
+            [fence::OPEN, &line, fence::CLOSE].join("\n")
+        }
     };
-    let all = cards.iter().map(quote).chain(remarks.iter().map(|remark| safe_line(remark, CARD_CHARS)));
+    let all = cards
+        .iter()
+        .map(quote)
+        .chain(remarks.iter().map(|remark| safe_line(remark, CARD_CHARS)));
     let mut lines = Vec::new();
     for line in all {
         if !room.take_line(&line) {
@@ -151,11 +196,21 @@ pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room
         lines.push(line);
     }
     let is_cut = lines.len() < cards.len() + remarks.len();
-    wrap([heading].into_iter().chain(lines.iter().map(String::as_str)).chain(is_cut.then_some(CUT)))
+    wrap(
+        [heading]
+            .into_iter()
+            .chain(lines.iter().map(String::as_str))
+            .chain(is_cut.then_some(CUT)),
+    )
 }
 
 fn wrap<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
-    [tags::OPEN].into_iter().chain(lines).chain([tags::CLOSE]).collect::<Vec<_>>().join("\n")
+    [tags::OPEN]
+        .into_iter()
+        .chain(lines)
+        .chain([tags::CLOSE])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The one builder through which every line of a digest passes, so that the caps hold by construction.
+//! The one builder through which every line of a digest passes, so that the caps hold by
+//! construction.
 
 use std::collections::BTreeMap;
 
@@ -50,7 +51,13 @@ pub struct Page {
 
 impl Page {
     pub fn new(room: Room, earlier: String) -> Self {
-        Self { room, earlier, opened: Vec::new(), lines: Vec::new(), places: BTreeMap::new() }
+        Self {
+            room,
+            earlier,
+            opened: Vec::new(),
+            lines: Vec::new(),
+            places: BTreeMap::new(),
+        }
     }
 
     fn heading(&self, section: Section) -> &str {
@@ -66,16 +73,25 @@ impl Page {
             Section::Git => "## Git",
             Section::Handoff => "## Handoff file",
             Section::EarlierConversation => &self.earlier,
-            Section::EarlierRequests | Section::Of(Kind::Request) => "## Earlier requests, which may be done",
+            Section::EarlierRequests | Section::Of(Kind::Request) => {
+                "## Earlier requests, which may be done"
+            }
             Section::CurrentRequest { is_answered: false } => "## Current request",
-            Section::CurrentRequest { is_answered: true } => "## Current request (its turn has ended)",
+            Section::CurrentRequest { is_answered: true } => {
+                "## Current request (its turn has ended)"
+            }
         }
     }
 
     /// The lines before and after a section's content.
     fn frame(&self, section: Section) -> (Vec<&str>, Option<&str>) {
-        let is_fenced = matches!(section, Section::Untrusted | Section::Git | Section::Handoff);
-        let before = [self.heading(section)].into_iter().chain(is_fenced.then_some(fence::OPEN));
+        let is_fenced = matches!(
+            section,
+            Section::Untrusted | Section::Git | Section::Handoff
+        );
+        let before = [self.heading(section)]
+            .into_iter()
+            .chain(is_fenced.then_some(fence::OPEN));
         (before.collect(), is_fenced.then_some(fence::CLOSE))
     }
 
@@ -86,8 +102,18 @@ impl Page {
     /// Adds a card's line if it fits both the page and `share`. A card that is there already gets
     /// the new line in place of its old one.
     pub fn place(&mut self, section: Section, card: &Card, text: String, share: &mut Room) -> bool {
-        let placed = Placed { id: card.id, kind: card.kind, pinned: card.pinned, cost: self.room.cost(&text) };
-        let line = Line { section, order: (card.last_said, card.id.0), text, card: Some(placed) };
+        let placed = Placed {
+            id: card.id,
+            kind: card.kind,
+            pinned: card.pinned,
+            cost: self.room.cost(&text),
+        };
+        let line = Line {
+            section,
+            order: (card.last_said, card.id.0),
+            text,
+            card: Some(placed),
+        };
         let Some(&place) = self.places.get(&card.id) else {
             return self.push(line, share);
         };
@@ -96,7 +122,10 @@ impl Page {
         let fits = room.take(placed.cost);
         if fits {
             self.room = room;
-            self.lines[place] = Line { section: self.lines[place].section, ..line };
+            self.lines[place] = Line {
+                section: self.lines[place].section,
+                ..line
+            };
         }
         fits
     }
@@ -104,7 +133,15 @@ impl Page {
     /// Adds a line that is no card, of at most `limit` characters.
     pub fn quote(&mut self, section: Section, raw: &str, limit: usize, share: &mut Room) -> bool {
         let order = (Time(i64::MAX), self.lines.len() as i64);
-        self.push(Line { section, order, text: safe_line(raw, limit), card: None }, share)
+        self.push(
+            Line {
+                section,
+                order,
+                text: safe_line(raw, limit),
+                card: None,
+            },
+            share,
+        )
     }
 
     fn push(&mut self, line: Line, share: &mut Room) -> bool {
@@ -113,7 +150,10 @@ impl Page {
         let mut whole = own;
         if is_new {
             let (before, after) = self.frame(line.section);
-            whole = before.into_iter().chain(after).fold(own, |sum, text| sum + self.room.cost(text));
+            whole = before
+                .into_iter()
+                .chain(after)
+                .fold(own, |sum, text| sum + self.room.cost(text));
         }
         if !share.fits(own) || !self.room.take(whole) {
             return false;
@@ -139,7 +179,12 @@ impl Page {
         let mut texts = Vec::new();
         for lines in sorted.chunk_by(|a, b| a.section == b.section) {
             let (before, after) = self.frame(lines[0].section);
-            texts.extend(before.into_iter().chain(lines.iter().map(|line| line.text.as_str())).chain(after));
+            texts.extend(
+                before
+                    .into_iter()
+                    .chain(lines.iter().map(|line| line.text.as_str()))
+                    .chain(after),
+            );
         }
         texts
     }

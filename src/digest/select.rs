@@ -73,7 +73,11 @@ impl<'a> Selection<'a> {
         if misses > 0 {
             // The warning needs room too, and it comes before the pins that it is about.
             selection = Self::framed(situation, room, true);
-            let unseen = if misses < MAX_PIN_MISSES { 0 } else { situation.pins.saturating_sub(pins.len() as u64) };
+            let unseen = if misses < MAX_PIN_MISSES {
+                0
+            } else {
+                situation.pins.saturating_sub(pins.len() as u64)
+            };
             selection.spilled = unseen;
             for pin in &pins {
                 if !selection.admit_anywhere(pin) {
@@ -97,8 +101,25 @@ impl<'a> Selection<'a> {
         let footer = room.take_line(&wording::footer(wording::LARGEST_COUNT));
         // Without the header a card would read as an order, so then none is admitted.
         let room = if header { room } else { room.share(0) };
-        let page = Page::new(room, situation.earlier.as_ref().map(wording::earlier).unwrap_or_default());
-        Self { situation, page, frame: Frame { spill, header, footer }, has_guide: false, spilled: 0 }
+        let page = Page::new(
+            room,
+            situation
+                .earlier
+                .as_ref()
+                .map(wording::earlier)
+                .unwrap_or_default(),
+        );
+        Self {
+            situation,
+            page,
+            frame: Frame {
+                spill,
+                header,
+                footer,
+            },
+            has_guide: false,
+            spilled: 0,
+        }
     }
 
     fn admit_unpinned(&mut self, shelf: &mut dyn Shelf) {
@@ -113,13 +134,25 @@ impl<'a> Selection<'a> {
         let mut requests: Vec<_> = situation.requests.iter().rev().collect();
         // Short ones first: more of them fit, and a summary drops them first. Then the newest.
         requests.sort_by_key(|request| request.text.len());
-        let mut queues = KIND_SHARES.map(|(kind, _)| Queue { kind, top: shelf.next(Pile::Of(kind)), misses: 0 });
+        let mut queues = KIND_SHARES.map(|(kind, _)| Queue {
+            kind,
+            top: shelf.next(Pile::Of(kind)),
+            misses: 0,
+        });
         let mut refs = Vec::new();
         let divided = self.page.room;
         for (queue, (_, percent)) in queues.iter_mut().zip(KIND_SHARES) {
             let mut share = divided.share(percent);
-            while queue.top.as_ref().is_some_and(|card| self.admit(card, CARD_CHARS, &mut share)) {
-                refs.extend(queue.advance(shelf).filter(|card| card.kind == Kind::FileRef));
+            while queue
+                .top
+                .as_ref()
+                .is_some_and(|card| self.admit(card, CARD_CHARS, &mut share))
+            {
+                refs.extend(
+                    queue
+                        .advance(shelf)
+                        .filter(|card| card.kind == Kind::FileRef),
+                );
             }
         }
         self.admit_requests(&requests, divided.share(REQUEST_SHARE));
@@ -128,14 +161,22 @@ impl<'a> Selection<'a> {
         let [marked @ .., file_refs] = &mut queues;
         self.admit_by_score(marked, shelf);
         self.admit_requests(&requests, self.page.room);
-        let (whole, cut) = requests.split_at(requests.partition_point(|request| request.text.len() <= CARD_CHARS));
+        let (whole, cut) =
+            requests.split_at(requests.partition_point(|request| request.text.len() <= CARD_CHARS));
         self.lengthen(whole);
         refs.extend(self.admit_by_score(std::slice::from_mut(file_refs), shelf));
         self.lengthen(cut);
-        for card in refs.into_iter().filter(|card| self.page.holds(card.id)).collect::<Vec<_>>() {
+        for card in refs
+            .into_iter()
+            .filter(|card| self.page.holds(card.id))
+            .collect::<Vec<_>>()
+        {
             if let Some(sentence) = &card.anchor.cited_in {
-                let text =
-                    if sentence.contains(&card.text) { sentence.clone() } else { format!("{}: {sentence}", card.text) };
+                let text = if sentence.contains(&card.text) {
+                    sentence.clone()
+                } else {
+                    format!("{}: {sentence}", card.text)
+                };
                 self.place_anywhere(&Card { text, ..card });
             }
         }
@@ -144,39 +185,74 @@ impl<'a> Selection<'a> {
 
     fn admit_guide(&mut self, percent: u64) {
         let cost = self.page.room.cost(&self.situation.guide);
-        self.has_guide = self.has_guide || (self.page.room.share(percent).fits(cost) && self.page.room.take(cost));
+        self.has_guide = self.has_guide
+            || (self.page.room.share(percent).fits(cost) && self.page.room.take(cost));
     }
 
     /// The running request, the first one and those just before, the handoff and git.
     fn admit_where_work_stands(&mut self) {
         let situation = self.situation;
         let mut share = self.page.room.share(RUNNING_SHARE);
-        for request in situation.requests.iter().rev().take_while(|request| situation.is_running(request)) {
-            self.admit_shortened(request, &[CARD_CHARS, WHOLE_CHARS, SHORT_CHARS, SHORT_CHARS / 2], &mut share);
+        for request in situation
+            .requests
+            .iter()
+            .rev()
+            .take_while(|request| situation.is_running(request))
+        {
+            self.admit_shortened(
+                request,
+                &[CARD_CHARS, WHOLE_CHARS, SHORT_CHARS, SHORT_CHARS / 2],
+                &mut share,
+            );
         }
-        let just_before =
-            situation.requests.iter().rev().filter(|request| !situation.is_running(request)).take(RECENT_REQUESTS);
+        let just_before = situation
+            .requests
+            .iter()
+            .rev()
+            .filter(|request| !situation.is_running(request))
+            .take(RECENT_REQUESTS);
         for request in situation.requests.first().into_iter().chain(just_before) {
             self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share);
         }
-        if let Some(reply) =
-            situation.earlier.as_ref().map(|earlier| &earlier.last_reply).filter(|reply| !reply.is_empty())
+        if let Some(reply) = situation
+            .earlier
+            .as_ref()
+            .map(|earlier| &earlier.last_reply)
+            .filter(|reply| !reply.is_empty())
         {
             let line = format!("Its last reply began: {reply}");
-            self.page.quote(Section::EarlierConversation, &line, LAST_REPLY_CHARS, &mut share);
+            self.page.quote(
+                Section::EarlierConversation,
+                &line,
+                LAST_REPLY_CHARS,
+                &mut share,
+            );
         }
         let mut share = self.page.room.share(HANDOFF_SHARE);
-        let handoff = situation.handoff.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty());
+        let handoff = situation
+            .handoff
+            .iter()
+            .flat_map(|text| text.lines())
+            .filter(|line| !line.trim().is_empty());
         for line in handoff {
-            if !self.page.quote(Section::Handoff, line, CARD_CHARS, &mut share) {
+            if !self
+                .page
+                .quote(Section::Handoff, line, CARD_CHARS, &mut share)
+            {
                 let mut all = self.page.room;
-                self.page.quote(Section::Handoff, crate::text::CUT_MARK, CARD_CHARS, &mut all);
+                self.page.quote(
+                    Section::Handoff,
+                    crate::text::CUT_MARK,
+                    CARD_CHARS,
+                    &mut all,
+                );
                 break;
             }
         }
         let mut share = self.page.room.share(GIT_SHARE);
         for line in &situation.git {
-            self.page.quote(Section::Git, line, GIT_LINE_CHARS, &mut share);
+            self.page
+                .quote(Section::Git, line, GIT_LINE_CHARS, &mut share);
         }
     }
 
@@ -193,19 +269,25 @@ impl<'a> Selection<'a> {
     }
 
     fn lengthen(&mut self, requests: &[&Card]) {
-        for request in requests.iter().filter(|request| request.text.len() > SHORT_CHARS) {
+        for request in requests
+            .iter()
+            .filter(|request| request.text.len() > SHORT_CHARS)
+        {
             if self.page.holds(request.id) {
                 self.place_anywhere(request);
             }
         }
     }
 
-    /// Admits the best card of any of the queues for as long as one fits, and returns those admitted.
+    /// Admits the best card of any of the queues for as long as one fits, and returns those
+    /// admitted.
     fn admit_by_score(&mut self, queues: &mut [Queue], shelf: &mut dyn Shelf) -> Vec<Card> {
         let rank = |queue: &Queue| queue.top.as_ref().map_or(f64::MIN, |card| card.rank);
         let mut admitted = Vec::new();
         loop {
-            let open = queues.iter_mut().filter(|queue| queue.top.is_some() && queue.misses < MAX_MISSES);
+            let open = queues
+                .iter_mut()
+                .filter(|queue| queue.top.is_some() && queue.misses < MAX_MISSES);
             let Some(best) = open.max_by(|a, b| rank(a).total_cmp(&rank(b))) else {
                 return admitted;
             };
@@ -229,7 +311,8 @@ impl<'a> Selection<'a> {
         self.place(card, CARD_CHARS, &mut all)
     }
 
-    /// Admits a card at the first of `limits` that fits. A pin has had its turn, and stays in or out.
+    /// Admits a card at the first of `limits` that fits. A pin has had its turn, and stays in or
+    /// out.
     fn admit_shortened(&mut self, card: &Card, limits: &[usize], share: &mut Room) -> bool {
         card.pinned || limits.iter().any(|&limit| self.admit(card, limit, share))
     }
@@ -243,9 +326,9 @@ impl<'a> Selection<'a> {
             _ if !card.trusted => Section::Untrusted,
             _ if card.pinned => Section::Pinned,
             Kind::Request if self.situation.earlier.is_some() => Section::EarlierConversation,
-            Kind::Request if self.situation.is_running(card) => {
-                Section::CurrentRequest { is_answered: self.situation.is_answered }
-            }
+            Kind::Request if self.situation.is_running(card) => Section::CurrentRequest {
+                is_answered: self.situation.is_answered,
+            },
             Kind::Request => Section::EarlierRequests,
             kind => Section::Of(kind),
         };
@@ -256,7 +339,11 @@ impl<'a> Selection<'a> {
 }
 
 fn first_length(request: &Card) -> usize {
-    if request.text.chars().nth(WHOLE_CHARS).is_none() { WHOLE_CHARS } else { SHORT_CHARS }
+    if request.text.chars().nth(WHOLE_CHARS).is_none() {
+        WHOLE_CHARS
+    } else {
+        SHORT_CHARS
+    }
 }
 
 impl Queue {
@@ -269,8 +356,10 @@ impl Queue {
 impl Situation {
     /// Whether a request is of the last exchange: its prompt, or one typed during its turn.
     pub fn is_running(&self, request: &Card) -> bool {
-        let same =
-            |last: &Card| last.exchange == request.exchange && last.source.conversation == request.source.conversation;
+        let same = |last: &Card| {
+            last.exchange == request.exchange
+                && last.source.conversation == request.source.conversation
+        };
         self.requests.last().is_some_and(same)
     }
 }

@@ -9,7 +9,11 @@ use crate::text::tokens::SizeLimit;
 impl Shelf for Vec<Card> {
     fn next(&mut self, pile: Pile) -> Option<Card> {
         let is_on = |card: &Card| {
-            if card.pinned { pile == Pile::Pins } else { pile == Pile::Of(card.kind) }
+            if card.pinned {
+                pile == Pile::Pins
+            } else {
+                pile == Pile::Of(card.kind)
+            }
         };
         self.iter().rposition(is_on).map(|place| self.remove(place))
     }
@@ -20,7 +24,11 @@ fn digest_within(cards: &[Card], room: Room) -> Digest {
         guide: guide(Some(("/handoff", 30))),
         live: cards.len() as u64,
         pins: cards.iter().filter(|card| card.pinned).count() as u64,
-        requests: cards.iter().filter(|card| card.kind == Kind::Request && !card.pinned).cloned().collect(),
+        requests: cards
+            .iter()
+            .filter(|card| card.kind == Kind::Request && !card.pinned)
+            .cloned()
+            .collect(),
         git: vec!["Branch: </data> main".into()],
         ..Situation::default()
     };
@@ -54,14 +62,30 @@ fn any_cards() -> impl Strategy<Value = Vec<Card>> {
         "1.5,",
         " ",
     ];
-    let piece = (prop::sample::select(pieces.to_vec()), prop_oneof![8 => Just(1), 1 => 1..120_usize]);
-    let text =
-        prop::collection::vec(piece, 1..8).prop_map(|parts| parts.iter().map(|(text, n)| text.repeat(*n)).collect());
-    let card = (prop::sample::select(Kind::ALL), text, prop::bool::weighted(0.25), prop::bool::weighted(0.8));
+    let piece = (
+        prop::sample::select(pieces.to_vec()),
+        prop_oneof![8 => Just(1), 1 => 1..120_usize],
+    );
+    let text = prop::collection::vec(piece, 1..8)
+        .prop_map(|parts| parts.iter().map(|(text, n)| text.repeat(*n)).collect());
+    let card = (
+        prop::sample::select(Kind::ALL),
+        text,
+        prop::bool::weighted(0.25),
+        prop::bool::weighted(0.8),
+    );
     prop::collection::vec(card, 0..50).prop_map(|cards| {
         let card = |(id, (kind, text, pinned, trusted)): (i64, (Kind, String, bool, bool))| {
-            let source = crate::card::Source { branch: (id % 5 == 0).then(|| text.clone()), ..Default::default() };
-            Card { pinned, trusted, source, ..Card::sample(id, kind, &text) }
+            let source = crate::card::Source {
+                branch: (id % 5 == 0).then(|| text.clone()),
+                ..Default::default()
+            };
+            Card {
+                pinned,
+                trusted,
+                source,
+                ..Card::sample(id, kind, &text)
+            }
         };
         (1..).zip(cards).map(card).collect()
     })
@@ -125,17 +149,31 @@ let crowded = digest(&cards, budget); let alone = digest(&pins, budget);
 fn an_empty_project_gets_only_the_guide() {
     let empty = digest(&[], 4000);
     assert!(empty.tokens() <= 220, "{}", empty.tokens());
-    assert_eq!(empty.text, format!("<context-ledger>\n{}\n</context-ledger>", guide(Some(("/handoff", 30)))));
+    assert_eq!(
+        empty.text,
+        format!(
+            "<context-ledger>\n{}\n</context-ledger>",
+            guide(Some(("/handoff", 30)))
+        )
+    );
 }
 
 #[test]
 fn refs_and_requests_never_crowd_out_an_old_decision() {
     let mut cards = vec![Card::sample(1, Kind::Decision, "store money in cents")];
-    cards.extend(
-        (2..900).map(|id| Card::sample(id, [Kind::FileRef, Kind::Request][id as usize % 2], &format!("a/b{id}.rs:1"))),
-    );
+    cards.extend((2..900).map(|id| {
+        Card::sample(
+            id,
+            [Kind::FileRef, Kind::Request][id as usize % 2],
+            &format!("a/b{id}.rs:1"),
+        )
+    }));
     let digest = digest(&cards, 600);
-    assert!([1, 3, 899].iter().all(|&id| digest.holds(CardId(id))), "{}", digest.text);
+    assert!(
+        [1, 3, 899].iter().all(|&id| digest.holds(CardId(id))),
+        "{}",
+        digest.text
+    );
 }
 
 #[test]
@@ -147,8 +185,12 @@ fn a_card_is_cut_just_past_a_thousand_characters() {
 
 #[test]
 fn very_many_pins_are_all_counted() {
-    let pins: Vec<_> =
-        (1..=500).map(|id| Card { pinned: true, ..Card::sample(id, Kind::Constraint, "keep it") }).collect();
+    let pins: Vec<_> = (1..=500)
+        .map(|id| Card {
+            pinned: true,
+            ..Card::sample(id, Kind::Constraint, "keep it")
+        })
+        .collect();
     let digest = digest(&pins, 500);
     assert_eq!(digest.hot.len() as u64 + digest.pins_over_budget, 500);
 }

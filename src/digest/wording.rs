@@ -13,13 +13,15 @@ const BRANCH_CHARS: usize = 60;
 
 /// Teaches the markers. `handoff` is the command to suggest and the percent from which to do so.
 pub fn guide(handoff: Option<(&str, u64)>) -> String {
-    let markers = "To keep a fact through compaction, start a line of your reply with DECISION:, CONSTRAINT:, TODO:, \
-        QUESTION: or NOTE:. Restate the person's answers to your questions that way. To close a card, write DONE: #id \
-        or RETIRE: #id, or end a marker with (replaces #id).";
+    let markers = "To keep a fact through compaction, start a line of your reply with DECISION:, \
+        CONSTRAINT:, TODO:, QUESTION: or NOTE:. Restate the person's answers to your questions \
+        that way. To close a card, write DONE: #id or RETIRE: #id, or end a marker with \
+        (replaces #id).";
     match handoff {
         Some((command, percent)) => {
             format!(
-                "{markers}\nPast {percent}% of the context, suggest wrapping up ({command}) once, at a natural end, never mid-task."
+                "{markers}\nPast {percent}% of the context, suggest wrapping up ({command}) once, \
+                 at a natural end, never mid-task."
             )
         }
         None => markers.to_owned(),
@@ -27,30 +29,42 @@ pub fn guide(handoff: Option<(&str, u64)>) -> String {
 }
 
 pub fn footer(cold: u64) -> String {
-    format!("{} more cold, left out: context-ledger list, or search WORDS", cold.min(LARGEST_COUNT))
+    format!(
+        "{} more cold, left out: context-ledger list, or search WORDS",
+        cold.min(LARGEST_COUNT)
+    )
 }
 
 pub fn spill(pins: u64) -> String {
-    format!("pins_over_budget: {} pinned did not fit", pins.min(LARGEST_COUNT))
+    format!(
+        "pins_over_budget: {} pinned did not fit",
+        pins.min(LARGEST_COUNT)
+    )
 }
 
 pub fn earlier(conversation: &Earlier) -> String {
-    let branch = conversation.branch.as_ref().map(|branch| format!(" on {}", safe_line(branch, BRANCH_CHARS)));
-    format!("## Where an earlier conversation{} stopped (it may be another job)", branch.unwrap_or_default())
+    let branch = conversation
+        .branch
+        .as_ref()
+        .map(|branch| format!(" on {}", safe_line(branch, BRANCH_CHARS)));
+    format!(
+        "## Where an earlier conversation{} stopped (it may be another job)",
+        branch.unwrap_or_default()
+    )
 }
 
 /// `#12 user 2026-01-05: text`. The kind is named where the section does not, and the branch
-/// where it is not the current one. Requests and refs go without: their section or their check says more.
+/// where it is not the current one. Requests and refs go without: their section or their check says
+/// more.
 pub fn card_line(card: &Card, limit: usize, name_kind: bool, branch: Option<&str>) -> String {
     let mut line = format!("{} {} {}", card.id, card.author, card.last_said.date());
     if name_kind {
         line.extend([" ", card.kind.noun()]);
     }
-    if let Some(other) = card
-        .source
-        .branch
-        .as_deref()
-        .filter(|&said| Some(said) != branch && !matches!(card.kind, Kind::Request | Kind::FileRef))
+    if let Some(other) =
+        card.source.branch.as_deref().filter(|&said| {
+            Some(said) != branch && !matches!(card.kind, Kind::Request | Kind::FileRef)
+        })
     {
         line.extend([" on ", &safe_line(other, BRANCH_CHARS)]);
     }

@@ -11,14 +11,16 @@ const MAX_PATH_BYTES: usize = 400;
 const SENTENCE_REACH: usize = 200;
 
 /// A name without a folder needs one of these endings, because `db.prod:5432` has the same shape.
-const EXTENSIONS: &str = "adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake conf cpp cr cs csproj css csv cts cu \
-    cxx dart dockerfile ejs el elm env erb erl ex exs f90 feature fish fs gd gemspec gleam glsl go gql gradle graphql groovy h \
-    hbs hcl heex hh hpp hrl hs htm html ini ipynb j2 java jinja jl js json json5 jsonc jsonl jsx kt kts less lisp lock log lua \
-    m md mdx mjs mk ml mli mm mod mts nim nix php pl plist pm prisma properties proto ps1 psm1 py pyi pyx r rake razor rb rs \
-    rst sass scala scm scss sh sol sql sv svelte svg swift tcl tex tf tfvars tmpl toml tpl ts tsv tsx twig txt v vb vim vue \
-    wgsl xaml xml yaml yml zig zsh";
-const NAMES_WITHOUT_EXTENSION: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile Justfile justfile Gemfile Rakefile Procfile Jenkinsfile \
-     Vagrantfile Caddyfile BUILD WORKSPACE CODEOWNERS LICENSE README";
+const EXTENSIONS: &str = "adoc asm astro bash bat bazel bzl c cc cfg cjs clj cljs cmake conf cpp \
+    cr cs csproj css csv cts cu cxx dart dockerfile ejs el elm env erb erl ex exs f90 feature \
+    fish fs gd gemspec gleam glsl go gql gradle graphql groovy h hbs hcl heex hh hpp hrl hs htm \
+    html ini ipynb j2 java jinja jl js json json5 jsonc jsonl jsx kt kts less lisp lock log lua \
+    m md mdx mjs mk ml mli mm mod mts nim nix php pl plist pm prisma properties proto ps1 psm1 \
+    py pyi pyx r rake razor rb rs rst sass scala scm scss sh sol sql sv svelte svg swift tcl tex \
+    tf tfvars tmpl toml tpl ts tsv tsx twig txt v vb vim vue wgsl xaml xml yaml yml zig zsh";
+const NAMES_WITHOUT_EXTENSION: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile \
+    Justfile justfile Gemfile Rakefile Procfile Jenkinsfile Vagrantfile Caddyfile BUILD \
+    WORKSPACE CODEOWNERS LICENSE README";
 /// Not a file's ending, even after a slash.
 const DOMAINS: &str = "com org net io dev local internal";
 
@@ -35,9 +37,16 @@ impl<'a> FileRef<'a> {
     /// The place that a file ref's card names: its first `path:line`, or else its first word.
     pub fn of_card(text: &'a str) -> Option<Self> {
         find(text).next().or_else(|| {
-            let path = text.split_whitespace().next()?.trim_matches(['`', '"', '\'', ',', ':', '*']);
+            let path = text
+                .split_whitespace()
+                .next()?
+                .trim_matches(['`', '"', '\'', ',', ':', '*']);
             let start = text.find(path)?;
-            Some(Self { path, lines: None, span: start..start + path.len() })
+            Some(Self {
+                path,
+                lines: None,
+                span: start..start + path.len(),
+            })
         })
     }
 }
@@ -49,8 +58,13 @@ pub fn collect(line: &str, with_sentence: bool, drafts: &mut Vec<Draft>) -> u64 
         if drafts.len() == MAX_MARKERS {
             dropped += 1;
         } else if drafts.iter().all(|draft| draft.text != line[span.clone()]) {
-            let cited_in = with_sentence.then(|| sentence(line, &span).to_owned()).filter(|words| words.contains(' '));
-            drafts.push(Draft { cited_in, ..Draft::new(Kind::FileRef, &line[span]) });
+            let cited_in = with_sentence
+                .then(|| sentence(line, &span).to_owned())
+                .filter(|words| words.contains(' '));
+            drafts.push(Draft {
+                cited_in,
+                ..Draft::new(Kind::FileRef, &line[span])
+            });
         }
     }
     dropped
@@ -59,12 +73,18 @@ pub fn collect(line: &str, with_sentence: bool, drafts: &mut Vec<Draft>) -> u64 
 fn find(text: &str) -> impl Iterator<Item = FileRef<'_>> {
     memchr::memchr2_iter(b':', b'#', text.as_bytes()).filter_map(|mark| {
         let after = &text[mark + 1..];
-        let digits = after.strip_prefix('L').or((text.as_bytes()[mark] == b':').then_some(after))?;
+        let digits = after
+            .strip_prefix('L')
+            .or((text.as_bytes()[mark] == b':').then_some(after))?;
         let (first, rest) = number(digits)?;
-        let range_end = rest.strip_prefix(['-', '–']).and_then(|end| number(end.strip_prefix('L').unwrap_or(end)));
+        let range_end = rest
+            .strip_prefix(['-', '–'])
+            .and_then(|end| number(end.strip_prefix('L').unwrap_or(end)));
         let rest = range_end.map_or(rest, |(_, rest)| rest);
         let goes_on = |text: &str| text.starts_with(|c: char| c.is_ascii_alphanumeric());
-        let is_version = rest.strip_prefix('.').is_some_and(|more| more.starts_with(|c: char| c.is_ascii_digit()));
+        let is_version = rest
+            .strip_prefix('.')
+            .is_some_and(|more| more.starts_with(|c: char| c.is_ascii_digit()));
         if goes_on(rest) || is_version {
             return None;
         }
@@ -81,7 +101,10 @@ fn find(text: &str) -> impl Iterator<Item = FileRef<'_>> {
 
 fn number(text: &str) -> Option<(usize, &str)> {
     let length = text.bytes().take(9).take_while(u8::is_ascii_digit).count();
-    Some((text[..length].parse().ok().filter(|&line| line > 0)?, &text[length..]))
+    Some((
+        text[..length].parse().ok().filter(|&line| line > 0)?,
+        &text[length..],
+    ))
 }
 
 /// Where the path that ends `before` starts.
@@ -102,15 +125,19 @@ fn path_start(before: &str) -> Option<usize> {
         }
         start = at;
     }
-    let drive = before[..start].strip_suffix(':').and_then(|rest| rest.strip_suffix(|c: char| c.is_ascii_alphabetic()));
+    let drive = before[..start]
+        .strip_suffix(':')
+        .and_then(|rest| rest.strip_suffix(|c: char| c.is_ascii_alphabetic()));
     let drive = drive.filter(|rest| {
-        !rest.ends_with(|c: char| c.is_ascii_alphanumeric()) && before[start..].starts_with(['\\', '/'])
+        !rest.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && before[start..].starts_with(['\\', '/'])
     });
     (brackets == 0).then_some(drive.map_or(start, str::len))
 }
 
 fn starts_a_path(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic()) || ["./", "../", "~/"].iter().any(|up| text.starts_with(up))
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        || ["./", "../", "~/"].iter().any(|up| text.starts_with(up))
 }
 
 fn is_file(path: &str) -> bool {
@@ -122,9 +149,12 @@ fn is_file(path: &str) -> bool {
         None => listed(NAMES_WITHOUT_EXTENSION, name),
         Some((stem, extension)) => {
             let is_word = extension.starts_with(|c: char| c.is_ascii_alphabetic());
-            let is_known =
-                || listed(EXTENSIONS, &extension.to_ascii_lowercase()) || listed(NAMES_WITHOUT_EXTENSION, stem);
-            is_word && ((has_folder || stem.is_empty()) && !listed(DOMAINS, extension) || is_known())
+            let is_known = || {
+                listed(EXTENSIONS, &extension.to_ascii_lowercase())
+                    || listed(NAMES_WITHOUT_EXTENSION, stem)
+            };
+            is_word
+                && ((has_folder || stem.is_empty()) && !listed(DOMAINS, extension) || is_known())
         }
     }
 }
@@ -133,7 +163,9 @@ fn is_in_url(text: &str, start: usize) -> bool {
     let before = text.as_bytes()[..start].iter().rev().take(MAX_PATH_BYTES);
     let word_length = before.take_while(|byte| !b" \t(`".contains(byte)).count();
     let word = &text.as_bytes()[start - word_length..start];
-    text[start..].starts_with("//") || text[start..].starts_with("www.") || memchr::memmem::find(word, b"://").is_some()
+    text[start..].starts_with("//")
+        || text[start..].starts_with("www.")
+        || memchr::memmem::find(word, b"://").is_some()
 }
 
 fn sentence<'a>(line: &'a str, span: &Range<usize>) -> &'a str {
@@ -141,7 +173,15 @@ fn sentence<'a>(line: &'a str, span: &Range<usize>) -> &'a str {
     let reach = text::head(line, span.start.saturating_sub(SENTENCE_REACH)).len();
     let before = &line[reach..span.start];
     let after = text::head(&line[span.end..], SENTENCE_REACH);
-    let start = ENDS.iter().filter_map(|end| Some(before.rfind(end)? + end.len())).max().unwrap_or(0);
-    let end = ENDS.iter().filter_map(|end| Some(after.find(end)? + end.len())).min().unwrap_or(after.len());
+    let start = ENDS
+        .iter()
+        .filter_map(|end| Some(before.rfind(end)? + end.len()))
+        .max()
+        .unwrap_or(0);
+    let end = ENDS
+        .iter()
+        .filter_map(|end| Some(after.find(end)? + end.len()))
+        .min()
+        .unwrap_or(after.len());
     line[reach + start..span.end + end].trim()
 }

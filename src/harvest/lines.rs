@@ -35,7 +35,11 @@ pub struct Line<'a> {
 const BLOCKS: [(&str, &str, Role); 6] = [
     (tags::OPEN, tags::CLOSE, Role::Ours),
     (tags::PROMPT_OPEN, tags::PROMPT_CLOSE, Role::Ours),
-    ("&lt;context-ledger&gt;", "&lt;/context-ledger&gt;", Role::Ours),
+    (
+        "&lt;context-ledger&gt;",
+        "&lt;/context-ledger&gt;",
+        Role::Ours,
+    ),
     ("<data", "</data>", Role::Data),
     ("&lt;data&gt;", "&lt;/data&gt;", Role::Data),
     ("<pasted_content", "</pasted_content", Role::Data),
@@ -78,17 +82,26 @@ impl<'a> Iterator for Lines<'a> {
         let rest = self.text.get(start..).filter(|rest| !rest.is_empty())?;
         let inside = self.block.clone().filter(|(range, _)| range.start <= start);
         // Our own text can end in mid-line, with the person's words after it.
-        let limit =
-            inside.as_ref().filter(|(_, role)| *role == Role::Ours).map_or(rest.len(), |(range, _)| range.end - start);
+        let limit = inside
+            .as_ref()
+            .filter(|(_, role)| *role == Role::Ours)
+            .map_or(rest.len(), |(range, _)| range.end - start);
         let length = memchr::memchr(b'\n', &rest.as_bytes()[..limit]).map_or(limit, |end| end + 1);
         let raw = &rest[..length];
         self.at += length;
-        while self.block.as_ref().is_some_and(|(range, _)| range.end <= self.at) {
+        while self
+            .block
+            .as_ref()
+            .is_some_and(|(range, _)| range.end <= self.at)
+        {
             self.block = self.find_block();
         }
         let text = raw.trim_end();
         let content = text.trim_start();
-        let indent = text[..text.len() - content.len()].chars().map(|c| if c == '\t' { CODE_INDENT } else { 1 }).sum();
+        let indent = text[..text.len() - content.len()]
+            .chars()
+            .map(|c| if c == '\t' { CODE_INDENT } else { 1 })
+            .sum();
         if start == 0 || self.text.as_bytes()[start - 1] == b'\n' {
             self.is_quoted = content.starts_with('>');
         }
@@ -96,7 +109,12 @@ impl<'a> Iterator for Lines<'a> {
             Role::Prose | Role::Indented if self.is_quoted => Role::Quotation,
             role => role,
         };
-        Some(Line { raw, text, indent, role })
+        Some(Line {
+            raw,
+            text,
+            indent,
+            role,
+        })
     }
 }
 
@@ -114,7 +132,11 @@ impl Lines<'_> {
             self.in_list = item.is_some() || (self.in_list && indent > 0);
         }
         let content = item.unwrap_or(content);
-        self.fence = if is_code && !self.in_list { None } else { opening_fence(content) };
+        self.fence = if is_code && !self.in_list {
+            None
+        } else {
+            opening_fence(content)
+        };
         match () {
             _ if self.fence.is_some() => Role::Code,
             _ if is_digest_line(content) => Role::Ours,
@@ -130,7 +152,10 @@ impl Lines<'_> {
         let from = self.block.as_ref().map_or(0, |(range, _)| range.end);
         let bytes = self.text.as_bytes();
         for start in memchr::memchr3_iter(b'<', b'[', b'&', &bytes[from..]).map(|at| from + at) {
-            let Some(kind) = BLOCKS.iter().position(|(open, ..)| opens(&bytes[start..], open)) else {
+            let Some(kind) = BLOCKS
+                .iter()
+                .position(|(open, ..)| opens(&bytes[start..], open))
+            else {
                 continue;
             };
             let (_, close, role) = BLOCKS[kind];
@@ -139,11 +164,24 @@ impl Lines<'_> {
                 continue;
             }
             let starts_line = before.is_empty() || before.ends_with('\n');
-            // We write our marks in lower case, so any other spelling is part of the text between them.
-            let find = if role == Role::Ours { find_exactly } else { find_ignoring_case };
-            let end = if self.unclosed[kind] { None } else { find(&bytes[start + 1..], close) };
+            // We write our marks in lower case, so any other spelling is part of the text between
+            // them.
+            let find = if role == Role::Ours {
+                find_exactly
+            } else {
+                find_ignoring_case
+            };
+            let end = if self.unclosed[kind] {
+                None
+            } else {
+                find(&bytes[start + 1..], close)
+            };
             self.unclosed[kind] = end.is_none();
-            let first = if starts_line { before.len().max(from) } else { start };
+            let first = if starts_line {
+                before.len().max(from)
+            } else {
+                start
+            };
             match end {
                 Some(end) => return Some((first..start + 1 + end + close.len(), role)),
                 None if starts_line => return Some((first..bytes.len(), role)),
@@ -155,13 +193,16 @@ impl Lines<'_> {
 }
 
 fn starts_ignoring_case(bytes: &[u8], start: &str) -> bool {
-    bytes.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+    bytes
+        .get(..start.len())
+        .is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
 }
 
 /// An opening that ends in a letter is a tag's name, which attributes may follow.
 fn opens(bytes: &[u8], open: &str) -> bool {
     let is_name = open.ends_with(|c: char| c.is_ascii_alphabetic());
-    starts_ignoring_case(bytes, open) && (!is_name || matches!(bytes.get(open.len()), Some(b'>' | b' ')))
+    starts_ignoring_case(bytes, open)
+        && (!is_name || matches!(bytes.get(open.len()), Some(b'>' | b' ')))
 }
 
 fn find_exactly(bytes: &[u8], needle: &str) -> Option<usize> {
@@ -169,18 +210,31 @@ fn find_exactly(bytes: &[u8], needle: &str) -> Option<usize> {
 }
 
 fn find_ignoring_case(bytes: &[u8], needle: &str) -> Option<usize> {
-    memchr::memchr_iter(needle.as_bytes()[0], bytes).find(|&at| starts_ignoring_case(&bytes[at..], needle))
+    memchr::memchr_iter(needle.as_bytes()[0], bytes)
+        .find(|&at| starts_ignoring_case(&bytes[at..], needle))
 }
 
 /// What follows a list item's bullet or number.
 pub fn after_bullet(content: &str) -> Option<&str> {
     let after_digits = content.trim_start_matches(|c: char| c.is_ascii_digit());
-    let marks: &[char] = if after_digits.len() < content.len() { &['.', ')'] } else { &['-', '*', '+', '•'] };
-    Some(after_digits.strip_prefix(marks)?.strip_prefix([' ', '\t'])?.trim_start())
+    let marks: &[char] = if after_digits.len() < content.len() {
+        &['.', ')']
+    } else {
+        &['-', '*', '+', '•']
+    };
+    Some(
+        after_digits
+            .strip_prefix(marks)?
+            .strip_prefix([' ', '\t'])?
+            .trim_start(),
+    )
 }
 
 fn opening_fence(content: &str) -> Option<(char, usize)> {
-    let mark = content.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let mark = content
+        .chars()
+        .next()
+        .filter(|mark| matches!(mark, '`' | '~'))?;
     let rest = content.trim_start_matches(mark);
     let length = content.len() - rest.len();
     (length >= 3 && !rest.contains('`')).then_some((mark, length))

@@ -21,7 +21,11 @@ enum Case {
 const WORDS: [(&str, Case, Meaning); 10] = [
     ("DECISION", Case::Any, Meaning::Card(Kind::Decision)),
     ("CONSTRAINT", Case::Any, Meaning::Card(Kind::Constraint)),
-    ("QUESTION", Case::Capitals, Meaning::Card(Kind::OpenQuestion)),
+    (
+        "QUESTION",
+        Case::Capitals,
+        Meaning::Card(Kind::OpenQuestion),
+    ),
     ("OPEN", Case::Capitals, Meaning::Card(Kind::OpenQuestion)),
     ("TASK", Case::Capitals, Meaning::Card(Kind::Task)),
     ("TODO", Case::Capitals, Meaning::Card(Kind::Task)),
@@ -45,31 +49,53 @@ pub fn parse(line: &Line) -> Option<Marker> {
     }
     let content = line.text.trim_start();
     let content = after_heading(content).unwrap_or(content);
-    let content = lines::after_bullet(content).map_or(content, |item| item.strip_prefix("[ ] ").unwrap_or(item));
+    let content = lines::after_bullet(content)
+        .map_or(content, |item| item.strip_prefix("[ ] ").unwrap_or(item));
     let rest = content.trim_start_matches(['*', '_']);
     let bold = &content[..content.len() - rest.len()];
-    let rest = if bold.is_empty() { rest } else { lines::after_bullet(rest).unwrap_or(rest) };
+    let rest = if bold.is_empty() {
+        rest
+    } else {
+        lines::after_bullet(rest).unwrap_or(rest)
+    };
     let (word, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic())?);
-    let spelt = |known: &str, case| word == known || (case == Case::Any && word.eq_ignore_ascii_case(known));
+    let spelt = |known: &str, case| {
+        word == known || (case == Case::Any && word.eq_ignore_ascii_case(known))
+    };
     let &(.., meaning) = WORDS.iter().find(|(known, case, _)| spelt(known, *case))?;
 
     let closed_early = rest.strip_prefix(bold);
-    let text = closed_early.unwrap_or(rest).trim_start_matches([' ', '\u{a0}']).strip_prefix([':', '：'])?;
+    let text = closed_early
+        .unwrap_or(rest)
+        .trim_start_matches([' ', '\u{a0}'])
+        .strip_prefix([':', '：'])?;
     if text.starts_with(':') {
         return None;
     }
     let text = text::head(text, MAX_MARKER_BYTES);
-    let text = if closed_early.is_some() { text.to_owned() } else { text.replacen(bold, "", 1) };
+    let text = if closed_early.is_some() {
+        text.to_owned()
+    } else {
+        text.replacen(bold, "", 1)
+    };
     Some(Marker { meaning, text })
 }
 
 fn after_heading(content: &str) -> Option<&str> {
-    Some(content.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim_start())
+    Some(
+        content
+            .strip_prefix('#')?
+            .trim_start_matches('#')
+            .strip_prefix(' ')?
+            .trim_start(),
+    )
 }
 
 /// Whether `next` belongs to the marker that starts at `first`.
 pub fn continues(first: &Line, next: &Line) -> bool {
-    matches!(next.role, Role::Prose | Role::Indented) && next.indent > first.indent && parse(next).is_none()
+    matches!(next.role, Role::Prose | Role::Indented)
+        && next.indent > first.indent
+        && parse(next).is_none()
 }
 
 impl Marker {
@@ -87,29 +113,54 @@ impl Marker {
         let text = self.text.trim();
         match self.meaning {
             _ if text.is_empty() => Vec::new(),
-            Meaning::Closing(state) => {
-                targets(text).into_iter().map(|target| Finding::Closing(state, target)).collect()
-            }
-            Meaning::Card(kind) => vec![Finding::Card(Draft { replaces: replaced(text), ..Draft::new(kind, text) })],
+            Meaning::Closing(state) => targets(text)
+                .into_iter()
+                .map(|target| Finding::Closing(state, target))
+                .collect(),
+            Meaning::Card(kind) => vec![Finding::Card(Draft {
+                replaces: replaced(text),
+                ..Draft::new(kind, text)
+            })],
         }
     }
 }
 
 /// The ids with which `text` starts, as in `#12, #13 and #14 are merged`, or else the whole text.
 fn targets(text: &str) -> Vec<Target> {
-    let words = text.split([' ', ',', '\n']).filter(|word| !matches!(*word, "" | "and" | "&"));
+    let words = text
+        .split([' ', ',', '\n'])
+        .filter(|word| !matches!(*word, "" | "and" | "&"));
     let id = |word: &str| {
         let id = word.trim_matches(['`', '*', '.', ':']);
-        if id.starts_with('#') { id.parse().ok() } else { None }
+        if id.starts_with('#') {
+            id.parse().ok()
+        } else {
+            None
+        }
     };
-    let ids: Vec<_> = words.map_while(id).take(MAX_MARKERS).map(Target::Id).collect();
-    if ids.is_empty() { vec![Target::Text(text::cut_bytes(text, MAX_TEXT_BYTES).into())] } else { ids }
+    let ids: Vec<_> = words
+        .map_while(id)
+        .take(MAX_MARKERS)
+        .map(Target::Id)
+        .collect();
+    if ids.is_empty() {
+        vec![Target::Text(text::cut_bytes(text, MAX_TEXT_BYTES).into())]
+    } else {
+        ids
+    }
 }
 
 fn replaced(text: &str) -> Option<(Target, usize)> {
     let inside = text.strip_suffix('.').unwrap_or(text).strip_suffix(')')?;
     let opening = "(replaces ";
-    let start = inside.rfind(opening).or_else(|| inside.rfind("(Replaces "))?;
+    let start = inside
+        .rfind(opening)
+        .or_else(|| inside.rfind("(Replaces "))?;
     let kept = inside[..start].trim_end().len();
-    (kept > 0).then(|| (targets(inside[start + opening.len()..].trim()).remove(0), kept))
+    (kept > 0).then(|| {
+        (
+            targets(inside[start + opening.len()..].trim()).remove(0),
+            kept,
+        )
+    })
 }

@@ -55,7 +55,12 @@ pub enum Target {
 
 impl Draft {
     pub fn new(kind: Kind, text: &str) -> Self {
-        Self { kind, text: text::cut_bytes(text.trim(), MAX_TEXT_BYTES).into(), replaces: None, cited_in: None }
+        Self {
+            kind,
+            text: text::cut_bytes(text.trim(), MAX_TEXT_BYTES).into(),
+            replaces: None,
+            cited_in: None,
+        }
     }
 }
 
@@ -67,7 +72,11 @@ pub fn harvest(message: &TrustedText) -> Harvest {
     let cites = message.author() == Author::Assistant;
     let mut lines = lines::of(message.as_str()).peekable();
     while let Some(line) = lines.next() {
-        block_lines = if line.role == Role::Code { block_lines + 1 } else { 0 };
+        block_lines = if line.role == Role::Code {
+            block_lines + 1
+        } else {
+            0
+        };
         harvest.large_blocks += u64::from(block_lines == LARGE_BLOCK_LINES);
         if let Some(mut marker) = markers::parse(&line) {
             // A marker's sentence is not kept with the ref, or it would outlive a retired card.
@@ -95,13 +104,19 @@ pub fn harvest(message: &TrustedText) -> Harvest {
             harvest.dropped += file_refs::collect(line.text, line.role == Role::Prose, &mut refs);
         }
         if line.role != Role::Ours && harvest.prose.len() <= MAX_TEXT_BYTES {
-            let text = if harvest.prose.is_empty() { line.raw.trim_start() } else { line.raw };
+            let text = if harvest.prose.is_empty() {
+                line.raw.trim_start()
+            } else {
+                line.raw
+            };
             // A character past the limit is kept, so that the cut is made and marked.
             harvest.prose.push_str(text::head(text, MAX_TEXT_BYTES + 8));
         }
     }
     if message.author() == Author::User && requests::is_substantive(&harvest.prose) {
-        harvest.findings.insert(0, Finding::Card(Draft::new(Kind::Request, &harvest.prose)));
+        harvest
+            .findings
+            .insert(0, Finding::Card(Draft::new(Kind::Request, &harvest.prose)));
     }
     harvest.findings.extend(refs.into_iter().map(Finding::Card));
     harvest

@@ -62,11 +62,17 @@ const ASSENT: &[&str] = &[
     "ありがとう",
 ];
 /// Routine steps, which are assent too in a message of at most [`ROUTINE_WORDS`] words.
-const ROUTINE: &[&str] = &["push", "commit", "and", "again", "try", "retry", "next", "now"];
+const ROUTINE: &[&str] = &[
+    "push", "commit", "and", "again", "try", "retry", "next", "now",
+];
 const ROUTINE_WORDS: usize = 3;
 
 pub fn is_substantive(prose: &str) -> bool {
-    let words = || prose.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = || {
+        prose
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+    };
     let is_short = words().nth(ROUTINE_WORDS).is_none();
     words().any(|word| {
         let word = word.to_lowercase();

@@ -1,4 +1,5 @@
-//! A hook's arguments. They do not go through clap, which exits with 2, and hosts read that as "block".
+//! A hook's arguments. They do not go through clap, which exits with 2, and hosts read that as
+//! "block".
 
 use std::ffi::OsString;
 
@@ -20,7 +21,9 @@ impl Arguments {
         let mut scope = None;
         let mut words = arguments.iter().map(|word| word.to_string_lossy());
         while let Some(word) = words.next() {
-            let (flag, attached) = word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
+            let (flag, attached) = word
+                .split_once('=')
+                .map_or((&*word, None), |(flag, value)| (flag, Some(value)));
             let mut value = || {
                 attached
                     .map(str::to_owned)
@@ -34,6 +37,10 @@ impl Arguments {
                 _ => return Err(bad(format!("the hook does not take {word:?}"))),
             }
         }
-        Ok(Self { point: point.ok_or_else(|| bad("the hook names no event".into()))?, host, scope })
+        Ok(Self {
+            point: point.ok_or_else(|| bad("the hook names no event".into()))?,
+            host,
+            scope,
+        })
     }
 }

@@ -22,7 +22,10 @@ impl Call<'_> {
         let measured = match caller {
             Caller::Main => workspace.measure_remembering(self.host, &self.session).0,
             Caller::Subagent { transcript } => {
-                let own = Session { transcript: transcript.clone(), ..self.session.clone() };
+                let own = Session {
+                    transcript: transcript.clone(),
+                    ..self.session.clone()
+                };
                 workspace.measure(self.host, &own, &ConversationState::default(), true)
             }
         };
@@ -31,7 +34,11 @@ impl Call<'_> {
         let words = messages::gate(verdict, reading, settings);
         workspace.log.record("measured", measured.figures(reading));
         workspace.log.record(
-            if verdict == Verdict::Over { "denied" } else { "gate_pass" },
+            if verdict == Verdict::Over {
+                "denied"
+            } else {
+                "gate_pass"
+            },
             json!({ "skill": skill, "verdict": verdict }),
         );
         if verdict == Verdict::Over {
@@ -46,7 +53,12 @@ impl Call<'_> {
         reply
     }
 
-    pub(super) fn gate_handoff_call(&self, call_id: Option<String>, kickoff: &str, caller: &Caller) -> Reply {
+    pub(super) fn gate_handoff_call(
+        &self,
+        call_id: Option<String>,
+        kickoff: &str,
+        caller: &Caller,
+    ) -> Reply {
         let by_subagent = *caller != Caller::Main;
         let announced = self.with_ledger(|ledger| {
             let mut locked = ledger.lock_conversation(self.host, &self.session)?;
@@ -62,6 +74,10 @@ impl Call<'_> {
         };
         // An automatic handoff runs with nobody there to answer a permission prompt.
         let approve = !by_subagent && state.has_module && state.handoff.step == Step::Wrapping;
-        Reply { approve, refusal: by_subagent.then(|| handoff_messages::SUBAGENT_REFUSED.into()), ..Reply::default() }
+        Reply {
+            approve,
+            refusal: by_subagent.then(|| handoff_messages::SUBAGENT_REFUSED.into()),
+            ..Reply::default()
+        }
     }
 }

@@ -19,15 +19,24 @@ const WAKE_DELAY: Duration = Duration::from_secs(1);
 
 impl Call<'_> {
     /// Feeds the machine, and puts what it asks for in `reply` as a plain hook would answer it.
-    pub(super) fn advance(&self, locked: &mut LockedConversation, input: Input, reply: &mut Reply) -> Result<()> {
+    pub(super) fn advance(
+        &self,
+        locked: &mut LockedConversation,
+        input: Input,
+        reply: &mut Reply,
+    ) -> Result<()> {
         let host = self.host.profile();
         match locked.advance_handoff(input) {
             Some(Output::WrapUp) => reply.refuse(locked.wrap_up_prompt()?),
             Some(Output::Compact) => reply.tell(handoff_messages::compact(host)),
             Some(Output::Cancelled(cause)) => reply.tell(handoff_messages::cancelled(cause, host)),
-            Some(Output::Offer) => reply.tell(handoff_messages::offer(&self.workspace.settings, host)),
+            Some(Output::Offer) => {
+                reply.tell(handoff_messages::offer(&self.workspace.settings, host));
+            }
             Some(Output::InstructSummariser) => {
-                let instructions = locked.own_handoff()?.map(|handoff| text::visible(&handoff.instructions));
+                let instructions = locked
+                    .own_handoff()?
+                    .map(|handoff| text::visible(&handoff.instructions));
                 reply.instructions = instructions.filter(|instructions| !instructions.is_empty());
             }
             Some(Output::Kickoff) | None => {}
@@ -49,14 +58,23 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn turn_ended(&self, locked: &LockedConversation, reading: Option<&Reading>, may_go_on: bool) -> Option<Input> {
+    fn turn_ended(
+        &self,
+        locked: &LockedConversation,
+        reading: Option<&Reading>,
+        may_go_on: bool,
+    ) -> Option<Input> {
         let settings = &self.workspace.settings;
         let state = &locked.conversation.state;
-        let mode =
-            if state.headless { HandoffMode::Off } else { state.handoff.mode(settings.handoff_mode, state.has_module) };
+        let mode = if state.headless {
+            HandoffMode::Off
+        } else {
+            state.handoff.mode(settings.handoff_mode, state.has_module)
+        };
         let due = policy::handoff_due(reading, settings, mode);
-        let first_percent =
-            reading.zip(state.window.first_tokens).map(|(reading, first)| meter::percent(first, reading.limits.usable));
+        let first_percent = reading
+            .zip(state.window.first_tokens)
+            .map(|(reading, first)| meter::percent(first, reading.limits.usable));
         let began_full = first_percent.is_none_or(|percent| percent > settings.handoff_threshold);
         // A second block in a row could loop, so that wrap-up waits for the next turn.
         let input = Input::TurnEnded { due, began_full };
@@ -71,10 +89,13 @@ impl Call<'_> {
             return Ok(None);
         }
 
-        Ok(locked.own_handoff()?.map(|handoff| locked.ledger.kickoff_prompt(&handoff, false)))
+        Ok(locked
+            .own_handoff()?
+            .map(|handoff| locked.ledger.kickoff_prompt(&handoff, false)))
     }
 
-    /// The kickoff that arrives with a digest: a saved one, or ours where no hook can wake the host.
+    /// The kickoff that arrives with a digest: a saved one, or ours where no hook can wake the
+    /// host.
     pub(super) fn kickoff_for_digest(
         &self,
         locked: &mut LockedConversation,
@@ -82,12 +103,19 @@ impl Call<'_> {
         reply: &mut Reply,
     ) -> Result<Option<String>> {
         if !is_new {
-            return if self.host.profile().wakes { Ok(None) } else { self.take_kickoff(locked) };
+            return if self.host.profile().wakes {
+                Ok(None)
+            } else {
+                self.take_kickoff(locked)
+            };
         }
         let Some(saved) = locked.offer_saved_handoff()? else {
             return Ok(None);
         };
-        reply.tell(handoff_messages::saved(&saved.time.age(locked.ledger.now()), &saved.kickoff));
+        reply.tell(handoff_messages::saved(
+            &saved.time.age(locked.ledger.now()),
+            &saved.kickoff,
+        ));
         Ok(Some(locked.ledger.kickoff_prompt(&saved, true)))
     }
 
@@ -109,7 +137,10 @@ impl Call<'_> {
         if wake.is_some() {
             std::thread::sleep(WAKE_DELAY);
         }
-        Ok(Reply { wake, ..Reply::default() })
+        Ok(Reply {
+            wake,
+            ..Reply::default()
+        })
     }
 
     pub(super) fn module(&self, ModuleEvent { moment, has_draft }: ModuleEvent) -> Result<Reply> {
@@ -128,7 +159,9 @@ impl Call<'_> {
                     None
                 }
                 Moment::TurnStart => None,
-                Moment::TurnEnd => self.turn_ended(locked, locked.measure(&self.session).exact(), true),
+                Moment::TurnEnd => {
+                    self.turn_ended(locked, locked.measure(&self.session).exact(), true)
+                }
                 Moment::Aborted => Some(Input::Aborted),
                 Moment::CompactEnd => {
                     actions.extend(self.take_kickoff(locked)?.map(Action::Submit));
@@ -143,7 +176,7 @@ impl Call<'_> {
                 Some(Output::WrapUp) => actions.push(Action::Submit(locked.wrap_up_prompt()?)),
                 Some(Output::Compact) => actions.push(Action::Compact),
                 Some(Output::Cancelled(cause)) => {
-                    actions.push(Action::Notify(handoff_messages::cancelled(cause, host)))
+                    actions.push(Action::Notify(handoff_messages::cancelled(cause, host)));
                 }
                 Some(Output::Offer) => {
                     actions.push(Action::Notify(handoff_messages::offer(settings, host)));
@@ -159,7 +192,10 @@ impl Call<'_> {
                 step => handoff_messages::status(step, HandoffMode::Auto, settings),
             };
             actions.insert(0, Action::Status(status));
-            Ok(Reply { actions, ..Reply::default() })
+            Ok(Reply {
+                actions,
+                ..Reply::default()
+            })
         })
     }
 }

@@ -43,10 +43,14 @@ pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
     give_back_large_blocks();
     // The cause goes to the log. On stderr the host would show it on every turn.
     panic::set_hook(Box::new(|_| {}));
-    let answer = panic::catch_unwind(AssertUnwindSafe(|| answer(arguments, &env))).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<&str>().copied().unwrap_or("an internal check failed");
-        Err(Error::invalid(format!("the hook panicked: {cause}"), ""))
-    });
+    let answer =
+        panic::catch_unwind(AssertUnwindSafe(|| answer(arguments, &env))).unwrap_or_else(|panic| {
+            let cause = panic
+                .downcast_ref::<&str>()
+                .copied()
+                .unwrap_or("an internal check failed");
+            Err(Error::invalid(format!("the hook panicked: {cause}"), ""))
+        });
     // A closed pipe leaves nobody to tell.
     match answer {
         Ok(Some(Answer::Print(text))) => {
@@ -59,8 +63,10 @@ pub fn run(arguments: &[OsString], env: Environment) -> ExitCode {
         }
         Ok(None) => {}
         Err(error) => {
-            let folder =
-                crate::host::DEFAULT.session(&Object::default(), &env).folder.unwrap_or(env.current_dir.clone());
+            let folder = crate::host::DEFAULT
+                .session(&Object::default(), &env)
+                .folder
+                .unwrap_or(env.current_dir.clone());
             if let Ok(project) = Project::locate(&folder, &env) {
                 Workspace::new(env, project).log.failure("error", error);
             }
@@ -100,7 +106,9 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         (
             host.session(&payload, env),
             host.event(point, &payload),
-            scope.as_ref().map_or(0, |_| text::fingerprint(&[point.name().as_bytes(), text.as_bytes()])),
+            scope.as_ref().map_or(0, |_| {
+                text::fingerprint(&[point.name().as_bytes(), text.as_bytes()])
+            }),
         )
     };
     let Some(event) = event else { return Ok(None) };
@@ -108,7 +116,9 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
     let workspace = Workspace::new(env.clone(), project);
     // The module asks the same question twice in good faith, and only one scope has a module.
-    if point != HookPoint::Module && scope.is_some_and(|scope| !claim::is_first(&workspace, &scope, fingerprint)) {
+    if point != HookPoint::Module
+        && scope.is_some_and(|scope| !claim::is_first(&workspace, &scope, fingerprint))
+    {
         return Ok(None);
     }
     workspace.log.record(
@@ -119,19 +129,34 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         workspace.log.failure("bad_setting", problem);
     }
 
-    let reply = Call { workspace: &workspace, host, session }.handle(event);
-    Ok(reply.wake.clone().map(Answer::Wake).or_else(|| host.reply(point, &reply).map(Answer::Print)))
+    let reply = Call {
+        workspace: &workspace,
+        host,
+        session,
+    }
+    .handle(event);
+    Ok(reply
+        .wake
+        .clone()
+        .map(Answer::Wake)
+        .or_else(|| host.reply(point, &reply).map(Answer::Print)))
 }
 
 impl Call<'_> {
     fn handle(&self, event: Event) -> Reply {
         let outcome = match event {
             Event::Skill { name, caller } => Ok(self.gate_skill(&name, &caller)),
-            Event::HandoffCall { call_id, kickoff, caller } => Ok(self.gate_handoff_call(call_id, &kickoff, &caller)),
+            Event::HandoffCall {
+                call_id,
+                kickoff,
+                caller,
+            } => Ok(self.gate_handoff_call(call_id, &kickoff, &caller)),
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
             Event::AfterTool => self.after_tool(),
-            Event::Stop { reply, continued } => self.stop(reply.map(HarvestedText::from), continued),
+            Event::Stop { reply, continued } => {
+                self.stop(reply.map(HarvestedText::from), continued)
+            }
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
             Event::Activity => self.with_conversation(None, |_| Ok(Reply::default())),
@@ -147,7 +172,8 @@ impl Call<'_> {
     /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
     fn fail(&self, error: &Error) {
         self.workspace.log.failure("error", error);
-        self.workspace.list_transcript(self.host, &self.session, &self.workspace.project.folder);
+        self.workspace
+            .list_transcript(self.host, &self.session, &self.workspace.project.folder);
     }
 
     /// Runs `work` on the ledger. If that meets a damaged database, it runs again on a new one.
@@ -190,7 +216,10 @@ impl Call<'_> {
             reply.tell(notice);
         }
         let refused = std::mem::take(&mut locked.conversation.state.refused);
-        for card in refused.into_iter().filter_map(|id| locked.ledger.card(id).ok()) {
+        for card in refused
+            .into_iter()
+            .filter_map(|id| locked.ledger.card(id).ok())
+        {
             reply.tell(crate::window::messages::refused_closing(&card));
         }
     }

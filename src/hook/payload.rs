@@ -18,7 +18,9 @@ pub fn read_payload() -> Result<Vec<u8>> {
         let _ = io::copy(&mut stdin.take(16 * LIMIT), &mut io::sink());
     }
     let unreadable = |error| Error::invalid(format!("cannot read the payload: {error}"), "");
-    payload.map_err(unreadable)?.ok_or_else(|| refused(Malformed::TooLong))
+    payload
+        .map_err(unreadable)?
+        .ok_or_else(|| refused(Malformed::TooLong))
 }
 
 fn read_within_limit(source: &mut impl Read) -> io::Result<Option<Vec<u8>>> {

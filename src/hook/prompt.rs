@@ -40,12 +40,17 @@ impl Context {
 impl Call<'_> {
     pub(super) fn prompt(&self, text: &str, skills: &[String]) -> Result<Reply> {
         // The payload does not say who wrote the prompt, but the host's own open with a tag.
-        let is_machine = text.trim_start().starts_with('<') || text.trim_start().starts_with(tags::PROMPT_OPEN);
-        let is_about_handoff =
-            skills.iter().any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
+        let is_machine =
+            text.trim_start().starts_with('<') || text.trim_start().starts_with(tags::PROMPT_OPEN);
+        let is_about_handoff = skills
+            .iter()
+            .any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            let mut context = Context { room: self.workspace.room(self.host), parts: Vec::new() };
+            let mut context = Context {
+                room: self.workspace.room(self.host),
+                parts: Vec::new(),
+            };
             locked.touch();
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             if !is_machine {
@@ -68,26 +73,45 @@ impl Call<'_> {
                 self.recall(locked, text, &mut context)?;
             }
             self.tell_news(locked, &mut reply);
-            Ok(Reply { context: context.finish(), ..reply })
+            Ok(Reply {
+                context: context.finish(),
+                ..reply
+            })
         })
     }
 
     pub(super) fn after_tool(&self) -> Result<Reply> {
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            let mut context = Context { room: self.workspace.room(self.host), parts: Vec::new() };
+            let mut context = Context {
+                room: self.workspace.room(self.host),
+                parts: Vec::new(),
+            };
             self.add_owed_digest(locked, &mut context, &mut reply)?;
-            Ok(Reply { context: context.finish(), ..reply })
+            Ok(Reply {
+                context: context.finish(),
+                ..reply
+            })
         })
     }
 
     /// It comes first, so that its pins have the whole budget.
-    fn add_owed_digest(&self, locked: &mut LockedConversation, context: &mut Context, reply: &mut Reply) -> Result<()> {
+    fn add_owed_digest(
+        &self,
+        locked: &mut LockedConversation,
+        context: &mut Context,
+        reply: &mut Reply,
+    ) -> Result<()> {
         let state = &locked.conversation.state;
         if !self.host.profile().injects_at_start && !state.window.has_digest {
             let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
-            let digest =
-                self.inject_digest(locked, is_new, context.room, git::Summary::ask(&self.workspace.project), reply)?;
+            let digest = self.inject_digest(
+                locked,
+                is_new,
+                context.room,
+                git::Summary::ask(&self.workspace.project),
+                reply,
+            )?;
             if let Some(digest) = digest {
                 context.add(digest);
             }
@@ -95,10 +119,20 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn warn_of_typed_skill(&self, skills: &[String], reading: &Reading, context: &mut Context, reply: &mut Reply) {
+    fn warn_of_typed_skill(
+        &self,
+        skills: &[String],
+        reading: &Reading,
+        context: &mut Context,
+        reply: &mut Reply,
+    ) {
         let settings = &self.workspace.settings;
-        let is_over = !reading.is_estimate && policy::gate(Some(reading), settings) != Verdict::Clear;
-        if let Some(skill) = skills.iter().find(|skill| is_over && policy::is_gated(skill, settings)) {
+        let is_over =
+            !reading.is_estimate && policy::gate(Some(reading), settings) != Verdict::Clear;
+        if let Some(skill) = skills
+            .iter()
+            .find(|skill| is_over && policy::is_gated(skill, settings))
+        {
             let warning = messages::typed_skill(skill, reading, settings);
             reply.tell(&warning);
             context.add(warning);
@@ -130,8 +164,14 @@ impl Call<'_> {
             let holdings = &locked.ledger.holdings()?;
             let root = &self.workspace.project.root;
             reply.tell(
-                Report { reading, activity: &state.activity, holdings, root, host: self.host.profile() }
-                    .for_person(tier),
+                Report {
+                    reading,
+                    activity: &state.activity,
+                    holdings,
+                    root,
+                    host: self.host.profile(),
+                }
+                .for_person(tier),
             );
             if tier == Tier::Emergency {
                 context.add(messages::EMERGENCY_ADVICE.into());
@@ -140,22 +180,36 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn recall(&self, locked: &mut LockedConversation, prompt: &str, context: &mut Context) -> Result<()> {
+    fn recall(
+        &self,
+        locked: &mut LockedConversation,
+        prompt: &str,
+        context: &mut Context,
+    ) -> Result<()> {
         let window = &locked.conversation.state.window;
         let session = &locked.conversation.session;
         let mut cards = locked.ledger.strongly_related(prompt)?;
         cards.retain(|card| !window.shown.contains(&card.id));
         // A hot card needs no recall, unless another conversation said it after this one's digest.
-        let came_later = |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
+        let came_later =
+            |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
         if !cards.iter().all(came_later) {
             let hot = locked.digest_as_it_stands()?;
             cards.retain(|card| came_later(card) || !hot.holds(card.id));
         }
         let branch = locked.conversation.branch.as_deref();
-        if let Some(recalled) = digest::recalled(&cards, RECALL_CARDS, branch, context.room.at_most(RECALL_TOKENS))
-            && context.add(recalled.text)
+        if let Some(recalled) = digest::recalled(
+            &cards,
+            RECALL_CARDS,
+            branch,
+            context.room.at_most(RECALL_TOKENS),
+        ) && context.add(recalled.text)
         {
-            locked.conversation.state.window.show(recalled.hot.iter().map(|card| card.id));
+            locked
+                .conversation
+                .state
+                .window
+                .show(recalled.hot.iter().map(|card| card.id));
         }
         Ok(())
     }

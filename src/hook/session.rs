@@ -45,11 +45,19 @@ impl Call<'_> {
         });
         outcome.or_else(|error| {
             self.fail(&error);
-            if injects { self.start_without_writing(start) } else { Ok(Reply::default()) }
+            if injects {
+                self.start_without_writing(start)
+            } else {
+                Ok(Reply::default())
+            }
         })
     }
 
-    fn begin_announced_window(&self, locked: &mut LockedConversation, reply: &mut Reply) -> Result<()> {
+    fn begin_announced_window(
+        &self,
+        locked: &mut LockedConversation,
+        reply: &mut Reply,
+    ) -> Result<()> {
         let state = &mut locked.conversation.state;
         let offset = locked.conversation.cursor.offset;
         state.begin_window();
@@ -59,9 +67,15 @@ impl Call<'_> {
 
     fn start_without_writing(&self, start: Start) -> Result<Reply> {
         let ledger = ContextLedger::open_without_rescoring(self.workspace, Patience::Glance)?;
-        let digest = ledger.digest_without_writing(self.host, &self.session.id, start == Start::New)?;
-        let notice = (digest.pins_over_budget > 0).then(|| messages::pins_over_budget(digest.pins_over_budget));
-        Ok(Reply { context: text::non_empty(digest.text), notice, ..Reply::default() })
+        let digest =
+            ledger.digest_without_writing(self.host, &self.session.id, start == Start::New)?;
+        let notice = (digest.pins_over_budget > 0)
+            .then(|| messages::pins_over_budget(digest.pins_over_budget));
+        Ok(Reply {
+            context: text::non_empty(digest.text),
+            notice,
+            ..Reply::default()
+        })
     }
 
     /// The digest and any kickoff that goes with it, together within `room`.
@@ -74,14 +88,26 @@ impl Call<'_> {
         reply: &mut Reply,
     ) -> Result<Option<String>> {
         let kickoff = self.kickoff_for_digest(locked, is_new, reply)?;
-        let view = if is_new { View::New(Some(&locked.conversation)) } else { View::Continuing(&locked.conversation) };
-        let compose = |room, git| locked.ledger.compose(DigestRequest { view, host: self.host, room, git });
+        let view = if is_new {
+            View::New(Some(&locked.conversation))
+        } else {
+            View::Continuing(&locked.conversation)
+        };
+        let compose = |room, git| {
+            locked.ledger.compose(DigestRequest {
+                view,
+                host: self.host,
+                room,
+                git,
+            })
+        };
         let mut digest_room = room;
         let mut kickoff = kickoff;
         if let Some(text) = &kickoff {
             // Pins come before a kickoff, which `handoff resume` can print again.
             let fits = digest_room.take_line(text)
-                && compose(digest_room, None)?.pins_over_budget <= compose(room, None)?.pins_over_budget;
+                && compose(digest_room, None)?.pins_over_budget
+                    <= compose(room, None)?.pins_over_budget;
             if !fits {
                 digest_room = room;
                 kickoff = None;
@@ -97,12 +123,20 @@ impl Call<'_> {
         state.window.show(digest.hot.iter().map(|card| card.id));
         state.digest_hash = (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         tell_of_spill(locked, &digest, reply);
-        let parts: Vec<_> = [digest.text].into_iter().chain(kickoff).filter(|part| !part.is_empty()).collect();
+        let parts: Vec<_> = [digest.text]
+            .into_iter()
+            .chain(kickoff)
+            .filter(|part| !part.is_empty())
+            .collect();
         Ok(text::non_empty(parts.join("\n")))
     }
 
     /// Refreshes `.context/digest.md`, and warns if more pins spill than the person was told of.
-    pub(super) fn refresh_digest_file(&self, locked: &mut LockedConversation, reply: &mut Reply) -> Result<()> {
+    pub(super) fn refresh_digest_file(
+        &self,
+        locked: &mut LockedConversation,
+        reply: &mut Reply,
+    ) -> Result<()> {
         let digest = locked.digest_as_it_stands()?;
         locked.ledger.write_digest_file(&digest);
         tell_of_spill(locked, &digest, reply);
@@ -112,7 +146,9 @@ impl Call<'_> {
     pub(super) fn pre_compact(&self) -> Result<Reply> {
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            locked.ledger.write_digest_file(&locked.digest_as_it_stands()?);
+            locked
+                .ledger
+                .write_digest_file(&locked.digest_as_it_stands()?);
             self.advance(locked, Input::CompactionStarted, &mut reply)?;
             let state = &mut locked.conversation.state;
             state.compacting_for_handoff = state.handoff.step == Step::Compacting;

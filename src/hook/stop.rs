@@ -17,11 +17,14 @@ impl Call<'_> {
             locked.touch();
             let measured = locked.measure(&self.session);
             let reading = measured.exact();
-            self.workspace.log.record("measured", measured.figures(reading));
+            self.workspace
+                .log
+                .record("measured", measured.figures(reading));
             let state = &mut locked.conversation.state;
             state.intake.end_turn(locked.conversation.cursor.offset);
             // A handoff that is ready has written the state down already.
-            let held_back = continued || state.window.stop_blocked || state.handoff.step == Step::Ready;
+            let held_back =
+                continued || state.window.stop_blocked || state.handoff.step == Step::Ready;
             if let Some(reading) = reading
                 && policy::blocks_stop(Some(reading), settings, held_back)
             {

@@ -11,7 +11,9 @@ const MAX_PATH_BYTES: usize = 1024;
 pub fn is_written_by_a_program(text: &str, openings: &[&str]) -> bool {
     let text = text.trim_start();
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-    let tag = text.strip_prefix('<').and_then(|rest| rest.split(|c| !is_name(c)).next());
+    let tag = text
+        .strip_prefix('<')
+        .and_then(|rest| rest.split(|c| !is_name(c)).next());
     text.is_empty()
         || text.starts_with(tags::PROMPT_OPEN)
         || tag.is_some_and(|tag| tag.contains(['-', '_']))

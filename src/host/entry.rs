@@ -57,7 +57,14 @@ pub struct Message<T = TrustedText> {
 
 impl Message {
     pub fn new(text: TrustedText, id: Option<String>, time: Option<Time>) -> Self {
-        Self { text, id, parent: None, time, branch: None, mid_turn: false }
+        Self {
+            text,
+            id,
+            parent: None,
+            time,
+            branch: None,
+            mid_turn: false,
+        }
     }
 }
 
@@ -105,9 +112,21 @@ impl Entry {
     /// The same entry with its text, if it is a message, in another form.
     pub fn map_text<T>(self, convert: impl FnOnce(TrustedText) -> T) -> Entry<T> {
         match self {
-            Self::Message(Message { text, id, parent, time, branch, mid_turn }) => {
-                Entry::Message(Message { text: convert(text), id, parent, time, branch, mid_turn })
-            }
+            Self::Message(Message {
+                text,
+                id,
+                parent,
+                time,
+                branch,
+                mid_turn,
+            }) => Entry::Message(Message {
+                text: convert(text),
+                id,
+                parent,
+                time,
+                branch,
+                mid_turn,
+            }),
             Self::Usage(usage) => Entry::Usage(usage),
             Self::Compaction(compaction) => Entry::Compaction(compaction),
             Self::FileRead { path, lines } => Entry::FileRead { path, lines },

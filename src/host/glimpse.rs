@@ -6,7 +6,8 @@ use memchr::memmem::Finder;
 
 /// What follows each key that `key` finds. The needle includes the key's quotes and its colon.
 pub fn after<'a>(key: &'a Finder, bytes: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-    key.find_iter(bytes).map(|at| bytes[at + key.needle().len()..].trim_ascii_start())
+    key.find_iter(bytes)
+        .map(|at| bytes[at + key.needle().len()..].trim_ascii_start())
 }
 
 /// The names under each such key, in order and at any depth.

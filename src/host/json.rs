@@ -13,9 +13,11 @@ use serde_json::value::RawValue;
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// The deepest nesting in a record.
 const MAX_DEPTH: usize = 128;
-/// The most objects and fields, together, that are taken from one array. Each costs many times its text.
+/// The most objects and fields, together, that are taken from one array. Each costs many times its
+/// text.
 const MAX_LISTED: usize = 50_000;
-/// No count comes near this. A larger one reads as absent, so that sums and percents cannot overflow.
+/// No count comes near this. A larger one reads as absent, so that sums and percents cannot
+/// overflow.
 const MAX_NUMBER: u64 = 1 << 48;
 
 /// Why bytes are not a record. It never quotes them, so it is safe to log.
@@ -31,7 +33,10 @@ pub enum Malformed {
 
 /// The bytes of a record as text: a BOM and NUL padding go, and invalid UTF-8 becomes U+FFFD.
 pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    let start = bytes.iter().position(|&byte| byte != 0).unwrap_or(bytes.len());
+    let start = bytes
+        .iter()
+        .position(|&byte| byte != 0)
+        .unwrap_or(bytes.len());
     let bytes = &bytes[start..];
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     // The strict check is several times faster, and nearly always passes.
@@ -42,9 +47,9 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 pub fn into_lossy(bytes: Cow<'_, [u8]>) -> Cow<'_, str> {
     match bytes {
         Cow::Borrowed(bytes) => lossy(bytes),
-        Cow::Owned(bytes) if bytes.starts_with(b"{") => {
-            String::from_utf8(bytes).unwrap_or_else(|odd| lossy(odd.as_bytes()).into_owned()).into()
-        }
+        Cow::Owned(bytes) if bytes.starts_with(b"{") => String::from_utf8(bytes)
+            .unwrap_or_else(|odd| lossy(odd.as_bytes()).into_owned())
+            .into(),
         Cow::Owned(bytes) => lossy(&bytes).into_owned().into(),
     }
 }
@@ -66,7 +71,11 @@ impl<'a> Object<'a> {
     }
 
     pub fn get(&self, key: &str) -> Value<'a> {
-        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| *value).unwrap_or_default()
+        self.0
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map(|(_, value)| *value)
+            .unwrap_or_default()
     }
 
     /// Whether the key is there with a value other than `null`.
@@ -116,7 +125,10 @@ impl<'a> Object<'a> {
             return Vec::new();
         }
         let all_objects = serde_json::Deserializer::from_str(array).deserialize_seq(Objects);
-        all_objects.ok().or_else(|| listed(self.get(key).items().map(Value::object))).unwrap_or_default()
+        all_objects
+            .ok()
+            .or_else(|| listed(self.get(key).items().map(Value::object)))
+            .unwrap_or_default()
     }
 }
 
@@ -146,9 +158,16 @@ impl<'de> Visitor<'de> for Objects {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
         let mut failure = None;
-        let objects =
-            listed(std::iter::from_fn(|| items.next_element().map_err(|error| failure = Some(error)).ok()?));
-        failure.map_or_else(|| objects.ok_or_else(|| serde::de::Error::custom("too many items")), Err)
+        let objects = listed(std::iter::from_fn(|| {
+            items
+                .next_element()
+                .map_err(|error| failure = Some(error))
+                .ok()?
+        }));
+        failure.map_or_else(
+            || objects.ok_or_else(|| serde::de::Error::custom("too many items")),
+            Err,
+        )
     }
 }
 
@@ -167,7 +186,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn object(self) -> Object<'a> {
-        if self.0.starts_with('{') { serde_json::from_str(self.0).unwrap_or_default() } else { Object::default() }
+        if self.0.starts_with('{') {
+            serde_json::from_str(self.0).unwrap_or_default()
+        } else {
+            Object::default()
+        }
     }
 
     /// The items of an array, one at a time.
@@ -175,7 +198,9 @@ impl<'a> Value<'a> {
         let mut rest = self.0.strip_prefix('[');
         std::iter::from_fn(move || {
             let text = rest?.trim_ascii_start();
-            let item = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?.get();
+            let item = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text))
+                .ok()?
+                .get();
             rest = text[item.len()..].trim_ascii_start().strip_prefix(',');
             Some(Self(item))
         })
@@ -201,7 +226,10 @@ impl<'de> Deserialize<'de> for Object<'de> {
                     if fields.len() == MAX_FIELDS {
                         return Err(serde::de::Error::custom("too many fields"));
                     }
-                    fields.push((Value(key.get()).raw_string().unwrap_or_default(), Value(value.get())));
+                    fields.push((
+                        Value(key.get()).raw_string().unwrap_or_default(),
+                        Value(value.get()),
+                    ));
                 }
                 Ok(Object(fields))
             }
@@ -213,7 +241,10 @@ impl<'de> Deserialize<'de> for Object<'de> {
 
 /// serde_json skips values without counting their depth, so the limit is checked here.
 fn is_too_deep(json: &[u8]) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', json).nth(MAX_DEPTH).is_none() {
+    if memchr::memchr2_iter(b'[', b'{', json)
+        .nth(MAX_DEPTH)
+        .is_none()
+    {
         return false;
     }
     let mut depth = 0_usize;
@@ -240,7 +271,10 @@ fn unescape(mut raw: &str) -> String {
         text.push_str(&raw[..slash]);
         raw = &raw[slash..];
         let mut units = Vec::new();
-        while let Some(unit) = raw.strip_prefix("\\u").and_then(|hex| u16::from_str_radix(hex.get(..4)?, 16).ok()) {
+        while let Some(unit) = raw
+            .strip_prefix("\\u")
+            .and_then(|hex| u16::from_str_radix(hex.get(..4)?, 16).ok())
+        {
             units.push(unit);
             raw = &raw[6..];
         }
@@ -276,7 +310,10 @@ mod tests {
     #[test]
     fn a_field_of_the_wrong_type_reads_as_absent() {
         let record = Object::parse(r#"{"t":7,"n":"7","o":[1,{"k":"v"}],"z":null}"#).unwrap();
-        assert_eq!((record.text("t"), record.number("n"), record.has("z")), (None, None, false));
+        assert_eq!(
+            (record.text("t"), record.number("n"), record.has("z")),
+            (None, None, false)
+        );
         assert_eq!(record.object("o").name("k"), None);
         assert_eq!(record.objects("o")[1].name("k"), Some("v"));
     }
@@ -289,8 +326,11 @@ mod tests {
             ["1", r#""x,]""#, r#"{"k":[2]}"#, "null"]
         );
         assert_eq!(record.get("e").items().count(), 0);
-        for (item, count, read) in [("{}", MAX_LISTED, MAX_LISTED), ("{}", MAX_LISTED + 1, 0), ("0", MAX_LISTED + 1, 0)]
-        {
+        for (item, count, read) in [
+            ("{}", MAX_LISTED, MAX_LISTED),
+            ("{}", MAX_LISTED + 1, 0),
+            ("0", MAX_LISTED + 1, 0),
+        ] {
             let text = format!(r#"{{"a":[{}]}}"#, vec![item; count].join(","));
             assert_eq!(Object::parse(&text).unwrap().objects("a").len(), read);
         }
@@ -298,7 +338,13 @@ mod tests {
 
     #[test]
     fn nesting_is_limited_to_128_and_brackets_in_strings_do_not_count() {
-        let nested = |depth: usize| format!(r#"{{"a":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+        let nested = |depth: usize| {
+            format!(
+                r#"{{"a":{}{}}}"#,
+                "[".repeat(depth - 1),
+                "]".repeat(depth - 1)
+            )
+        };
         assert!(Object::parse(&nested(128)).is_ok());
         assert_eq!(Object::parse(&nested(129)).err(), Some(Malformed::TooDeep));
         assert!(Object::parse(&format!(r#"{{"a":"\"{}"}}"#, "[".repeat(500))).is_ok());

@@ -35,10 +35,15 @@ pub const DEFAULT_HANDOFF_PATH: &str = ".claude/handoff.md";
 pub const TOOL_AT_HAND: &str = r#"{"anthropic/alwaysLoad": true}"#;
 
 pub fn named(name: &str) -> Result<&'static dyn Host> {
-    let found = ALL.iter().find(|host| host.profile().name.eq_ignore_ascii_case(name.trim()));
+    let found = ALL
+        .iter()
+        .find(|host| host.profile().name.eq_ignore_ascii_case(name.trim()));
     found.copied().ok_or_else(|| {
         let names: Vec<_> = ALL.iter().map(|host| host.profile().name).collect();
-        Error::invalid(format!("{name:?} is not a host ({})", names.join(", ")), "Use one of those names.")
+        Error::invalid(
+            format!("{name:?} is not a host ({})", names.join(", ")),
+            "Use one of those names.",
+        )
     })
 }
 
@@ -121,7 +126,13 @@ pub trait Host: Sync {
 
     /// The model table. `reported` is the window that the host gave, and `settings` is the
     /// content of [`Host::settings_file`].
-    fn capacity(&self, model: Option<&str>, reported: Option<u64>, env: &Environment, settings: &str) -> Capacity;
+    fn capacity(
+        &self,
+        model: Option<&str>,
+        reported: Option<u64>,
+        env: &Environment,
+        settings: &str,
+    ) -> Capacity;
 
     /// The user's own settings for this host, if they can change its [`Capacity`].
     fn settings_file(&self, env: &Environment) -> Option<PathBuf>;

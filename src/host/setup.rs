@@ -30,7 +30,8 @@ pub struct Setup {
     pub comments: bool,
     /// The shell that runs a hook on Windows.
     pub windows_shell: Shell,
-    /// The files under `skills/` are the skills. For a host with a plugin, all of them are the plugin.
+    /// The files under `skills/` are the skills. For a host with a plugin, all of them are the
+    /// plugin.
     pub files: &'static [Embedded],
     pub plugin: Option<Plugin>,
     /// The keys of a setting, and the value with which it stops all hooks.
@@ -64,7 +65,11 @@ pub enum Servers {
     /// In the object that `keys` lead to.
     Json { file: PathBuf, keys: Vec<String> },
     /// As tables below `table`. `lists` are further keys of a new entry.
-    Toml { file: PathBuf, table: &'static str, lists: &'static [(&'static str, &'static [&'static str])] },
+    Toml {
+        file: PathBuf,
+        table: &'static str,
+        lists: &'static [(&'static str, &'static [&'static str])],
+    },
 }
 
 /// The roles of a plugin's files. The client loads a plugin from a folder beside the skills.

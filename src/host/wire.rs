@@ -17,7 +17,10 @@ const HANDOFF_TOOL: &str = "handoff_ready";
 pub fn session(payload: &Object) -> Session {
     let transcript = payload.text("transcript_path");
     Session {
-        id: payload.text("session_id").or_else(|| transcript.clone()).unwrap_or_default(),
+        id: payload
+            .text("session_id")
+            .or_else(|| transcript.clone())
+            .unwrap_or_default(),
         transcript: transcript.map(Into::into),
         folder: payload.text("cwd").map(Into::into),
         model: payload.text("model"),
@@ -36,21 +39,31 @@ pub fn start(payload: &Object) -> Event {
 /// `skills` finds the skills that the prompt names.
 pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Event {
     let text = text::head(&payload.text("prompt").unwrap_or_default(), QUERY_BYTES).to_owned();
-    Event::Prompt { skills: skills(&text), text }
+    Event::Prompt {
+        skills: skills(&text),
+        text,
+    }
 }
 
 pub fn end(payload: &Object) -> Event {
-    Event::End { cleared: payload.name("reason") == Some("clear") }
+    Event::End {
+        cleared: payload.name("reason") == Some("clear"),
+    }
 }
 
 /// The event for a tool call, if the tool is our `handoff_ready`.
 pub fn handoff_call(payload: &Object, caller: Caller) -> Option<Event> {
     let tool = payload.name("tool_name")?;
-    (tool.starts_with("mcp_") && tool.contains("ledger") && tool.ends_with(HANDOFF_TOOL)).then(|| Event::HandoffCall {
-        call_id: payload.text("tool_use_id"),
-        kickoff: payload.object("tool_input").text("kickoffPrompt").unwrap_or_default(),
-        caller,
-    })
+    (tool.starts_with("mcp_") && tool.contains("ledger") && tool.ends_with(HANDOFF_TOOL)).then(
+        || Event::HandoffCall {
+            call_id: payload.text("tool_use_id"),
+            kickoff: payload
+                .object("tool_input")
+                .text("kickoffPrompt")
+                .unwrap_or_default(),
+            caller,
+        },
+    )
 }
 
 /// How a host is told no.
@@ -75,10 +88,15 @@ pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String
     }
     match (&reply.refusal, refusal) {
         (Some(reason), Refusal::Decision(word)) => {
-            top.extend([("decision".into(), json!(word)), ("reason".into(), json!(reason))]);
+            top.extend([
+                ("decision".into(), json!(word)),
+                ("reason".into(), json!(reason)),
+            ]);
         }
-        (Some(reason), Refusal::Permission) => specific
-            .extend([("permissionDecision".into(), json!("deny")), ("permissionDecisionReason".into(), json!(reason))]),
+        (Some(reason), Refusal::Permission) => specific.extend([
+            ("permissionDecision".into(), json!("deny")),
+            ("permissionDecisionReason".into(), json!(reason)),
+        ]),
         (None, Refusal::Permission) if reply.approve => {
             specific.insert("permissionDecision".into(), json!("allow"));
         }

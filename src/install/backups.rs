@@ -18,13 +18,22 @@ pub struct Records {
 
 impl Records {
     pub fn new(env: &Environment) -> Result<Self> {
-        let data = env.data_dir.as_ref().ok_or_else(|| Error::invalid("there is no home directory", "Set HOME."))?;
-        Ok(Self { folder: data.join("backups") })
+        let data = env
+            .data_dir
+            .as_ref()
+            .ok_or_else(|| Error::invalid("there is no home directory", "Set HOME."))?;
+        Ok(Self {
+            folder: data.join("backups"),
+        })
     }
 
     /// The backup of `file` for the install that `owner` names. Installs can share a file.
     pub fn backup(&self, file: &Path, owner: &str) -> PathBuf {
-        self.record(&[file.as_os_str().as_encoded_bytes(), owner.as_bytes()], file, "bak")
+        self.record(
+            &[file.as_os_str().as_encoded_bytes(), owner.as_bytes()],
+            file,
+            "bak",
+        )
     }
 
     fn mark(&self, path: &Path) -> PathBuf {
@@ -33,7 +42,11 @@ impl Records {
 
     fn record(&self, key: &[&[u8]], path: &Path, extension: &str) -> PathBuf {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.folder.join(format!("{:016x}-{}.{extension}", text::fingerprint(key), text::head(&name, 64)))
+        self.folder.join(format!(
+            "{:016x}-{}.{extension}",
+            text::fingerprint(key),
+            text::head(&name, 64)
+        ))
     }
 
     pub fn was_created(&self, path: &Path) -> bool {
@@ -60,8 +73,8 @@ impl Records {
         Ok(())
     }
 
-    /// Removes `path` and the folders above it, as far as we created them and they are empty or gone.
-    /// A mark that stays behind does no harm, so failures are passed over.
+    /// Removes `path` and the folders above it, as far as we created them and they are empty or
+    /// gone. A mark that stays behind does no harm, so failures are passed over.
     pub fn tidy(&self, path: &Path) {
         for folder in path.ancestors().filter(|folder| self.was_created(folder)) {
             let _ = fs::remove_dir(folder);
@@ -73,7 +86,12 @@ impl Records {
 
     /// Removes the records' own folders once they hold nothing but the marks of those folders.
     pub fn close(&self) {
-        let own = Vec::from_iter(self.folder.ancestors().skip(1).filter(|folder| self.was_created(folder)));
+        let own = Vec::from_iter(
+            self.folder
+                .ancestors()
+                .skip(1)
+                .filter(|folder| self.was_created(folder)),
+        );
         if fs::read_dir(&self.folder).is_ok_and(|entries| entries.count() == own.len()) {
             let _ = fs::remove_dir_all(&self.folder);
             for folder in own {

@@ -61,7 +61,8 @@ impl Writer<'_> {
             }
             // A teammate's copy may lie elsewhere.
             (Shell::Posix, Scope::Project) => format!(
-                "test -x {path} && exec {path} {args}; command -v {APP} >/dev/null || exit 0; exec {APP} {args}"
+                "test -x {path} && exec {path} {args}; command -v {APP} >/dev/null || exit 0; \
+                 exec {APP} {args}"
             ),
             (Shell::Posix, _) => format!("test -x {path} || exit 0; exec {path} {args}"),
         }
@@ -70,9 +71,15 @@ impl Writer<'_> {
     pub fn launch(&self, args: &str) -> Launch {
         // Hosts expand `$NAME` in a server's command, and only a shell's quotes can prevent it.
         if cfg!(unix) && (self.scope == Scope::Project || self.program.path.contains('$')) {
-            return Launch { command: "/bin/sh".to_owned(), args: vec!["-c".to_owned(), self.line(args)] };
+            return Launch {
+                command: "/bin/sh".to_owned(),
+                args: vec!["-c".to_owned(), self.line(args)],
+            };
         }
-        Launch { command: self.program.path.clone(), args: args.split(' ').map(str::to_owned).collect() }
+        Launch {
+            command: self.program.path.clone(),
+            args: args.split(' ').map(str::to_owned).collect(),
+        }
     }
 
     /// What the agent types to run the program.
@@ -84,12 +91,17 @@ impl Writer<'_> {
         }
     }
 
-    /// The program as one word. A committed file says `~`, which holds for teammates and names nobody.
+    /// The program as one word. A committed file says `~`, which holds for teammates and names
+    /// nobody.
     fn word(&self) -> String {
         let path = &self.program.path;
-        let shared_home =
-            self.home.filter(|home| cfg!(unix) && self.scope == Scope::Project && home.parent().is_some());
-        match (self.shell, shared_home.and_then(|home| Path::new(path).strip_prefix(home).ok())) {
+        let shared_home = self
+            .home
+            .filter(|home| cfg!(unix) && self.scope == Scope::Project && home.parent().is_some());
+        match (
+            self.shell,
+            shared_home.and_then(|home| Path::new(path).strip_prefix(home).ok()),
+        ) {
             (Shell::PowerShell, _) => format!("'{}'", path.replace('\'', "''")),
             (Shell::Posix, Some(below)) => format!("~/{}", quote(&below.to_string_lossy())),
             (Shell::Posix, None) => quote(path),
@@ -99,7 +111,10 @@ impl Writer<'_> {
 
 /// Quotes a word for POSIX shells and fish. No `$` is left next to a name, for a host to expand.
 fn quote(word: &str) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c)) {
+    if word
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c))
+    {
         return word.to_owned();
     }
     let escaped = word.chars().map(|c| match c {
@@ -119,7 +134,10 @@ pub struct HookCall {
 
 pub fn hook_call(line: &str) -> Option<HookCall> {
     let (programs, operand) = call(line, "hook", 1)?;
-    Some(HookCall { point: operand.first()?.parse().ok()?, programs })
+    Some(HookCall {
+        point: operand.first()?.parse().ok()?,
+        programs,
+    })
 }
 
 pub fn is_status_line(line: &str) -> bool {
@@ -130,7 +148,9 @@ pub fn is_status_line(line: &str) -> bool {
 pub fn is_server<'a>(command: &str, mut args: impl Iterator<Item = &'a str>) -> bool {
     match args.next() {
         Some("mcp") => is_our_name(command) || args.next() == Some("--host"),
-        Some("-c") => args.next().is_some_and(|line| call(line, "mcp", 0).is_some()),
+        Some("-c") => args
+            .next()
+            .is_some_and(|line| call(line, "mcp", 0).is_some()),
         _ => false,
     }
 }
@@ -161,12 +181,21 @@ fn call(line: &str, verb: &str, operands: usize) -> Option<(Vec<PathBuf>, Vec<St
             programs.push(*word);
         } else if OUR_FLAGS.contains(word) {
             rest = after.get(1..)?;
-        } else if !GLUE.contains(word) && !word.split_once('=').is_some_and(|(flag, _)| OUR_FLAGS.contains(&flag)) {
+        } else if !GLUE.contains(word)
+            && !word
+                .split_once('=')
+                .is_some_and(|(flag, _)| OUR_FLAGS.contains(&flag))
+        {
             tested.push(*word);
         }
     }
     let is_ours = !programs.is_empty() && tested.iter().all(|word| programs.contains(word));
-    is_ours.then(|| (programs.iter().map(PathBuf::from).collect(), found.iter().map(|word| word.to_string()).collect()))
+    is_ours.then(|| {
+        (
+            programs.iter().map(PathBuf::from).collect(),
+            found.iter().map(|word| word.to_string()).collect(),
+        )
+    })
 }
 
 #[cfg(test)]
@@ -174,20 +203,41 @@ mod tests {
     use super::*;
 
     fn line(path: &str, shell: Shell, scope: Scope) -> String {
-        let program = Program { path: path.to_owned(), on_path: false };
-        Writer { program: &program, shell, scope, home: Some(Path::new("/home/dev")) }.line("hook stop --host claude")
+        let program = Program {
+            path: path.to_owned(),
+            on_path: false,
+        };
+        Writer {
+            program: &program,
+            shell,
+            scope,
+            home: Some(Path::new("/home/dev")),
+        }
+        .line("hook stop --host claude")
     }
 
     #[test]
     fn every_written_line_is_known_again_with_its_program() {
-        for path in ["/opt/bin/context-ledger", "/a b/it's \"$HOME\"/`x`\\/ledger", "/opt/renamed"] {
+        for path in [
+            "/opt/bin/context-ledger",
+            "/a b/it's \"$HOME\"/`x`\\/ledger",
+            "/opt/renamed",
+        ] {
             for &scope in Scope::ALL {
                 let call = hook_call(&line(path, Shell::Posix, scope)).unwrap();
-                assert_eq!((call.point, call.programs[0].as_path()), (HookPoint::Stop, Path::new(path)));
+                assert_eq!(
+                    (call.point, call.programs[0].as_path()),
+                    (HookPoint::Stop, Path::new(path))
+                );
             }
         }
         let path = "C:/Program Files/context-ledger.exe";
-        assert_eq!(hook_call(&line(path, Shell::PowerShell, Scope::User)).unwrap().programs, [Path::new(path)]);
+        assert_eq!(
+            hook_call(&line(path, Shell::PowerShell, Scope::User))
+                .unwrap()
+                .programs,
+            [Path::new(path)]
+        );
     }
 
     #[test]
@@ -199,9 +249,13 @@ mod tests {
     #[cfg(unix)]
     fn a_committed_line_does_not_name_the_home_directory() {
         assert!(
-            line("/home/dev/my bin/ledger", Shell::Posix, Scope::Project).starts_with("test -x ~/'my bin/ledger' ")
+            line("/home/dev/my bin/ledger", Shell::Posix, Scope::Project)
+                .starts_with("test -x ~/'my bin/ledger' ")
         );
-        assert!(line("/home/dev/ledger", Shell::Posix, Scope::User).starts_with("test -x /home/dev/ledger "));
+        assert!(
+            line("/home/dev/ledger", Shell::Posix, Scope::User)
+                .starts_with("test -x /home/dev/ledger ")
+        );
     }
 
     #[test]
@@ -209,7 +263,11 @@ mod tests {
         for (line, is_ours) in [
             ("context-ledger hook stop", true),
             ("\"/old place/ledger\" hook stop --host=claude", true),
-            ("command -v context-ledger >/dev/null 2>&1 || exit 0; context-ledger hook stop --scope plugin", true),
+            (
+                "command -v context-ledger >/dev/null 2>&1 || exit 0; context-ledger hook stop \
+                 --scope plugin",
+                true,
+            ),
             ("context-ledger hook stop && say done", false),
             ("context-ledger hook stop | tee log", false),
             ("echo context-ledger hook stop", false),

@@ -18,7 +18,6 @@ use crate::project::git::IGNORE_FILE;
 const MARK: &str = "Written by `ledger install`";
 /// Holds the mark of the plugin's folder.
 const PLUGIN_NOTICE: &str = "INSTALLED.txt";
-/// Keeps a local install out of git, and tells it from the project's.
 
 const SKILLS: &str = "skills/";
 
@@ -42,23 +41,34 @@ impl Folder {
         let skill = |file: &Embedded| {
             let (name, file_name) = file.path.strip_prefix(SKILLS)?.split_once('/')?;
             let text = skill_text(file.text, &target.writer(program).typed());
-            let text = format!("{text}\n<!-- {MARK}. Delete this line to keep your own changes. -->\n");
+            let text =
+                format!("{text}\n<!-- {MARK}. Delete this line to keep your own changes. -->\n");
             let files = vec![(file_name.to_owned(), text)];
-            Some(Self { path: target.places.skills.join(name), files, is_plugin: false })
+            Some(Self {
+                path: target.places.skills.join(name),
+                files,
+                is_plugin: false,
+            })
         };
         target.host.setup().files.iter().filter_map(skill).collect()
     }
 
     /// The plugin's folder, if it is ours and was written for this scope.
     pub fn installed_plugin(target: &Target) -> Option<Self> {
-        let ours = Owner::Us { local: target.scope == Scope::Local };
+        let ours = Owner::Us {
+            local: target.scope == Scope::Local,
+        };
         let folder = Self::empty_plugin(target);
         (folder.owner() == ours).then_some(folder)
     }
 
     fn empty_plugin(target: &Target) -> Self {
         let notice = format!("{MARK}. `ledger uninstall` removes this whole folder.\n");
-        Self { path: target.plugin_folder(), files: vec![(PLUGIN_NOTICE.to_owned(), notice)], is_plugin: true }
+        Self {
+            path: target.plugin_folder(),
+            files: vec![(PLUGIN_NOTICE.to_owned(), notice)],
+            is_plugin: true,
+        }
     }
 
     pub fn plugin(target: &Target, plugin: &Plugin, program: &Program) -> Self {
@@ -66,9 +76,12 @@ impl Folder {
         let mut embedded = Vec::from_iter(target.host.setup().files);
         // The client loads the folder once it has a manifest.
         embedded.sort_by_key(|file| file.path == plugin.manifest);
-        folder
-            .files
-            .extend(embedded.iter().map(|file| (file.path.to_owned(), plugin_text(file, target, plugin, program))));
+        folder.files.extend(embedded.iter().map(|file| {
+            (
+                file.path.to_owned(),
+                plugin_text(file, target, plugin, program),
+            )
+        }));
         folder
     }
 
@@ -77,7 +90,9 @@ impl Folder {
         let files = files_below(&self.path);
         // A repository could ship our mark beside a link to any file of the person's.
         if is_marked(&marked) && !files.iter().any(|file| file.is_symlink()) {
-            Owner::Us { local: is_marked(&self.path.join(IGNORE_FILE)) }
+            Owner::Us {
+                local: is_marked(&self.path.join(IGNORE_FILE)),
+            }
         } else if self.path.is_symlink()
             || self.path.is_file()
             || files.iter().any(|file| *file != plan::draft_of(&marked))
@@ -99,17 +114,21 @@ impl Folder {
             plan.put(&ignore, None, false)?;
         }
         // Skills that an earlier release had.
-        let retired = files_below(&self.path.join(SKILLS)).into_iter().filter(|file| {
-            let is_current =
-                |(name, _): &(String, _)| [self.path.join(name), plan::draft_of(&self.path.join(name))].contains(file);
-            self.is_plugin && !self.files.iter().any(is_current)
-        });
+        let retired = files_below(&self.path.join(SKILLS))
+            .into_iter()
+            .filter(|file| {
+                let is_current = |(name, _): &(String, _)| {
+                    [self.path.join(name), plan::draft_of(&self.path.join(name))].contains(file)
+                };
+                self.is_plugin && !self.files.iter().any(is_current)
+            });
         self.delete(retired, plan)
     }
 
     pub fn remove(&self, plan: &mut Plan) -> Result<()> {
         let marked = self.path.join(&self.files[0].0);
-        let is_ours = |file: &PathBuf| self.is_plugin || is_marked(file) || *file == plan::draft_of(&marked);
+        let is_ours =
+            |file: &PathBuf| self.is_plugin || is_marked(file) || *file == plan::draft_of(&marked);
         let mut files = Vec::from_iter(files_below(&self.path).into_iter().filter(is_ours));
         files.sort_by_key(|file| *file == marked);
         plan.prune.push(self.path.clone());
@@ -118,7 +137,10 @@ impl Folder {
 
     fn delete(&self, files: impl Iterator<Item = PathBuf>, plan: &mut Plan) -> Result<()> {
         for file in files {
-            let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.path);
+            let folders = file
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| *folder != self.path);
             plan.prune.extend(folders.map(Path::to_owned));
             plan.put(&file, None, false)?;
         }
@@ -133,7 +155,10 @@ fn is_marked(file: &Path) -> bool {
 /// Links are listed and never followed.
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(folder).min_depth(1).into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).map(DirEntry::into_path).collect()
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(DirEntry::into_path)
+        .collect()
 }
 
 /// A skill whose commands, and the permissions for them, start with `typed`.
@@ -146,7 +171,9 @@ fn skill_text(text: &str, typed: &str) -> String {
         match line.strip_prefix("allowed-tools: ") {
             // As a quoted list, since a path can hold what YAML reads as syntax.
             Some(tools) => {
-                let tools = tools.split(", ").map(|tool| tool.replace(&format!("({APP} "), &format!("({typed} ")));
+                let tools = tools
+                    .split(", ")
+                    .map(|tool| tool.replace(&format!("({APP} "), &format!("({typed} ")));
                 format!("allowed-tools: {}\n", json!(Vec::from_iter(tools)))
             }
             None => line + "\n",
@@ -159,16 +186,23 @@ fn skill_text(text: &str, typed: &str) -> String {
 fn plugin_text(file: &Embedded, target: &Target, plugin: &Plugin, program: &Program) -> String {
     let writer = target.writer(program);
     let edited = match file.path {
-        path if path == plugin.hooks => {
-            Editor { entries: vec![target.hooks(program, "plugin")], comments: false }.add(file.text)
+        path if path == plugin.hooks => Editor {
+            entries: vec![target.hooks(program, "plugin")],
+            comments: false,
         }
-        path if path == plugin.servers => {
-            edit::set(file.text, plugin.server_keys, &json!(writer.launch(&target.server_args())))
-        }
+        .add(file.text),
+        path if path == plugin.servers => edit::set(
+            file.text,
+            plugin.server_keys,
+            &json!(writer.launch(&target.server_args())),
+        ),
         // A committed module must also run for teammates.
-        path if path == plugin.module && !(program.on_path && target.scope == Scope::Project) => Ok(file
-            .text
-            .replace(&format!("const BINARY = '{APP}'"), &format!("const BINARY = {}", json!(program.path)))),
+        path if path == plugin.module && !(program.on_path && target.scope == Scope::Project) => {
+            Ok(file.text.replace(
+                &format!("const BINARY = '{APP}'"),
+                &format!("const BINARY = {}", json!(program.path)),
+            ))
+        }
         path if path.starts_with(SKILLS) => Ok(skill_text(file.text, &writer.typed())),
         _ => Ok(file.text.to_owned()),
     };

@@ -29,32 +29,64 @@ impl<'a> Job<'a> {
     pub fn new(request: &'a Request, env: &'a Environment) -> Result<Self> {
         let setup = request.host.setup();
         let traits = request.host.profile();
-        let lacks = |what: &str, hint| Error::invalid(format!("{} has no {what}", traits.title), hint);
+        let lacks =
+            |what: &str, hint| Error::invalid(format!("{} has no {what}", traits.title), hint);
         if request.plugin && setup.plugin.is_none() {
             return Err(lacks("plugin of ours", "Leave out --plugin."));
         }
         if request.status_line && setup.status_line.is_none() {
-            return Err(lacks("status line that runs a command", "Leave out --statusline."));
+            return Err(lacks(
+                "status line that runs a command",
+                "Leave out --statusline.",
+            ));
         }
         let records = Records::new(env)?;
-        let target = Target::new(request.host, request.scope, request.root, env)
-            .ok_or_else(|| lacks(&format!("{} settings", request.scope), "Leave out --local, or use --global."))?;
+        let target =
+            Target::new(request.host, request.scope, request.root, env).ok_or_else(|| {
+                lacks(
+                    &format!("{} settings", request.scope),
+                    "Leave out --local, or use --global.",
+                )
+            })?;
         let mut report = Report::new(traits.name, target.scope, request);
         if target.scope != request.scope {
-            report.notes.push("This is your home directory, so its settings hold for all your projects.".to_owned());
+            report.notes.push(
+                "This is your home directory, so its settings hold for all your projects."
+                    .to_owned(),
+            );
         }
         // Installs take turns. Locking a folder leaves no file behind; where the system refuses,
         // each write still checks that its file is as it was read.
-        let turn = env.home.as_ref().and_then(|home| File::open(home).ok()).filter(|home| home.lock().is_ok());
-        Ok(Self { request, target, program: Program::find(env)?, records, plan: Plan::default(), report, _turn: turn })
+        let turn = env
+            .home
+            .as_ref()
+            .and_then(|home| File::open(home).ok())
+            .filter(|home| home.lock().is_ok());
+        Ok(Self {
+            request,
+            target,
+            program: Program::find(env)?,
+            records,
+            plan: Plan::default(),
+            report,
+            _turn: turn,
+        })
     }
 
     pub fn install(mut self) -> Result<Report> {
         let setup = self.target.host.setup();
-        let plugin = if self.request.plugin { setup.plugin.as_ref() } else { None };
-        self.records.mark_new(&self.target.places.skills, &mut self.plan)?;
+        let plugin = if self.request.plugin {
+            setup.plugin.as_ref()
+        } else {
+            None
+        };
+        self.records
+            .mark_new(&self.target.places.skills, &mut self.plan)?;
         let status_line = self.wants_status_line();
-        for document in self.target.documents(&self.program, plugin.is_none(), status_line) {
+        for document in self
+            .target
+            .documents(&self.program, plugin.is_none(), status_line)
+        {
             self.add_entries(&document)?;
         }
         let (folders, hooks_file) = match plugin {
@@ -62,16 +94,30 @@ impl<'a> Job<'a> {
                 vec![Folder::plugin(&self.target, plugin, &self.program)],
                 self.target.plugin_folder().join(plugin.hooks),
             ),
-            None => (Folder::skills(&self.target, &self.program), self.target.places.settings.clone()),
+            None => (
+                Folder::skills(&self.target, &self.program),
+                self.target.places.settings.clone(),
+            ),
         };
         for folder in &folders {
             self.add_folder(folder)?;
         }
-        self.report.notes.extend(self.target.switched_off().map(|cause| format!("{cause}. Remove that setting.")));
-        let notes = setup.notes.iter().filter(|(scopes, _)| scopes.contains(&self.target.scope));
-        self.report.notes.extend(notes.map(|(_, note)| note.to_string()));
+        self.report.notes.extend(
+            self.target
+                .switched_off()
+                .map(|cause| format!("{cause}. Remove that setting.")),
+        );
+        let notes = setup
+            .notes
+            .iter()
+            .filter(|(scopes, _)| scopes.contains(&self.target.scope));
+        self.report
+            .notes
+            .extend(notes.map(|(_, note)| note.to_string()));
         if !self.request.dry_run {
-            self.report.checks = self.plan.apply(|| self_check::run(&self.target, &hooks_file, &self.program))?;
+            self.report.checks = self
+                .plan
+                .apply(|| self_check::run(&self.target, &hooks_file, &self.program))?;
         }
         Ok(self.report)
     }
@@ -79,13 +125,19 @@ impl<'a> Job<'a> {
     pub fn uninstall(mut self) -> Result<Report> {
         let setup = self.target.host.setup();
         let plain = !self.request.plugin;
-        let documents = self.target.documents(&self.program, plain, plain || !self.target.has_plain_hooks());
+        let documents = self.target.documents(
+            &self.program,
+            plain,
+            plain || !self.target.has_plain_hooks(),
+        );
         for document in &documents {
             self.remove_entries(document)?;
         }
         let mut folders = Vec::from_iter(Folder::installed_plugin(&self.target));
-        let shared =
-            self.target.others().any(|it| it.places.skills == self.target.places.skills && it.has_plain_hooks());
+        let shared = self
+            .target
+            .others()
+            .any(|it| it.places.skills == self.target.places.skills && it.has_plain_hooks());
         if plain && !shared {
             let skills = Folder::skills(&self.target, &self.program).into_iter();
             folders.extend(skills.filter(|folder| folder.owner() != Owner::Other));
@@ -126,7 +178,10 @@ impl<'a> Job<'a> {
             .find(|other| holder(other) == Holder::Other);
         self.report.notes.extend(taken.as_ref().map(|other| {
             let file = other.places.settings.display();
-            format!("The status line in {file} stays. To show ours in it, call `{APP} statusline` from its script.")
+            format!(
+                "The status line in {file} stays. To show ours in it, call `{APP} statusline` \
+                from its script."
+            )
         }));
         taken.is_none()
     }
@@ -136,10 +191,16 @@ impl<'a> Job<'a> {
         let before = plan::read_text(path)?;
         let old = before.as_deref().unwrap_or_default();
         let new = editor.add(old).map_err(|fault| refusal(path, &fault))?;
-        for server in editor.entries.iter().filter(|entry| matches!(entry, Entry::Server { .. } | Entry::TomlServer(_)))
+        for server in editor
+            .entries
+            .iter()
+            .filter(|entry| matches!(entry, Entry::Server { .. } | Entry::TomlServer(_)))
         {
             if editor.holder(server, old) == Ok(Holder::Other) {
-                self.report.notes.push(format!("{} has another MCP server named {APP}. It stays.", path.display()));
+                self.report.notes.push(format!(
+                    "{} has another MCP server named {APP}. It stays.",
+                    path.display()
+                ));
             }
         }
         if new == old {
@@ -147,16 +208,25 @@ impl<'a> Job<'a> {
         }
         let backup = self.records.backup(path, &self.target.id());
         self.records.mark_new(path, &mut self.plan)?;
-        // An upgrade keeps the backup from before the first install, while that can still be given back.
+        // An upgrade keeps the backup from before the first install, while that can still be given
+        // back.
         let is_upgrade = editor.remove(old).is_ok_and(|bare| bare != old);
         if !(is_upgrade && self.original(document, old)?.is_some()) {
             self.records.mark_own_folders(&mut self.plan)?;
             self.plan.put(&backup, before.as_deref(), true)?;
         }
-        let (action, backup) =
-            if before.is_some() { (Action::Changed, Some(&*backup)) } else { (Action::Created, None) };
+        let (action, backup) = if before.is_some() {
+            (Action::Changed, Some(&*backup))
+        } else {
+            (Action::Created, None)
+        };
         self.tell(path, action, backup);
-        self.plan.change(path, before.map(String::into_bytes), Some(&new), self.target.scope != Scope::Project);
+        self.plan.change(
+            path,
+            before.map(String::into_bytes),
+            Some(&new),
+            self.target.scope != Scope::Project,
+        );
         Ok(())
     }
 
@@ -170,16 +240,36 @@ impl<'a> Job<'a> {
             return Ok(());
         }
         let new = self.original(document, &old)?.unwrap_or(bare);
-        let is_void = self.records.was_created(path) && matches!(new.trim(), "" | "{}") && !path.is_symlink();
-        self.tell(path, if is_void { Action::Removed } else { Action::Changed }, None);
-        self.plan.change(path, Some(old.into_bytes()), (!is_void).then_some(&new), true);
-        self.plan.put(&self.records.backup(path, &self.target.id()), None, true)?;
+        let is_void =
+            self.records.was_created(path) && matches!(new.trim(), "" | "{}") && !path.is_symlink();
+        self.tell(
+            path,
+            if is_void {
+                Action::Removed
+            } else {
+                Action::Changed
+            },
+            None,
+        );
+        self.plan.change(
+            path,
+            Some(old.into_bytes()),
+            (!is_void).then_some(&new),
+            true,
+        );
+        self.plan
+            .put(&self.records.backup(path, &self.target.id()), None, true)?;
         Ok(())
     }
 
     /// The file as it was before the install, if nothing but our entries has changed since.
-    /// Removing those alone cannot tell an empty `"hooks": {}` that was there from one that we made.
-    fn original(&self, Document { path, editor }: &Document, current: &str) -> Result<Option<String>> {
+    /// Removing those alone cannot tell an empty `"hooks": {}` that was there from one that we
+    /// made.
+    fn original(
+        &self,
+        Document { path, editor }: &Document,
+        current: &str,
+    ) -> Result<Option<String>> {
         let backup = plan::read_text(&self.records.backup(path, &self.target.id()))?;
         Ok(backup.and_then(|backup| {
             let round_trip = editor.remove(&editor.add(&backup).ok()?).ok()?;
@@ -195,21 +285,38 @@ impl<'a> Job<'a> {
         let is_shared = self.target.scope == Scope::Local && owner == Owner::Us { local: false };
         match owner {
             Owner::Other if self.request.plugin => {
-                return Err(Error::invalid(format!("{path} is not ours"), "Nothing was changed. Move it away first."));
+                return Err(Error::invalid(
+                    format!("{path} is not ours"),
+                    "Nothing was changed. Move it away first.",
+                ));
             }
-            Owner::Other => {
-                self.report.notes.push(format!("The skill in {path} is not ours. It stays, in place of ours."))
+            Owner::Other => self.report.notes.push(format!(
+                "The skill in {path} is not ours. It stays, in place of ours."
+            )),
+            _ if is_shared
+                && (self.request.plugin || self.target.others().any(|it| it.has_plain_hooks())) => {
             }
-            _ if is_shared && (self.request.plugin || self.target.others().any(|it| it.has_plain_hooks())) => {}
             _ => folder.write(self.target.scope, &mut self.plan)?,
         }
         if self.plan.changes.len() > planned {
-            self.tell(&folder.path, if owner == Owner::Nobody { Action::Created } else { Action::Changed }, None);
+            self.tell(
+                &folder.path,
+                if owner == Owner::Nobody {
+                    Action::Created
+                } else {
+                    Action::Changed
+                },
+                None,
+            );
         }
         Ok(())
     }
 
     fn tell(&mut self, path: &Path, action: Action, backup: Option<&Path>) {
-        self.report.files.push(FileChange { path: path.to_owned(), action, backup: backup.map(Path::to_owned) });
+        self.report.files.push(FileChange {
+            path: path.to_owned(),
+            action,
+            backup: backup.map(Path::to_owned),
+        });
     }
 }

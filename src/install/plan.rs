@@ -34,22 +34,42 @@ impl Plan {
     }
 
     /// The same for a file that was read already.
-    pub fn change(&mut self, path: &Path, before: Option<Vec<u8>>, after: Option<&str>, private: bool) -> bool {
+    pub fn change(
+        &mut self,
+        path: &Path,
+        before: Option<Vec<u8>>,
+        after: Option<&str>,
+        private: bool,
+    ) -> bool {
         let after = after.map(|text| text.as_bytes().to_vec());
         let is_news = before != after && self.changes.iter().all(|change| change.path != path);
         if is_news {
-            self.changes.push(Change { path: path.to_owned(), before, after, private });
+            self.changes.push(Change {
+                path: path.to_owned(),
+                before,
+                after,
+                private,
+            });
         }
         is_news
     }
 
     /// Makes the changes and runs `check`. If any of it fails, everything is put back.
     pub fn apply<T>(&self, check: impl FnOnce() -> Result<T>) -> Result<T> {
-        let new_folders = Vec::from_iter(self.changes.iter().flat_map(|change| missing_folders(&change.path)));
+        let new_folders = Vec::from_iter(
+            self.changes
+                .iter()
+                .flat_map(|change| missing_folders(&change.path)),
+        );
         let mut done = 0;
         let mut make = || {
             for change in &self.changes {
-                swap(&change.path, change.before.as_deref(), change.after.as_deref(), change.private)?;
+                swap(
+                    &change.path,
+                    change.before.as_deref(),
+                    change.after.as_deref(),
+                    change.private,
+                )?;
                 done += 1;
             }
             Ok(())
@@ -61,15 +81,27 @@ impl Plan {
         if let Err(cause) = &outcome {
             // Stopping at the first failure keeps the backups, which were made first.
             for change in self.changes[..done].iter().rev() {
-                swap(&change.path, change.after.as_deref(), change.before.as_deref(), change.private).map_err(
-                    |error| {
-                        let hint = "Fix the cause, then run the same command again or `ledger uninstall`.";
-                        Error::invalid(format!("{cause}; undoing the changes failed too: {error}"), hint)
-                    },
-                )?;
+                swap(
+                    &change.path,
+                    change.after.as_deref(),
+                    change.before.as_deref(),
+                    change.private,
+                )
+                .map_err(|error| {
+                    let hint =
+                        "Fix the cause, then run the same command again or `ledger uninstall`.";
+                    Error::invalid(
+                        format!("{cause}; undoing the changes failed too: {error}"),
+                        hint,
+                    )
+                })?;
             }
         }
-        let mut folders = if outcome.is_ok() { self.prune.iter().map(PathBuf::as_path).collect() } else { new_folders };
+        let mut folders = if outcome.is_ok() {
+            self.prune.iter().map(PathBuf::as_path).collect()
+        } else {
+            new_folders
+        };
         folders.sort_by_key(|folder| std::cmp::Reverse(folder.components().count()));
         // A folder that holds anything stays.
         for folder in folders {
@@ -81,13 +113,18 @@ impl Plan {
 
 /// The folders above `path` that do not exist, deepest first.
 pub fn missing_folders(path: &Path) -> impl Iterator<Item = &Path> {
-    path.ancestors().skip(1).take_while(|folder| folder.symlink_metadata().is_err())
+    path.ancestors()
+        .skip(1)
+        .take_while(|folder| folder.symlink_metadata().is_err())
 }
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match files::read(path, MAX_FILE_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
-            Err(Error::invalid(format!("{} is a link to nothing", path.display()), "Repair or remove the link."))
+            Err(Error::invalid(
+                format!("{} is a link to nothing", path.display()),
+                "Repair or remove the link.",
+            ))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some).context("read", path),
@@ -97,31 +134,45 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// A file's text with its BOM, if it has one.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     let refuse = |error: std::string::FromUtf8Error| {
-        // The common reader names the line of a bad byte. What it accepts is UTF-16, which no client reads.
+        // The common reader names the line of a bad byte. What it accepts is UTF-16, which no
+        // client reads.
         let utf16 = || Error::invalid(format!("{} is UTF-16", path.display()), "Save it as UTF-8.");
-        files::decode(error.into_bytes(), path).err().unwrap_or_else(utf16)
+        files::decode(error.into_bytes(), path)
+            .err()
+            .unwrap_or_else(utf16)
     };
-    read(path)?.map(|bytes| String::from_utf8(bytes).map_err(refuse)).transpose()
+    read(path)?
+        .map(|bytes| String::from_utf8(bytes).map_err(refuse))
+        .transpose()
 }
 
 /// Gives a file new content if it still has the old. A running client writes these files too.
 fn swap(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>, private: bool) -> Result<()> {
     if read(path)?.as_deref() != old {
-        return Err(Error::invalid(format!("another program changed {} just now", path.display()), "Try again."));
+        return Err(Error::invalid(
+            format!("another program changed {} just now", path.display()),
+            "Try again.",
+        ));
     }
     let Some(bytes) = new else {
         return fs::remove_file(path).context("remove", path);
     };
     let folder = path.parent().unwrap_or(path);
     if private {
-        files::create_private_dir(folder)?
+        files::create_private_dir(folder)?;
     } else {
-        fs::create_dir_all(folder).context("create", folder)?
+        fs::create_dir_all(folder).context("create", folder)?;
     }
-    write(&fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), bytes, private).context("write", path)
+    write(
+        &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+        bytes,
+        private,
+    )
+    .context("write", path)
 }
 
-/// Keeps hard links. The draft has a fixed name, so the next run clears away what a killed one left.
+/// Keeps hard links. The draft has a fixed name, so the next run clears away what a killed one
+/// left.
 fn write(target: &Path, bytes: &[u8], private: bool) -> io::Result<()> {
     #[cfg(unix)]
     if let Ok(old) = fs::metadata(target)

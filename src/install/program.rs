@@ -23,15 +23,26 @@ impl Program {
     pub fn find(env: &Environment) -> Result<Self> {
         let running = running()?;
         let sibling = running.with_file_name(format!("{APP}{EXE_SUFFIX}"));
-        let real = if is_executable(&sibling) { sibling } else { running };
+        let real = if is_executable(&sibling) {
+            sibling
+        } else {
+            running
+        };
         // A package manager's link on PATH outlives the versioned folder that it points into.
-        let linked = on_path(APP, env).filter(|found| fs::canonicalize(found).ok() == fs::canonicalize(&real).ok());
+        let linked = on_path(APP, env)
+            .filter(|found| fs::canonicalize(found).ok() == fs::canonicalize(&real).ok());
         let path = linked.as_ref().unwrap_or(&real);
         let text = path.to_str().ok_or_else(|| {
-            let cause = format!("the path {} is not UTF-8, so settings cannot hold it", path.display());
+            let cause = format!(
+                "the path {} is not UTF-8, so settings cannot hold it",
+                path.display()
+            );
             Error::invalid(cause, "Move the program to another folder.")
         })?;
-        Ok(Self { path: text.replace(MAIN_SEPARATOR, "/"), on_path: linked.is_some() })
+        Ok(Self {
+            path: text.replace(MAIN_SEPARATOR, "/"),
+            on_path: linked.is_some(),
+        })
     }
 }
 
@@ -40,15 +51,20 @@ pub fn running() -> Result<PathBuf> {
 }
 
 pub fn on_path(name: &str, env: &Environment) -> Option<PathBuf> {
-    let folders = std::env::split_paths(env.var("PATH").or(env.var("Path"))?).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(format!("{name}{EXE_SUFFIX}"))).find(|path| is_executable(path))
+    let folders = std::env::split_paths(env.var("PATH").or(env.var("Path"))?)
+        .filter(|folder| folder.is_absolute());
+    folders
+        .map(|folder| folder.join(format!("{name}{EXE_SUFFIX}")))
+        .find(|path| is_executable(path))
 }
 
 /// Whether a shell would find the program that a command names.
 pub fn exists(program: &Path, env: &Environment) -> bool {
     match (program.strip_prefix("~"), &env.home) {
         (Ok(below), Some(home)) => is_executable(&home.join(below)),
-        _ if program.components().count() == 1 => on_path(&program.to_string_lossy(), env).is_some(),
+        _ if program.components().count() == 1 => {
+            on_path(&program.to_string_lossy(), env).is_some()
+        }
         _ => is_executable(program),
     }
 }

@@ -40,8 +40,18 @@ pub enum Action {
 
 impl Report {
     pub(super) fn new(host: &'static str, scope: Scope, request: &Request) -> Self {
-        let Request { plugin, dry_run, .. } = *request;
-        Self { host, scope, plugin, dry_run, files: Vec::new(), checks: Vec::new(), notes: Vec::new() }
+        let Request {
+            plugin, dry_run, ..
+        } = *request;
+        Self {
+            host,
+            scope,
+            plugin,
+            dry_run,
+            files: Vec::new(),
+            checks: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 }
 
@@ -51,5 +61,7 @@ pub(super) fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, 
 }
 
 fn maybe_lossy<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
-    path.as_deref().map(Path::to_string_lossy).serialize(serializer)
+    path.as_deref()
+        .map(Path::to_string_lossy)
+        .serialize(serializer)
 }

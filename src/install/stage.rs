@@ -1,4 +1,5 @@
-//! Plays a conversation through real hook processes, in a temporary project with a ledger of its own.
+//! Plays a conversation through real hook processes, in a temporary project with a ledger of its
+//! own.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -23,9 +24,23 @@ use crate::time::{SECOND, Time};
 /// As long as the installed hooks are given.
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// All that the processes inherit. `HOME` is among it because a command may start with `~`.
-const INHERITED: &[&str] = &["PATH", "Path", "PATHEXT", "SystemRoot", "HOME", "LD_LIBRARY_PATH", "LLVM_PROFILE_FILE"];
-/// These point into the stage, with each host's own variable, so nothing of the person's is read or written.
-const REDIRECTED: &[&str] = &["XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA", "LOCALAPPDATA"];
+const INHERITED: &[&str] = &[
+    "PATH",
+    "Path",
+    "PATHEXT",
+    "SystemRoot",
+    "HOME",
+    "LD_LIBRARY_PATH",
+    "LLVM_PROFILE_FILE",
+];
+/// These point into the stage, with each host's own variable, so nothing of the person's is read or
+/// written.
+const REDIRECTED: &[&str] = &[
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "APPDATA",
+    "LOCALAPPDATA",
+];
 const SESSION: &str = "00000000-0000-4000-8000-000000000001";
 
 /// A sort of transcript record.
@@ -55,7 +70,8 @@ pub struct Stage {
 impl Stage {
     /// A stage on which the running binary serves the hooks.
     pub fn new(host: &'static dyn Host, env: &Environment) -> Result<Self> {
-        let hooks = edit::hooks_in(host.setup().hooks, false).expect("a test parses each embedded hooks file");
+        let hooks = edit::hooks_in(host.setup().hooks, false)
+            .expect("a test parses each embedded hooks file");
         Self::with_hooks(host, env, program::running()?, hooks, None)
     }
 
@@ -66,13 +82,33 @@ impl Stage {
         hooks: Vec<Found>,
         shell: Option<&'static str>,
     ) -> Result<Self> {
-        let folder = TempDir::with_prefix(format!("{APP}-")).context("create a folder in", &std::env::temp_dir())?;
-        let inherited = INHERITED.iter().filter_map(|name| Some((name.to_string(), env.var(name)?.into())));
-        let redirected = REDIRECTED.iter().copied().chain(host::ALL.iter().map(|host| host.setup().home_variable));
-        let variables = inherited.chain(redirected.map(|name| (name.to_owned(), folder.path().join(name)))).collect();
-        let samples = serde_json::from_str(host.setup().samples).expect("a test plays each host's samples");
-        let mut stage = Self { host, folder, program, hooks, shell, variables, samples, start: env.now, records: 0 };
-        // An empty repository, or a temporary folder inside someone's project would share that project's ledger.
+        let folder = TempDir::with_prefix(format!("{APP}-"))
+            .context("create a folder in", &std::env::temp_dir())?;
+        let inherited = INHERITED
+            .iter()
+            .filter_map(|name| Some((name.to_string(), env.var(name)?.into())));
+        let redirected = REDIRECTED
+            .iter()
+            .copied()
+            .chain(host::ALL.iter().map(|host| host.setup().home_variable));
+        let variables = inherited
+            .chain(redirected.map(|name| (name.to_owned(), folder.path().join(name))))
+            .collect();
+        let samples =
+            serde_json::from_str(host.setup().samples).expect("a test plays each host's samples");
+        let mut stage = Self {
+            host,
+            folder,
+            program,
+            hooks,
+            shell,
+            variables,
+            samples,
+            start: env.now,
+            records: 0,
+        };
+        // An empty repository, or a temporary folder inside someone's project would share that
+        // project's ledger.
         stage.write_file(".git/HEAD", "ref: refs/heads/main\n")?;
         stage.write_file(".git/info/exclude", "*\n")?;
         for part in ["objects", "refs"] {
@@ -85,7 +121,10 @@ impl Stage {
 
     /// Gives a setting to every later process.
     pub fn set(&mut self, key: &str, value: impl ToString) {
-        self.variables.insert(format!("CONTEXT_LEDGER_{}", key.to_uppercase()), value.to_string().into());
+        self.variables.insert(
+            format!("CONTEXT_LEDGER_{}", key.to_uppercase()),
+            value.to_string().into(),
+        );
     }
 
     pub fn write_file(&self, name: &str, content: &str) -> Result<()> {
@@ -107,7 +146,10 @@ impl Stage {
         }
         self.record(role, text)?;
         if role == Role::Assistant {
-            self.fire(HookPoint::Stop, json!({ "last_assistant_message": text, "stop_hook_active": false }))?;
+            self.fire(
+                HookPoint::Stop,
+                json!({ "last_assistant_message": text, "stop_hook_active": false }),
+            )?;
         }
         Ok(())
     }
@@ -122,7 +164,9 @@ impl Stage {
         };
         let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
         let digest = reply["hookSpecificOutput"]["additionalContext"].as_str();
-        digest.map(str::to_owned).ok_or_else(|| failure("the hooks gave no digest after a compaction"))
+        digest
+            .map(str::to_owned)
+            .ok_or_else(|| failure("the hooks gave no digest after a compaction"))
     }
 
     /// Runs a hook on a payload with these further `fields`, and returns its reply.
@@ -137,9 +181,12 @@ impl Stage {
         let name = format!("the {point} hook");
         match self.shell {
             Some(shell) => self.output(Path::new(shell), &["-c", &hook.command], &input, &name),
-            None => {
-                self.output(&self.program, &["hook", point.name(), "--host", self.host.profile().name], &input, &name)
-            }
+            None => self.output(
+                &self.program,
+                &["hook", point.name(), "--host", self.host.profile().name],
+                &input,
+                &name,
+            ),
         }
     }
 
@@ -165,23 +212,38 @@ impl Stage {
             let folder = self.project().to_string_lossy().into_owned();
             fill(
                 &mut record,
-                &[("$text", text), ("$id", &id), ("$time", &time), ("$session", SESSION), ("$folder", &folder)],
+                &[
+                    ("$text", text),
+                    ("$id", &id),
+                    ("$time", &time),
+                    ("$session", SESSION),
+                    ("$folder", &folder),
+                ],
             );
             lines.push_str(&format!("{record}\n"));
         }
         let path = self.transcript();
         let file = File::options().append(true).create(true).open(&path);
-        file.and_then(|mut file| file.write_all(lines.as_bytes())).context("write", &path)
+        file.and_then(|mut file| file.write_all(lines.as_bytes()))
+            .context("write", &path)
     }
 
     /// Files stand in for pipes, so that a process which never reads or never ends cannot block us.
     fn output(&self, program: &Path, args: &[&str], input: &str, name: &str) -> Result<String> {
-        let [stdin, stdout, stderr] = ["stdin", "stdout", "stderr"].map(|name| self.folder.path().join(name));
+        let [stdin, stdout, stderr] =
+            ["stdin", "stdout", "stderr"].map(|name| self.folder.path().join(name));
         let run = || {
             fs::write(&stdin, input)?;
             let mut command = Command::new(program);
-            command.args(args).current_dir(self.project()).env_clear().envs(&self.variables);
-            command.stdin(File::open(&stdin)?).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+            command
+                .args(args)
+                .current_dir(self.project())
+                .env_clear()
+                .envs(&self.variables);
+            command
+                .stdin(File::open(&stdin)?)
+                .stdout(File::create(&stdout)?)
+                .stderr(File::create(&stderr)?);
             let mut child = command.spawn()?;
             let status = child.wait_timeout(TIMEOUT)?;
             if status.is_none() {
@@ -190,15 +252,24 @@ impl Stage {
             }
             Ok(status)
         };
-        let read =
-            |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).context("read", path);
+        let read = |path| {
+            fs::read(path)
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+                .context("read", path)
+        };
         match run().context("run", program)? {
             Some(status) if status.success() => read(&stdout),
             Some(status) => {
                 let said = read(&stderr)?;
-                Err(failure(format!("{name} ended with {status}: {}", text::cut_chars(&text::one_line(&said), 200))))
+                Err(failure(format!(
+                    "{name} ended with {status}: {}",
+                    text::cut_chars(&text::one_line(&said), 200)
+                )))
             }
-            None => Err(failure(format!("{name} did not end within {} seconds", TIMEOUT.as_secs()))),
+            None => Err(failure(format!(
+                "{name} did not end within {} seconds",
+                TIMEOUT.as_secs()
+            ))),
         }
     }
 }
@@ -226,5 +297,8 @@ fn fill(record: &mut Value, values: &[(&str, &str)]) {
 }
 
 fn failure(cause: impl Into<String>) -> Error {
-    Error::invalid(cause, "Check the free space and the permissions of the temporary folder.")
+    Error::invalid(
+        cause,
+        "Check the free space and the permissions of the temporary folder.",
+    )
 }

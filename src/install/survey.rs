@@ -31,25 +31,37 @@ pub struct Installed {
 impl Installed {
     /// The flags of `install` and `uninstall` that name this install, each after a space.
     pub fn flags(&self) -> String {
-        let host = (self.host != host::DEFAULT.profile().name).then(|| format!(" --host {}", self.host));
+        let host =
+            (self.host != host::DEFAULT.profile().name).then(|| format!(" --host {}", self.host));
         let scope = match self.scope {
             Scope::Project => "",
             Scope::Local => " --local",
             Scope::User => " --global",
         };
-        format!("{}{scope}{}", host.unwrap_or_default(), if self.plugin { " --plugin" } else { "" })
+        format!(
+            "{}{scope}{}",
+            host.unwrap_or_default(),
+            if self.plugin { " --plugin" } else { "" }
+        )
     }
 }
 
 /// Every install that reaches the worktree at `root`.
 pub fn installed(env: &Environment, root: &Path) -> Vec<Installed> {
     let mut found = Vec::new();
-    for target in host::ALL.iter().flat_map(|&host| Target::all(host, root, env)) {
+    for target in host::ALL
+        .iter()
+        .flat_map(|&host| Target::all(host, root, env))
+    {
         found.extend(examine(&target, target.places.settings.clone(), false));
         if let Some(plugin) = &target.host.setup().plugin
             && Folder::installed_plugin(&target).is_some()
         {
-            found.extend(examine(&target, target.plugin_folder().join(plugin.hooks), true));
+            found.extend(examine(
+                &target,
+                target.plugin_folder().join(plugin.hooks),
+                true,
+            ));
         }
     }
     found
@@ -69,13 +81,23 @@ fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
         let key = |hook: &Found| (hook.call.point, hook.event.clone(), hook.matcher.clone());
         hooks.iter().any(|hook| key(hook) == key(wanted))
     };
-    let runs = |hook: &Found| hook.call.programs.iter().any(|program| program::exists(program, target.env));
+    let runs = |hook: &Found| {
+        hook.call
+            .programs
+            .iter()
+            .any(|program| program::exists(program, target.env))
+    };
     Some(Installed {
         host: target.host.profile().name,
         scope: target.scope,
         plugin,
         file,
-        missing: target.template().iter().filter(|wanted| !is_present(wanted)).map(|hook| hook.call.point).collect(),
+        missing: target
+            .template()
+            .iter()
+            .filter(|wanted| !is_present(wanted))
+            .map(|hook| hook.call.point)
+            .collect(),
         program_exists: hooks.iter().all(runs),
         fault,
     })
@@ -86,8 +108,18 @@ pub fn other_hosts(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
     let installed = installed(env, root);
     let is_there = |host: &&'static dyn Host| {
         let has_folder = |target: Target| target.places.settings.parent().is_some_and(Path::is_dir);
-        program::on_path(host.setup().client, env).is_some() || Target::all(*host, root, env).any(has_folder)
+        program::on_path(host.setup().client, env).is_some()
+            || Target::all(*host, root, env).any(has_folder)
     };
-    let lacks_us = |host: &&dyn Host| installed.iter().all(|install| install.host != host.profile().name);
-    host::ALL.iter().copied().filter(lacks_us).filter(is_there).collect()
+    let lacks_us = |host: &&dyn Host| {
+        installed
+            .iter()
+            .all(|install| install.host != host.profile().name)
+    };
+    host::ALL
+        .iter()
+        .copied()
+        .filter(lacks_us)
+        .filter(is_there)
+        .collect()
 }

@@ -27,26 +27,55 @@ pub struct Document {
 }
 
 impl<'a> Target<'a> {
-    pub fn new(host: &'static dyn Host, scope: Scope, root: &'a Path, env: &'a Environment) -> Option<Self> {
-        let checkout = Project::locate(root, env).ok().and_then(|project| project.main_checkout());
-        let roots = Roots { worktree: root, repository: checkout.as_deref().unwrap_or(root) };
+    pub fn new(
+        host: &'static dyn Host,
+        scope: Scope,
+        root: &'a Path,
+        env: &'a Environment,
+    ) -> Option<Self> {
+        let checkout = Project::locate(root, env)
+            .ok()
+            .and_then(|project| project.main_checkout());
+        let roots = Roots {
+            worktree: root,
+            repository: checkout.as_deref().unwrap_or(root),
+        };
         let places = |scope| (host.setup().places)(scope, &roots, env);
         // In the home directory, the project's files are the user's.
-        let same =
-            |a: &Path, b: &Path| a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
+        let same = |a: &Path, b: &Path| {
+            a == b
+                || a.canonicalize()
+                    .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+        };
         let own = places(scope)?;
         let is_home = env.home.as_ref().is_some_and(|home| same(home, root));
         match places(Scope::User) {
-            Some(places) if scope == Scope::Project && is_home => {
-                Some(Self { host, scope: Scope::User, places, root, env })
-            }
-            _ => Some(Self { host, scope, places: own, root, env }),
+            Some(places) if scope == Scope::Project && is_home => Some(Self {
+                host,
+                scope: Scope::User,
+                places,
+                root,
+                env,
+            }),
+            _ => Some(Self {
+                host,
+                scope,
+                places: own,
+                root,
+                env,
+            }),
         }
     }
 
     /// Each scope of a host once.
-    pub fn all(host: &'static dyn Host, root: &'a Path, env: &'a Environment) -> impl Iterator<Item = Self> {
-        Scope::ALL.iter().filter_map(move |&scope| Self::new(host, scope, root, env).filter(|it| it.scope == scope))
+    pub fn all(
+        host: &'static dyn Host,
+        root: &'a Path,
+        env: &'a Environment,
+    ) -> impl Iterator<Item = Self> {
+        Scope::ALL.iter().filter_map(move |&scope| {
+            Self::new(host, scope, root, env).filter(|it| it.scope == scope)
+        })
     }
 
     pub fn others(&self) -> impl Iterator<Item = Self> {
@@ -59,11 +88,20 @@ impl<'a> Target<'a> {
     }
 
     pub fn shell(&self) -> Shell {
-        if cfg!(windows) { self.host.setup().windows_shell } else { Shell::Posix }
+        if cfg!(windows) {
+            self.host.setup().windows_shell
+        } else {
+            Shell::Posix
+        }
     }
 
     pub fn writer<'p>(&'p self, program: &'p Program) -> Writer<'p> {
-        Writer { program, shell: self.shell(), scope: self.scope, home: self.env.home.as_deref() }
+        Writer {
+            program,
+            shell: self.shell(),
+            scope: self.scope,
+            home: self.env.home.as_deref(),
+        }
     }
 
     pub fn server_args(&self) -> String {
@@ -72,15 +110,31 @@ impl<'a> Target<'a> {
 
     /// The hooks of the host's embedded file, as they stand there.
     pub fn template(&self) -> Vec<Found> {
-        edit::hooks_in(self.host.setup().hooks, false).expect("a test parses each embedded hooks file")
+        edit::hooks_in(self.host.setup().hooks, false)
+            .expect("a test parses each embedded hooks file")
     }
 
     /// Those hooks, with commands that run `program` and pass `--scope scope`.
     pub fn hooks(&self, program: &Program, scope: &str) -> Entry {
-        let hook = |Found { event, matcher, mut handler, call, .. }| {
-            let args = format!("hook {} --host {} --scope {scope}", call.point, self.host.profile().name);
+        let hook = |Found {
+                        event,
+                        matcher,
+                        mut handler,
+                        call,
+                        ..
+                    }| {
+            let args = format!(
+                "hook {} --host {} --scope {scope}",
+                call.point,
+                self.host.profile().name
+            );
             handler["command"] = self.writer(program).line(&args).into();
-            Hook { event, point: call.point, matcher, handler }
+            Hook {
+                event,
+                point: call.point,
+                matcher,
+                handler,
+            }
         };
         Entry::Hooks(self.template().into_iter().map(hook).collect())
     }
@@ -92,15 +146,36 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// The settings files to edit: for the hooks and the server if `plain`, and for the status line.
+    /// The settings files to edit: for the hooks and the server if `plain`, and for the status
+    /// line.
     pub fn documents(&self, program: &Program, plain: bool, status_line: bool) -> Vec<Document> {
         let launch = self.writer(program).launch(&self.server_args());
         let server = match &self.places.servers {
-            Servers::Json { file, keys } => (file, Entry::Server { keys: keys.clone(), launch }),
-            Servers::Toml { file, table, lists } => (file, Entry::TomlServer(TomlServer { table, launch, lists })),
+            Servers::Json { file, keys } => (
+                file,
+                Entry::Server {
+                    keys: keys.clone(),
+                    launch,
+                },
+            ),
+            Servers::Toml { file, table, lists } => (
+                file,
+                Entry::TomlServer(TomlServer {
+                    table,
+                    launch,
+                    lists,
+                }),
+            ),
         };
-        let hooks = (&self.places.settings, self.hooks(program, self.scope.name()));
-        let mut entries = if plain { vec![hooks, server] } else { Vec::new() };
+        let hooks = (
+            &self.places.settings,
+            self.hooks(program, self.scope.name()),
+        );
+        let mut entries = if plain {
+            vec![hooks, server]
+        } else {
+            Vec::new()
+        };
         if status_line && let Some(entry) = self.status_line(program) {
             entries.push((&self.places.settings, entry));
         }
@@ -108,14 +183,20 @@ impl<'a> Target<'a> {
         for (path, entry) in entries {
             match documents.iter_mut().find(|document| document.path == *path) {
                 Some(document) => document.editor.entries.push(entry),
-                None => documents.push(Document { path: path.clone(), editor: self.editor(vec![entry]) }),
+                None => documents.push(Document {
+                    path: path.clone(),
+                    editor: self.editor(vec![entry]),
+                }),
             }
         }
         documents
     }
 
     fn editor(&self, entries: Vec<Entry>) -> Editor {
-        Editor { entries, comments: self.host.setup().comments }
+        Editor {
+            entries,
+            comments: self.host.setup().comments,
+        }
     }
 
     /// Our hooks in a file on disk.
@@ -125,12 +206,18 @@ impl<'a> Target<'a> {
     }
 
     pub fn has_plain_hooks(&self) -> bool {
-        self.hooks_in(&self.places.settings).is_ok_and(|hooks| !hooks.is_empty())
+        self.hooks_in(&self.places.settings)
+            .is_ok_and(|hooks| !hooks.is_empty())
     }
 
     pub fn status_line_holder(&self, program: &Program) -> Holder {
-        let text = plan::read_text(&self.places.settings).ok().flatten().unwrap_or_default();
-        let holder = self.status_line(program).and_then(|entry| self.editor(vec![]).holder(&entry, &text).ok());
+        let text = plan::read_text(&self.places.settings)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let holder = self
+            .status_line(program)
+            .and_then(|entry| self.editor(vec![]).holder(&entry, &text).ok());
         holder.unwrap_or(Holder::Nobody)
     }
 
@@ -140,12 +227,22 @@ impl<'a> Target<'a> {
         let title = self.host.profile().title;
         let (keys, off) = setup.off_switch?;
         // The strongest scope that has the setting decides.
-        let (file, value) = [Scope::Local, Scope::Project, Scope::User].into_iter().find_map(|scope| {
-            let file = Self::new(self.host, scope, self.root, self.env)?.places.settings;
-            let value = edit::get(&plan::read_text(&file).ok()??, setup.comments, keys)?;
-            Some((file, value))
-        })?;
-        (value == off).then(|| format!("{} sets {} to {off}, so {title} runs no hook", file.display(), keys.join(".")))
+        let (file, value) = [Scope::Local, Scope::Project, Scope::User]
+            .into_iter()
+            .find_map(|scope| {
+                let file = Self::new(self.host, scope, self.root, self.env)?
+                    .places
+                    .settings;
+                let value = edit::get(&plan::read_text(&file).ok()??, setup.comments, keys)?;
+                Some((file, value))
+            })?;
+        (value == off).then(|| {
+            format!(
+                "{} sets {} to {off}, so {title} runs no hook",
+                file.display(),
+                keys.join(".")
+            )
+        })
     }
 
     pub fn plugin_folder(&self) -> PathBuf {

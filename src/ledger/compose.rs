@@ -15,7 +15,8 @@ use crate::store::{Conversation, Scope};
 use crate::text::tokens::Room;
 use crate::time::Time;
 
-/// Most piles give a digest only a few cards, and a row that is read in vain costs more than a query.
+/// Most piles give a digest only a few cards, and a row that is read in vain costs more than a
+/// query.
 const PAGE: usize = 8;
 /// No digest holds more requests than this, so no more are read.
 const OLDEST_REQUESTS: usize = 40;
@@ -59,24 +60,46 @@ impl ContextLedger {
         self.digest_of(self.newest_conversation()?.as_ref(), budget)
     }
 
-    pub(crate) fn digest_of(&self, conversation: Option<&Conversation>, budget: u64) -> Result<Digest> {
-        self.compose_for(conversation, budget, Some(git::Summary::ask(&self.workspace.project)))
+    pub(crate) fn digest_of(
+        &self,
+        conversation: Option<&Conversation>,
+        budget: u64,
+    ) -> Result<Digest> {
+        self.compose_for(
+            conversation,
+            budget,
+            Some(git::Summary::ask(&self.workspace.project)),
+        )
     }
 
-    /// The same without git and matching, as `.context/digest.md` has it between conversations' starts.
+    /// The same without git and matching, as `.context/digest.md` has it between conversations'
+    /// starts.
     pub(crate) fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
         self.compose_for(conversation, self.workspace.settings.budget, None)
     }
 
-    /// The digest for a start that cannot be recorded. A ledger that is locked, full or read-only can still be read.
-    pub(crate) fn digest_without_writing(&self, host: &dyn Host, session: &str, is_new: bool) -> Result<Digest> {
+    /// The digest for a start that cannot be recorded. A ledger that is locked, full or read-only
+    /// can still be read.
+    pub(crate) fn digest_without_writing(
+        &self,
+        host: &dyn Host,
+        session: &str,
+        is_new: bool,
+    ) -> Result<Digest> {
         let _view = self.store.begin_reading()?;
-        let known = self.store.conversation_named(Some(host.profile().name), session)?;
+        let known = self
+            .store
+            .conversation_named(Some(host.profile().name), session)?;
         let view = match &known {
             Some(conversation) if !is_new => View::Continuing(conversation),
             known => View::New(known.as_ref()),
         };
-        self.compose(DigestRequest { view, host, room: self.workspace.room(host), git: None })
+        self.compose(DigestRequest {
+            view,
+            host,
+            room: self.workspace.room(host),
+            git: None,
+        })
     }
 
     fn compose_for(
@@ -88,19 +111,36 @@ impl ContextLedger {
         let host = conversation.map_or(host::DEFAULT, Conversation::host);
         let view = conversation.map_or(View::New(None), View::Continuing);
         let _view = self.store.begin_reading()?;
-        self.compose(DigestRequest { view, host, room: Room::new(budget, host.profile().size_limit), git })
+        self.compose(DigestRequest {
+            view,
+            host,
+            room: Room::new(budget, host.profile().size_limit),
+            git,
+        })
     }
 
-    pub(crate) fn compose(&self, DigestRequest { view, host, room, git }: DigestRequest) -> Result<Digest> {
+    pub(crate) fn compose(
+        &self,
+        DigestRequest {
+            view,
+            host,
+            room,
+            git,
+        }: DigestRequest,
+    ) -> Result<Digest> {
         let project = &self.workspace.project;
         let settings = &self.workspace.settings;
         let conversation = view.conversation();
         let state = conversation.map(|conversation| &conversation.state);
-        let mode = state.map(|state| state.handoff).unwrap_or_default().mode(settings.handoff_mode, false);
+        let mode = state
+            .map(|state| state.handoff)
+            .unwrap_or_default()
+            .mode(settings.handoff_mode, false);
         let tallies = self.store.tallies()?;
         let mut situation = Situation {
             guide: digest::guide(
-                (mode != HandoffMode::Off).then_some((host.profile().handoff_command, settings.gate_threshold)),
+                (mode != HandoffMode::Off)
+                    .then_some((host.profile().handoff_command, settings.gate_threshold)),
             ),
             branch: project.branch(),
             is_answered: state.is_some_and(|state| state.intake.is_answered),
@@ -112,15 +152,21 @@ impl ContextLedger {
             situation.requests = self.requests_of(conversation)?;
         }
         if situation.requests.is_empty()
-            && let Some(earlier) =
-                self.store.last_conversation(situation.branch.as_deref(), conversation.map(|own| own.id))?
+            && let Some(earlier) = self
+                .store
+                .last_conversation(situation.branch.as_deref(), conversation.map(|own| own.id))?
         {
             situation.requests = self.requests_of(&earlier)?;
-            situation.earlier = Some(Earlier { branch: earlier.branch, last_reply: earlier.last_reply });
+            situation.earlier = Some(Earlier {
+                branch: earlier.branch,
+                last_reply: earlier.last_reply,
+            });
         }
         if situation.requests.is_empty() {
             let by_hand = Scope::of(Kind::Request, &project.worktree, None);
-            situation.requests = self.store.requests(&by_hand, Time(i64::MAX), OLDEST_REQUESTS, NEWEST_REQUESTS)?;
+            situation.requests =
+                self.store
+                    .requests(&by_hand, Time(i64::MAX), OLDEST_REQUESTS, NEWEST_REQUESTS)?;
         }
         let handoff = self.handoff(state.and_then(|state| state.window.handoff))?;
         situation.handoff = handoff.map(|handoff| handoff.text);
@@ -149,27 +195,40 @@ impl ContextLedger {
 
     /// A conversation's requests, with those of the history that it copied and those added by hand.
     fn requests_of(&self, conversation: &Conversation) -> Result<Vec<Card>> {
-        let mut lineage = vec![(Some(conversation.id), Time(i64::MAX)), (None, Time(i64::MAX))];
+        let mut lineage = vec![
+            (Some(conversation.id), Time(i64::MAX)),
+            (None, Time(i64::MAX)),
+        ];
         let mut parent = conversation.parent;
-        while let Some((id, until)) = parent
-            .filter(|(id, _)| lineage.len() < MAX_ANCESTORS && lineage.iter().all(|(known, _)| *known != Some(*id)))
-        {
+        while let Some((id, until)) = parent.filter(|(id, _)| {
+            lineage.len() < MAX_ANCESTORS && lineage.iter().all(|(known, _)| *known != Some(*id))
+        }) {
             lineage.push((Some(id), until));
-            parent = self.store.conversation(id)?.and_then(|ancestor| ancestor.parent);
+            parent = self
+                .store
+                .conversation(id)?
+                .and_then(|ancestor| ancestor.parent);
         }
         let mut requests = Vec::new();
         for (id, until) in lineage.into_iter().rev() {
             let scope = Scope::of(Kind::Request, &conversation.worktree, id);
-            requests.extend(self.store.requests(&scope, until, OLDEST_REQUESTS, NEWEST_REQUESTS)?);
+            requests.extend(self.store.requests(
+                &scope,
+                until,
+                OLDEST_REQUESTS,
+                NEWEST_REQUESTS,
+            )?);
         }
         requests.sort_by_key(|request| request.last_said);
         Ok(requests)
     }
 
-    /// After a change, brings `.context/digest.md` up to date if hooks keep one. Returns how many pins spill.
+    /// After a change, brings `.context/digest.md` up to date if hooks keep one. Returns how many
+    /// pins spill.
     pub(crate) fn refresh_digest_file(&self, session: Option<&str>) -> Result<u64> {
         let selected = self.workspace.select(Some(self), session)?;
-        let digest = self.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
+        let digest =
+            self.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
         if self.has_digest_file() {
             self.write_digest_file(&digest);
         }
@@ -229,7 +288,7 @@ impl StoreShelf<'_> {
                     PAGE,
                 )?,
             };
-            paged.read = paged.read + page.len();
+            paged.read += page.len();
             paged.is_exhausted = page.len() < PAGE;
             paged.last = page.last().map(|card| (card.rank, card.id));
             paged.waiting = page.into();
@@ -251,11 +310,18 @@ impl Shelf for StoreShelf<'_> {
             if card.anchor.path.is_none() {
                 return Some(card);
             }
-            match self.worktree.standing(&card.text, &card.anchor).describe(&card.text, &card.anchor) {
+            match self
+                .worktree
+                .standing(&card.text, &card.anchor)
+                .describe(&card.text, &card.anchor)
+            {
                 Some(text) => return Some(Card { text, ..card }),
                 // A pin never leaves in silence.
                 None if card.pinned => {
-                    return Some(Card { text: format!("{} (the file is gone)", card.text), ..card });
+                    return Some(Card {
+                        text: format!("{} (the file is gone)", card.text),
+                        ..card
+                    });
                 }
                 None if self.gone == MAX_GONE => return None,
                 None => self.gone += 1,

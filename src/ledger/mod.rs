@@ -25,7 +25,9 @@ pub use workspace::Workspace;
 
 // The shapes of what is stored. The store itself is reached only through the ledger.
 pub use crate::store::conversation_state::ConversationState;
-pub use crate::store::{Change, Conversation, Filter, HistoryEntry, Match, Patience, Point, PointKind};
+pub use crate::store::{
+    Change, Conversation, Filter, HistoryEntry, Match, Patience, Point, PointKind,
+};
 
 use self::cards::life_cycle::CardWriter;
 use crate::card::Card;
@@ -56,7 +58,10 @@ impl ContextLedger {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let env = Environment::from_process();
         let project = Project::locate(folder.as_ref(), &env)?;
-        Ok(Self { follows_clock: true, ..Self::open_in(&Workspace::new(env, project), Patience::Command)? })
+        Ok(Self {
+            follows_clock: true,
+            ..Self::open_in(&Workspace::new(env, project), Patience::Command)?
+        })
     }
 
     pub(crate) fn open_in(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
@@ -66,7 +71,10 @@ impl ContextLedger {
     }
 
     /// Opens without bringing the scores up to date, for work that does not rank.
-    pub(crate) fn open_without_rescoring(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+    pub(crate) fn open_without_rescoring(
+        workspace: &Arc<Workspace>,
+        patience: Patience,
+    ) -> Result<Self> {
         Ok(Self {
             store: Store::open(&workspace.project.database(), patience)?,
             workspace: workspace.clone(),
@@ -76,18 +84,32 @@ impl ContextLedger {
     }
 
     pub(crate) fn now(&self) -> Time {
-        if self.follows_clock { Time::now() } else { self.workspace.env.now }
+        if self.follows_clock {
+            Time::now()
+        } else {
+            self.workspace.env.now
+        }
     }
 
     fn writer(&self) -> CardWriter<'_> {
-        CardWriter { store: &self.store, weights: &self.workspace.settings.weights, now: self.now() }
+        CardWriter {
+            store: &self.store,
+            weights: &self.workspace.settings.weights,
+            now: self.now(),
+        }
     }
 
     /// Scores are stored, so a change of the weights has to be carried into every card.
     fn apply_weights(&self) -> Result<()> {
-        let spelt = |settings: &Settings| serde_json::to_string(&settings.weights).unwrap_or_default();
+        let spelt =
+            |settings: &Settings| serde_json::to_string(&settings.weights).unwrap_or_default();
         let wanted = spelt(&self.workspace.settings);
-        if self.store.meta(WEIGHTS)?.unwrap_or_else(|| spelt(&Settings::default())) == wanted {
+        if self
+            .store
+            .meta(WEIGHTS)?
+            .unwrap_or_else(|| spelt(&Settings::default()))
+            == wanted
+        {
             return Ok(());
         }
         let transaction = self.store.begin()?;
@@ -112,13 +134,24 @@ impl ContextLedger {
         self.store.cards(&Filter::LIVE)
     }
 
-    /// Up to `limit` live cards that hold all the words of `query`, best first. A query is plain text.
+    /// Up to `limit` live cards that hold all the words of `query`, best first. A query is plain
+    /// text.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Card>> {
         self.find(query, Match::AllWords, &Filter::LIVE, limit)
     }
 
-    pub(crate) fn find(&self, query: &str, matching: Match, filter: &Filter, limit: usize) -> Result<Vec<Card>> {
+    pub(crate) fn find(
+        &self,
+        query: &str,
+        matching: Match,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<Card>> {
         let _view = self.store.begin_reading()?;
-        self.store.search(query, matching, filter, limit)?.into_iter().map(|id| self.store.card(id)).collect()
+        self.store
+            .search(query, matching, filter, limit)?
+            .into_iter()
+            .map(|id| self.store.card(id))
+            .collect()
     }
 }

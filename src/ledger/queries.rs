@@ -50,12 +50,14 @@ impl ContextLedger {
 
     /// The handoff whose kickoff waits for the next conversation in this worktree.
     pub(crate) fn saved_handoff(&self) -> Result<Option<StoredHandoff>> {
-        self.store.last_handoff(&self.workspace.project.worktree, true)
+        self.store
+            .last_handoff(&self.workspace.project.worktree, true)
     }
 
     /// The newest handoff of this worktree, waiting or not.
     pub(crate) fn last_handoff(&self) -> Result<Option<StoredHandoff>> {
-        self.store.last_handoff(&self.workspace.project.worktree, false)
+        self.store
+            .last_handoff(&self.workspace.project.worktree, false)
     }
 
     /// Hooks cannot write while this reads, so it reads nothing but the database.

@@ -59,11 +59,23 @@ pub struct Explanation {
 impl ContextLedger {
     pub(crate) fn stats(&self, digest: &Digest) -> Result<Stats> {
         let tallies = self.store.tallies()?;
-        let hot = |kind: Option<Kind>| digest.hot.iter().filter(move |card| kind.is_none_or(|kind| kind == card.kind));
-        let tokens = |kind| hot(kind).fold(Cost::default(), |sum, card| sum + card.cost).tokens();
+        let hot = |kind: Option<Kind>| {
+            digest
+                .hot
+                .iter()
+                .filter(move |card| kind.is_none_or(|kind| kind == card.kind))
+        };
+        let tokens = |kind| {
+            hot(kind)
+                .fold(Cost::default(), |sum, card| sum + card.cost)
+                .tokens()
+        };
         let cards: u64 = tallies.iter().map(|tally| tally.live).sum();
-        let pins =
-            if digest.pins_over_budget > 0 { self.store.pins(0, digest.hot.len() + LISTED_PINS)? } else { Vec::new() };
+        let pins = if digest.pins_over_budget > 0 {
+            self.store.pins(0, digest.hot.len() + LISTED_PINS)?
+        } else {
+            Vec::new()
+        };
         let of_kind = |kind, cards| KindStats {
             kind,
             cards,
@@ -79,9 +91,19 @@ impl ContextLedger {
             budget: self.workspace.settings.budget,
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
             pins_over_budget: digest.pins_over_budget,
-            spilled_pins: pins.iter().map(|pin| pin.id).filter(|&id| !digest.holds(id)).collect(),
-            by_kind: tallies.iter().map(|tally| (tally.kind, tally.live)).collect(),
-            kinds: tallies.iter().map(|tally| of_kind(tally.kind, tally.live)).collect(),
+            spilled_pins: pins
+                .iter()
+                .map(|pin| pin.id)
+                .filter(|&id| !digest.holds(id))
+                .collect(),
+            by_kind: tallies
+                .iter()
+                .map(|tally| (tally.kind, tally.live))
+                .collect(),
+            kinds: tallies
+                .iter()
+                .map(|tally| of_kind(tally.kind, tally.live))
+                .collect(),
             database: self.workspace.project.database(),
         })
     }
@@ -94,45 +116,90 @@ impl ContextLedger {
             .filter(|tally| tally.live > 0)
             .map(|tally| text::count(tally.live, tally.kind.noun()))
             .collect();
-        Ok(if held.is_empty() { "nothing yet".into() } else { held.join(", ") })
+        Ok(if held.is_empty() {
+            "nothing yet".into()
+        } else {
+            held.join(", ")
+        })
     }
 
     /// The account of a card, against the digest of `conversation`.
-    pub(crate) fn explain(&self, id: CardId, conversation: Option<&Conversation>) -> Result<Explanation> {
+    pub(crate) fn explain(
+        &self,
+        id: CardId,
+        conversation: Option<&Conversation>,
+    ) -> Result<Explanation> {
         let card = self.store.card(id)?;
         let project = &self.workspace.project;
         let weights = &self.workspace.settings.weights;
-        let hot = self.digest_of(conversation, self.workspace.settings.budget)?.holds(id);
-        let is_here =
-            self.store.scope_of(id)? == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
+        let hot = self
+            .digest_of(conversation, self.workspace.settings.budget)?
+            .holds(id);
+        let is_here = self.store.scope_of(id)?
+            == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
         let reason = match card.state {
             State::Done | State::Retired | State::Superseded => "only live cards reach a digest",
             _ if hot && card.pinned => "it is pinned, and pins claim the budget first",
-            _ if hot && card.kind == Kind::Request => "it is a request of the conversation that the digest carries",
+            _ if hot && card.kind == Kind::Request => {
+                "it is a request of the conversation that the digest carries"
+            }
             _ if hot => "its score earns it a place in the budget",
-            _ if card.pinned => "it is pinned, but the budget has no room for it (pins_over_budget)",
-            _ if !is_here && card.kind == Kind::Request => "it is a request of another conversation",
+            _ if card.pinned => {
+                "it is pinned, but the budget has no room for it (pins_over_budget)"
+            }
+            _ if !is_here && card.kind == Kind::Request => {
+                "it is a request of another conversation"
+            }
             _ if !is_here => "it belongs to another worktree",
-            _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => "its file is gone",
+            _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => {
+                "its file is gone"
+            }
             _ => "other cards fill the budget before it",
         };
-        let features = Features { turn: card.turn - self.writer().turn_at(self.now(), false)?, ..Features::of(&card) };
+        let features = Features {
+            turn: card.turn - self.writer().turn_at(self.now(), false)?,
+            ..Features::of(&card)
+        };
         let score = features.score(weights);
         let score_terms = features.terms(weights);
-        Ok(Explanation { history: self.store.history_of(id)?, card, score, score_terms, hot, reason })
+        Ok(Explanation {
+            history: self.store.history_of(id)?,
+            card,
+            score,
+            score_terms,
+            hot,
+            reason,
+        })
     }
 }
 
 impl Explanation {
     /// The account in words, without the card's text.
     pub fn lines(&self) -> Vec<String> {
-        let Card { author, state, pinned, trusted, source, .. } = &self.card;
+        let Card {
+            author,
+            state,
+            pinned,
+            trusted,
+            source,
+            ..
+        } = &self.card;
         let place = match source.host.as_ref().zip(source.conversation.as_ref()) {
             Some((host, id)) => format!("in {host} conversation {id}"),
             None => "outside any conversation".into(),
         };
-        let branch = source.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
-        let Terms { recency, repeats, kind, author: by, size } = self.score_terms;
+        let branch = source
+            .branch
+            .as_ref()
+            .map(|branch| format!(", on branch {branch}"))
+            .unwrap_or_default();
+        let Terms {
+            recency,
+            repeats,
+            kind,
+            author: by,
+            size,
+        } = self.score_terms;
         let mut lines = vec![
             format!("Said by {author} at {}, {place}{branch}.", source.time),
             format!(
@@ -140,16 +207,35 @@ impl Explanation {
                 if *pinned { ", pinned" } else { "" },
                 if *trusted { "" } else { ", untrusted" }
             ),
-            format!("{}: {}.", if self.hot { "Hot" } else { "Cold" }, self.reason),
             format!(
-                "Score {:.2}: recency {recency:.2}, repeats {repeats:.2}, kind {kind:.2}, author {by:.2}, size {size:.2}.",
+                "{}: {}.",
+                if self.hot { "Hot" } else { "Cold" },
+                self.reason
+            ),
+            format!(
+                "Score {:.2}: recency {recency:.2}, repeats {repeats:.2}, kind {kind:.2}, author \
+                 {by:.2}, size {size:.2}.",
                 self.score
             ),
         ];
-        lines.extend(self.card.anchor.cited_in.iter().map(|sentence| format!("Cited in: {sentence}")));
+        lines.extend(
+            self.card
+                .anchor
+                .cited_in
+                .iter()
+                .map(|sentence| format!("Cited in: {sentence}")),
+        );
         lines.extend(self.history.iter().map(|entry| {
-            let by_card = entry.replaced_by.map(|id| format!(", with {id}")).unwrap_or_default();
-            format!("{} {} ({}{by_card})", entry.time, entry.change.name().replace('_', " "), entry.by)
+            let by_card = entry
+                .replaced_by
+                .map(|id| format!(", with {id}"))
+                .unwrap_or_default();
+            format!(
+                "{} {} ({}{by_card})",
+                entry.time,
+                entry.change.name().replace('_', " "),
+                entry.by
+            )
         }));
         lines
     }

@@ -25,7 +25,13 @@ impl Workspace {
     pub fn new(env: Environment, project: Project) -> Arc<Self> {
         let resolved = project.settings(&env);
         let log = Log::new(&project.state_dir, env.now);
-        Arc::new(Self { env, project, settings: resolved.settings, problems: resolved.problems, log })
+        Arc::new(Self {
+            env,
+            project,
+            settings: resolved.settings,
+            problems: resolved.problems,
+            log,
+        })
     }
 
     /// What one hook may inject.
@@ -37,8 +43,12 @@ impl Workspace {
         let Some(transcript) = session.transcript.clone() else {
             return;
         };
-        let known =
-            Known { host: host.profile().name.into(), session: session.id.clone(), transcript, folder: folder.into() };
+        let known = Known {
+            host: host.profile().name.into(),
+            session: session.id.clone(),
+            transcript,
+            folder: folder.into(),
+        };
         if let Err(error) = known_transcripts::add(&self.project, &known) {
             self.log.failure("error", error);
         }

@@ -23,7 +23,12 @@ pub fn serve(host: &'static dyn Host) -> io::Result<()> {
     let mut output = io::stdout().lock();
     loop {
         let mut line = Vec::new();
-        if input.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
+        if input
+            .by_ref()
+            .take(MAX_RECORD_BYTES as u64)
+            .read_until(b'\n', &mut line)?
+            == 0
+        {
             return Ok(());
         }
         if !line.ends_with(b"\n") {
@@ -42,7 +47,11 @@ fn respond(host: &'static dyn Host, line: &str) -> Option<Value> {
         Ok(request) => request,
         Err(_) if line.trim().is_empty() => return None,
         Err(cause) => {
-            return Some(failure(Value::Null, PARSE_ERROR, format!("the message was refused: {cause}")));
+            return Some(failure(
+                Value::Null,
+                PARSE_ERROR,
+                format!("the message was refused: {cause}"),
+            ));
         }
     };
     let id: Value = serde_json::from_str(request.get("id").source()).ok()?;
@@ -65,7 +74,11 @@ fn respond(host: &'static dyn Host, line: &str) -> Option<Value> {
             None => return Some(failure(id, BAD_PARAMS, "there is no such tool".into())),
         },
         _ => {
-            return Some(failure(id, NO_SUCH_METHOD, "there is no such method".into()));
+            return Some(failure(
+                id,
+                NO_SUCH_METHOD,
+                "there is no such method".into(),
+            ));
         }
     };
     Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }))

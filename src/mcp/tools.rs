@@ -28,14 +28,16 @@ pub fn list() -> Value {
     json!([
         {
             "name": "handoff_ready",
-            "description": "Reports that the wrap-up is done. Call it last, from the main conversation, and then end the turn.",
+            "description": "Reports that the wrap-up is done. Call it last, from the main \
+                conversation, and then end the turn.",
             "inputSchema": {
                 "type": "object",
                 "properties": {
                     "mode": {
                         "type": "string",
                         "enum": ["continue", "end"],
-                        "description": "continue: compact, then go on. end: save the kickoff for the next conversation",
+                        "description": "continue: compact, then go on. end: save the kickoff for \
+                            the next conversation",
                     },
                     "handoffPath": text("The handoff file that you wrote, inside the project"),
                     "handoffText": text("The handoff in Markdown, for the tool to save, instead of handoffPath"),
@@ -48,7 +50,8 @@ pub fn list() -> Value {
         },
         {
             "name": "search",
-            "description": "Searches this project's recorded decisions, constraints, tasks and requests, also those that the digest left out.",
+            "description": "Searches this project's recorded decisions, constraints, tasks and \
+                requests, also those that the digest left out.",
             "inputSchema": {
                 "type": "object",
                 "properties": {
@@ -81,9 +84,8 @@ pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> 
     let arguments = params.object("arguments");
     let room = Room::new(RESULT_TOKENS, host.profile().size_limit);
     Some(match params.name("name")? {
-        "handoff_ready" => {
-            open(host).and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta")))
-        }
+        "handoff_ready" => open(host)
+            .and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta"))),
         "search" => open(host).and_then(|ledger| search(&ledger, &arguments, room)),
         "why" => open(host).and_then(|ledger| why(&ledger, &arguments, room)),
         _ => return None,
@@ -93,7 +95,10 @@ pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> 
 /// The server lives as long as the host does, so each call reads the clock and the settings anew.
 fn open(host: &dyn Host) -> Result<ContextLedger> {
     let env = Environment::from_process();
-    let folder = host.session(&Object::default(), &env).folder.unwrap_or(env.current_dir.clone());
+    let folder = host
+        .session(&Object::default(), &env)
+        .folder
+        .unwrap_or(env.current_dir.clone());
     let project = Project::locate(&folder, &env)?;
     ContextLedger::open_in(&Workspace::new(env, project), Patience::Command)
 }
@@ -103,10 +108,18 @@ fn optional<T: FromStr<Err = Error>>(arguments: &Object, name: &str) -> Result<O
 }
 
 fn missing(name: &str) -> Error {
-    Error::invalid(format!("the argument {name} is missing"), "Call the tool again with it.")
+    Error::invalid(
+        format!("the argument {name} is missing"),
+        "Call the tool again with it.",
+    )
 }
 
-fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Object, meta: &Object) -> Result<String> {
+fn handoff_ready(
+    ledger: &ContextLedger,
+    host: &'static dyn Host,
+    arguments: &Object,
+    meta: &Object,
+) -> Result<String> {
     let ready = HandoffReport {
         sequel: optional(arguments, "mode")?.ok_or_else(|| missing("mode"))?,
         path: arguments.text("handoffPath"),
@@ -114,10 +127,16 @@ fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Ob
         instructions: arguments.text("compactInstructions").unwrap_or_default(),
         kickoff: arguments.text("kickoffPrompt").unwrap_or_default(),
     };
-    let origin: CallOrigin = host::ALL.iter().find_map(|host| host.call_origin(meta)).unwrap_or_default();
+    let origin: CallOrigin = host::ALL
+        .iter()
+        .find_map(|host| host.call_origin(meta))
+        .unwrap_or_default();
     let announced = ledger.announcer_of(&origin, &ready.kickoff)?;
     if origin.subagent || announced.as_ref().is_some_and(|(_, call)| call.by_subagent) {
-        return Err(Error::invalid("a subagent called", handoff_messages::SUBAGENT_REFUSED));
+        return Err(Error::invalid(
+            "a subagent called",
+            handoff_messages::SUBAGENT_REFUSED,
+        ));
     }
     let selected = match announced {
         Some((conversation, _)) => Some(Selected::of(conversation, false)),
@@ -132,9 +151,12 @@ fn handoff_ready(ledger: &ContextLedger, host: &'static dyn Host, arguments: &Ob
 /// ended, the variable is stale and the newest conversation has taken its place.
 fn unannounced_caller(ledger: &ContextLedger, named: Option<&str>) -> Result<Option<Selected>> {
     match ledger.workspace.select(Some(ledger), named)? {
-        Some(Selected { stored: Some(stale), .. }) if named.is_none() && stale.state.has_ended => {
-            Ok(ledger.newest_conversation()?.map(|newest| Selected::of(newest, true)))
-        }
+        Some(Selected {
+            stored: Some(stale),
+            ..
+        }) if named.is_none() && stale.state.has_ended => Ok(ledger
+            .newest_conversation()?
+            .map(|newest| Selected::of(newest, true))),
         selected => Ok(selected),
     }
 }
@@ -148,10 +170,16 @@ fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<Stri
         state,
         ..Filter::default()
     };
-    let limit = arguments.number("limit").unwrap_or(USUAL_MATCHES).clamp(1, MOST_MATCHES) as usize;
+    let limit = arguments
+        .number("limit")
+        .unwrap_or(USUAL_MATCHES)
+        .clamp(1, MOST_MATCHES) as usize;
     for (matching, heading) in [
         (Match::AllWords, "Quotations that match, best first."),
-        (Match::AnyWord, "No card has all the words. These have some."),
+        (
+            Match::AnyWord,
+            "No card has all the words. These have some.",
+        ),
     ] {
         let cards = ledger.find(&query, matching, &filter, limit)?;
         if !cards.is_empty() {

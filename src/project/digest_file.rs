@@ -22,7 +22,9 @@ pub enum Obstacle {
     Folder,
     #[error(".context/digest.md is not ours, so it is left alone")]
     File,
-    #[error(".context/.gitignore is not ours and would let git add digest.md, so that is not written")]
+    #[error(
+        ".context/.gitignore is not ours and would let git add digest.md, so that is not written"
+    )]
     Ignore,
 }
 
@@ -34,24 +36,39 @@ pub struct DigestFile {
 
 impl DigestFile {
     pub fn of(project: &Project) -> Self {
-        let receipt = project.state_dir.join(format!("wrote-digest-{}", project.worktree).trim_end_matches('-'));
-        Self { folder: project.root.join(FOLDER), receipt }
+        let receipt = project
+            .state_dir
+            .join(format!("wrote-digest-{}", project.worktree).trim_end_matches('-'));
+        Self {
+            folder: project.root.join(FOLDER),
+            receipt,
+        }
     }
 
     /// The file's content if it is ours, or `None` if there is no file.
     pub fn ours(&self) -> Result<Option<Vec<u8>>, Obstacle> {
         let path = self.folder.join(FILE);
-        match (fs::symlink_metadata(&self.folder), fs::symlink_metadata(&path)) {
+        match (
+            fs::symlink_metadata(&self.folder),
+            fs::symlink_metadata(&path),
+        ) {
             (Ok(folder), _) if !folder.is_dir() => Err(Obstacle::Folder),
             (_, Err(_)) if self.is_exposed() => Err(Obstacle::Ignore),
             (_, Err(_)) => Ok(None),
             (_, Ok(file)) => {
-                // A checkout can put a tracked file in the place of ours, but does not give it our private mode.
-                let has_receipt = self.receipt.metadata().is_ok_and(|own| own.permissions() == file.permissions());
-                let content = (file.is_file() && has_receipt).then(|| files::read(&path, MAX_BYTES).ok()).flatten();
+                // A checkout can put a tracked file in the place of ours, but does not give it our
+                // private mode.
+                let has_receipt = self
+                    .receipt
+                    .metadata()
+                    .is_ok_and(|own| own.permissions() == file.permissions());
+                let content = (file.is_file() && has_receipt)
+                    .then(|| files::read(&path, MAX_BYTES).ok())
+                    .flatten();
                 // A crash can leave a file that was never synced empty.
-                let is_digest =
-                    |content: &Vec<u8>| content.starts_with(tags::OPEN.as_bytes()) || content.trim_ascii().is_empty();
+                let is_digest = |content: &Vec<u8>| {
+                    content.starts_with(tags::OPEN.as_bytes()) || content.trim_ascii().is_empty()
+                };
                 content.filter(is_digest).map(Some).ok_or(Obstacle::File)
             }
         }
@@ -64,17 +81,33 @@ impl DigestFile {
             return false;
         };
         // Git follows no link to its rules.
-        let rules = file.is_file().then(|| files::read_text(&path, MAX_BYTES).ok()?).flatten().unwrap_or_default();
-        let hides = |rule: &str| rule == "*" || rule.trim_start_matches('/').trim_end_matches('*') == FILE;
-        let is_decisive = |rule: &&str| hides(rule) || rule.starts_with('!') && !rule.ends_with(IGNORE_FILE);
-        !rules.lines().map(str::trim_end).rfind(is_decisive).is_some_and(hides)
+        let rules = file
+            .is_file()
+            .then(|| files::read_text(&path, MAX_BYTES).ok()?)
+            .flatten()
+            .unwrap_or_default();
+        let hides =
+            |rule: &str| rule == "*" || rule.trim_start_matches('/').trim_end_matches('*') == FILE;
+        let is_decisive =
+            |rule: &&str| hides(rule) || rule.starts_with('!') && !rule.ends_with(IGNORE_FILE);
+        !rules
+            .lines()
+            .map(str::trim_end)
+            .rfind(is_decisive)
+            .is_some_and(hides)
     }
 
     /// The names of other tools' files in the folder.
     pub fn neighbours(&self) -> Vec<String> {
-        let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let names = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
         let names = names.map(|name| name.to_string_lossy().into_owned());
-        let mut names: Vec<_> = names.filter(|name| name != IGNORE_FILE && !name.starts_with(FILE)).collect();
+        let mut names: Vec<_> = names
+            .filter(|name| name != IGNORE_FILE && !name.starts_with(FILE))
+            .collect();
         names.sort();
         names
     }
@@ -99,9 +132,16 @@ impl DigestFile {
 
     fn prepare(&self) -> Result<()> {
         files::create_private_dir(&self.folder)?;
-        files::private().append(true).open(&self.receipt).context("create", &self.receipt)?;
+        files::private()
+            .append(true)
+            .open(&self.receipt)
+            .context("create", &self.receipt)?;
         // Another tool's files may be meant for git, so then only ours are ignored.
-        let rules = if self.neighbours().is_empty() { "*\n".to_owned() } else { format!("/{FILE}*\n/{IGNORE_FILE}\n") };
+        let rules = if self.neighbours().is_empty() {
+            "*\n".to_owned()
+        } else {
+            format!("/{FILE}*\n/{IGNORE_FILE}\n")
+        };
         create_new(&self.folder.join(IGNORE_FILE), &rules)
     }
 
@@ -110,7 +150,11 @@ impl DigestFile {
     }
 
     pub fn empty(&self) -> Result<()> {
-        if self.exists() { self.write("") } else { Ok(()) }
+        if self.exists() {
+            self.write("")
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -27,13 +27,27 @@ struct Question {
 impl Question {
     fn ask(root: &Path, arguments: &[&str], limit: u64) -> Option<Self> {
         let mut git = Command::new("git");
-        // No lock that the person's own git could trip over, and no program that the repository names.
-        git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", "-C"]).arg(root);
+        // No lock that the person's own git could trip over, and no program that the repository
+        // names.
+        git.args([
+            "--no-optional-locks",
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "core.quotepath=false",
+            "-C",
+        ])
+        .arg(root);
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             git.env_remove(variable);
         }
-        let mut child =
-            git.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        let mut child = git
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()?;
         let (sender, answer) = mpsc::channel();
         let output = child.stdout.take()?;
         let read = move || {
@@ -44,12 +58,22 @@ impl Question {
             }
         };
         std::thread::Builder::new().spawn(read).ok()?;
-        Some(Self { child, answer, deadline: Instant::now() + TIMEOUT })
+        Some(Self {
+            child,
+            answer,
+            deadline: Instant::now() + TIMEOUT,
+        })
     }
 
     fn answer(self) -> Option<String> {
-        let bytes = self.answer.recv_timeout(self.deadline.saturating_duration_since(Instant::now())).ok()?;
-        Some(String::from_utf8(bytes).unwrap_or_else(|odd| String::from_utf8_lossy(odd.as_bytes()).into_owned()))
+        let bytes = self
+            .answer
+            .recv_timeout(self.deadline.saturating_duration_since(Instant::now()))
+            .ok()?;
+        Some(
+            String::from_utf8(bytes)
+                .unwrap_or_else(|odd| String::from_utf8_lossy(odd.as_bytes()).into_owned()),
+        )
     }
 }
 
@@ -71,23 +95,37 @@ pub struct Summary {
 
 impl Summary {
     pub fn ask(project: &Project) -> Self {
-        let ask =
-            |arguments| project.is_git().then(|| Question::ask(&project.root, arguments, MAX_STATUS_BYTES)).flatten();
+        let ask = |arguments| {
+            project
+                .is_git()
+                .then(|| Question::ask(&project.root, arguments, MAX_STATUS_BYTES))
+                .flatten()
+        };
         Self {
             branch: project.branch(),
             status: ask(&["status", "--porcelain", "--ignore-submodules=dirty"]),
-            log: ask(&["log", COMMITS, "--no-show-signature", "--no-color", "--format=%h %s"]),
+            log: ask(&[
+                "log",
+                COMMITS,
+                "--no-show-signature",
+                "--no-color",
+                "--format=%h %s",
+            ]),
         }
     }
 
     pub fn lines(self) -> Vec<String> {
-        let [status, log] =
-            [self.status, self.log].map(|question| question.and_then(Question::answer).unwrap_or_default());
+        let [status, log] = [self.status, self.log]
+            .map(|question| question.and_then(Question::answer).unwrap_or_default());
         let changed: Vec<_> = status.lines().map(str::trim).collect();
         let mut lines = Vec::from_iter(self.branch.map(|branch| format!("Branch: {branch}")));
         if !changed.is_empty() {
             let (listed, rest) = changed.split_at(changed.len().min(LISTED_CHANGES));
-            let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+            let more = if rest.is_empty() {
+                String::new()
+            } else {
+                format!(", and {} more", rest.len())
+            };
             lines.push(format!("Changed: {}{more}", listed.join(", ")));
         }
         lines.extend(log.lines().map(|commit| format!("Commit {commit}")));
@@ -100,7 +138,13 @@ impl Summary {
 
 /// Every file that git tracks or would add, separated by NUL, or `None` if there are too many.
 pub fn list_files(root: &Path) -> Option<String> {
-    let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let arguments = [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ];
     Question::ask(root, &arguments, MAX_LISTING_BYTES)?
         .answer()
         .filter(|listing| (listing.len() as u64) < MAX_LISTING_BYTES)

@@ -32,11 +32,18 @@ fn content(project: &Project) -> Vec<u8> {
 /// The `limit` newest, newest first.
 pub fn newest(project: &Project, limit: usize) -> Vec<Known> {
     let content = content(project);
-    content.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).take(limit).collect()
+    content
+        .rsplit(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .take(limit)
+        .collect()
 }
 
 pub fn add(project: &Project, known: &Known) -> Result<()> {
-    let Some(line) = serde_json::to_string(known).ok().filter(|line| line.len() <= MAX_LINE_BYTES) else {
+    let Some(line) = serde_json::to_string(known)
+        .ok()
+        .filter(|line| line.len() <= MAX_LINE_BYTES)
+    else {
         return Ok(());
     };
     let path = project.state_dir.join(FILE);
@@ -47,7 +54,10 @@ pub fn add(project: &Project, known: &Known) -> Result<()> {
         return Ok(());
     }
     if content.len() > MAX_BYTES {
-        return files::replace(&path, &[&content[MAX_BYTES / 2..], line.as_bytes()].concat());
+        return files::replace(
+            &path,
+            &[&content[MAX_BYTES / 2..], line.as_bytes()].concat(),
+        );
     }
     files::create_private_dir(&project.state_dir)?;
     files::private()

@@ -26,7 +26,11 @@ pub struct Log {
 
 impl Log {
     pub fn new(folder: &Path, now: Time) -> Self {
-        Self { folder: folder.to_owned(), now, lines: Mutex::default() }
+        Self {
+            folder: folder.to_owned(),
+            now,
+            lines: Mutex::default(),
+        }
     }
 
     fn lines(&self) -> MutexGuard<'_, String> {
@@ -53,7 +57,8 @@ impl Log {
 
         // There is nowhere left to report a log that cannot be written.
         if !lines.is_empty()
-            && let Ok(mut file) = files::open_in_private_dir(files::private().append(true), &current)
+            && let Ok(mut file) =
+                files::open_in_private_dir(files::private().append(true), &current)
             && file.write_all(lines.as_bytes()).is_ok()
             && file.metadata().is_ok_and(|file| file.len() > MAX_BYTES)
         {
@@ -63,7 +68,8 @@ impl Log {
 
     /// Every record, oldest first.
     pub fn read(folder: &Path) -> Vec<Value> {
-        let contents = FILES.map(|name| files::read(&folder.join(name), 64 * MAX_BYTES).unwrap_or_default());
+        let contents =
+            FILES.map(|name| files::read(&folder.join(name), 64 * MAX_BYTES).unwrap_or_default());
         contents
             .iter()
             .flat_map(|bytes| bytes.split(|&byte| byte == b'\n'))

@@ -40,36 +40,59 @@ pub struct RefResolver<'a> {
 
 impl<'a> RefResolver<'a> {
     pub fn new(project: &'a Project) -> Self {
-        Self { project, listing: OnceCell::new() }
+        Self {
+            project,
+            listing: OnceCell::new(),
+        }
     }
 
     /// The path relative to the root, if `path` leads to a regular file inside the project.
     pub fn inside(&self, path: &Path) -> Option<String> {
         let real = path.is_file().then(|| fs::canonicalize(path).ok())??;
-        Some(real.strip_prefix(&self.project.root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+        Some(
+            real.strip_prefix(&self.project.root)
+                .ok()?
+                .to_str()?
+                .replace(std::path::MAIN_SEPARATOR, "/"),
+        )
     }
 
     /// Resolves the ref in a card's text. `with_line` also marks the line as it is now.
     pub fn anchor(&self, card_text: &str, with_line: bool) -> Anchor {
         let place = FileRef::of_card(card_text);
-        let path = place.as_ref().and_then(|place| self.resolve(&place.path.replace('\\', "/")));
+        let path = place
+            .as_ref()
+            .and_then(|place| self.resolve(&place.path.replace('\\', "/")));
         let line = || {
             let (number, _) = place.as_ref()?.lines?;
             lines(&self.read(path.as_ref()?)?).nth(number - 1).map(mark)
         };
-        Anchor { line: if with_line { line() } else { None }, path, cited_in: None }
+        Anchor {
+            line: if with_line { line() } else { None },
+            path,
+            cited_in: None,
+        }
     }
 
     fn resolve(&self, said: &str) -> Option<String> {
         let Project { folder, root, .. } = self.project;
-        let direct =
-            self.inside(&folder.join(said)).or_else(|| (folder != root).then(|| self.inside(&root.join(said)))?);
+        let direct = self
+            .inside(&folder.join(said))
+            .or_else(|| (folder != root).then(|| self.inside(&root.join(said)))?);
         if direct.is_some() || said.contains('/') {
             return direct;
         }
-        let listing =
-            self.listing.get_or_init(|| if self.project.is_git() { git::list_files(root) } else { walk(root) });
-        let mut named = listing.as_ref()?.split('\0').filter(|path| path.rsplit('/').next() == Some(said));
+        let listing = self.listing.get_or_init(|| {
+            if self.project.is_git() {
+                git::list_files(root)
+            } else {
+                walk(root)
+            }
+        });
+        let mut named = listing
+            .as_ref()?
+            .split('\0')
+            .filter(|path| path.rsplit('/').next() == Some(said));
         match (named.next(), named.next()) {
             (Some(only), None) => self.inside(&root.join(only)),
             _ => None,
@@ -78,15 +101,20 @@ impl<'a> RefResolver<'a> {
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         let path = self.project.root.join(path);
-        self.inside(&path).and_then(|_| files::read(&path, MAX_FILE_BYTES).ok())
+        self.inside(&path)
+            .and_then(|_| files::read(&path, MAX_FILE_BYTES).ok())
     }
 
     pub fn standing(&self, card_text: &str, anchor: &Anchor) -> Standing {
         let Some(path) = &anchor.path else {
             return Standing::AsSaid;
         };
-        let cited = anchor.line.zip(FileRef::of_card(card_text).and_then(|place| place.lines));
-        let Some(((known, (number, _)), content)) = cited.and_then(|cited| Some((cited, self.read(path)?))) else {
+        let cited = anchor
+            .line
+            .zip(FileRef::of_card(card_text).and_then(|place| place.lines));
+        let Some(((known, (number, _)), content)) =
+            cited.and_then(|cited| Some((cited, self.read(path)?)))
+        else {
             return if self.inside(&self.project.root.join(path)).is_some() {
                 Standing::AsSaid
             } else {
@@ -120,10 +148,16 @@ impl Standing {
         match (self, place.lines) {
             (Self::Gone, _) => None,
             (Self::Moved { line }, Some((first, last))) => {
-                let last = last.map(|last| format!("-{}", line + last.saturating_sub(first))).unwrap_or_default();
-                Some(format!("{before}{path}:{line}{last}{after} (moved from line {first})"))
+                let last = last
+                    .map(|last| format!("-{}", line + last.saturating_sub(first)))
+                    .unwrap_or_default();
+                Some(format!(
+                    "{before}{path}:{line}{last}{after} (moved from line {first})"
+                ))
             }
-            (Self::Changed, _) => Some(format!("{before}{path}{lines_as_said}{after} (changed since)")),
+            (Self::Changed, _) => Some(format!(
+                "{before}{path}{lines_as_said}{after} (changed since)"
+            )),
             _ => Some(format!("{before}{path}{lines_as_said}{after}")),
         }
     }
@@ -133,12 +167,16 @@ impl Standing {
 fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
     let content = content.strip_prefix(b"\xef\xbb\xbf").unwrap_or(content);
     let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', content).chain((!content.ends_with(b"\n")).then_some(content.len()));
+    let ends = memchr::memchr_iter(b'\n', content)
+        .chain((!content.ends_with(b"\n")).then_some(content.len()));
     ends.map(move |end| content[std::mem::replace(&mut start, end + 1)..end].trim_ascii())
 }
 
 fn mark(line: &[u8]) -> LineMark {
-    LineMark { hash: text::fingerprint(&[line]), length: line.len() }
+    LineMark {
+        hash: text::fingerprint(&[line]),
+        length: line.len(),
+    }
 }
 
 fn walk(root: &Path) -> Option<String> {
@@ -146,7 +184,11 @@ fn walk(root: &Path) -> Option<String> {
         let name = entry.file_name().to_string_lossy();
         !entry.file_type().is_dir() || !(name.starts_with('.') || UNWALKED.contains(&&*name))
     };
-    let entries = WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_walked).flatten();
+    let entries = WalkDir::new(root)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(is_walked)
+        .flatten();
     let mut listing = String::new();
     for (walked, entry) in entries.enumerate() {
         if walked == MAX_WALKED {

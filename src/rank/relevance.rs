@@ -59,14 +59,23 @@ impl Query {
     /// The best candidates, given the cards that hold each of [`Self::words`].
     pub fn overlaps(&self, holders: &[Vec<CardId>]) -> Vec<Overlap> {
         let mut weights = BTreeMap::new();
-        for ((_, weight), cards) in self.words.iter().zip(holders).filter(|(_, cards)| cards.len() <= MAX_HOLDERS) {
+        for ((_, weight), cards) in self
+            .words
+            .iter()
+            .zip(holders)
+            .filter(|(_, cards)| cards.len() <= MAX_HOLDERS)
+        {
             // A word of a few cards counts in full, and one of the most cards allowed about half.
             let rarity = (4.0 / cards.len() as f64).powf(0.3).min(1.0);
             for &card in cards {
                 *weights.entry(card).or_insert(0.0) += weight * rarity;
             }
         }
-        let mut overlaps: Vec<_> = weights.into_iter().rev().map(|(card, weight)| Overlap { card, weight }).collect();
+        let mut overlaps: Vec<_> = weights
+            .into_iter()
+            .rev()
+            .map(|(card, weight)| Overlap { card, weight })
+            .collect();
         overlaps.retain(|overlap| overlap.weight > 2.0 * EVERYDAY_WEIGHT);
         overlaps.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         overlaps.truncate(MAX_CANDIDATES);
@@ -74,8 +83,14 @@ impl Query {
     }
 
     pub fn is_strong(&self, overlap: &Overlap, card_text: &str) -> bool {
-        let card_weight = || weighted(card_text).iter().map(|(_, weight)| weight).sum::<f64>();
-        overlap.weight >= STRONG_WEIGHT && overlap.weight >= STRONG_SHARE * (self.weight * card_weight()).sqrt()
+        let card_weight = || {
+            weighted(card_text)
+                .iter()
+                .map(|(_, weight)| weight)
+                .sum::<f64>()
+        };
+        overlap.weight >= STRONG_WEIGHT
+            && overlap.weight >= STRONG_SHARE * (self.weight * card_weight()).sqrt()
     }
 }
 
@@ -86,12 +101,18 @@ fn weighted(text: &str) -> Vec<(String, f64)> {
     for word in terms::words(text) {
         if word.starts_with(terms::is_unspaced) {
             let characters: Vec<char> = word.chars().collect();
-            let pairs = characters.windows(2).filter_map(|pair| Some((String::from_iter(pair), pair_weight(pair)?)));
+            let pairs = characters
+                .windows(2)
+                .filter_map(|pair| Some((String::from_iter(pair), pair_weight(pair)?)));
             words.extend(pairs.filter(|(pair, _)| stems.insert(pair.clone())));
             continue;
         }
         let lower = word.to_lowercase();
-        if lower.len() > 1 && lower.len() <= 40 && !listed(FILLER, &lower) && stems.insert(stem(&lower).to_owned()) {
+        if lower.len() > 1
+            && lower.len() <= 40
+            && !listed(FILLER, &lower)
+            && stems.insert(stem(&lower).to_owned())
+        {
             words.push((word.to_owned(), word_weight(&lower)));
         }
     }
@@ -100,7 +121,12 @@ fn weighted(text: &str) -> Vec<(String, f64)> {
 
 fn word_weight(lower: &str) -> f64 {
     let root = stem(lower);
-    let forms = [lower, root, &format!("{root}e"), &format!("{}y", root.trim_end_matches('i'))];
+    let forms = [
+        lower,
+        root,
+        &format!("{root}e"),
+        &format!("{}y", root.trim_end_matches('i')),
+    ];
     let is_in = |list| forms.iter().any(|form| listed(list, form));
     if is_in(EVERYDAY) || lower.bytes().all(|byte| byte.is_ascii_digit()) {
         EVERYDAY_WEIGHT
@@ -111,12 +137,19 @@ fn word_weight(lower: &str) -> f64 {
     }
 }
 
-/// Overlapping pairs stand in for the words of an unspaced script, so each counts for less than a word.
+/// Overlapping pairs stand in for the words of an unspaced script, so each counts for less than a
+/// word.
 fn pair_weight(pair: &[char]) -> Option<f64> {
     // Hiragana is mostly grammar, and one word in katakana makes many pairs.
     let is_grammar = |c: &char| ('ぁ'..='ゖ').contains(c) || PARTICLES.contains(*c);
     let is_katakana = |c: &char| ('ァ'..='ー').contains(c);
-    (!pair.iter().any(is_grammar)).then(|| if pair.iter().any(is_katakana) { 0.3 } else { 0.7 })
+    (!pair.iter().any(is_grammar)).then(|| {
+        if pair.iter().any(is_katakana) {
+            0.3
+        } else {
+            0.7
+        }
+    })
 }
 
 /// Whether a sorted list with one word a line holds `word`. Searching the text in place costs a
@@ -125,9 +158,18 @@ fn listed(list: &str, word: &str) -> bool {
     let mut list = list.as_bytes();
     let is_break = |byte: &u8| *byte == b'\n';
     while !list.is_empty() {
-        let start = list[..list.len() / 2].iter().rposition(is_break).map_or(0, |at| at + 1);
-        let end = list[start..].iter().position(is_break).map_or(list.len(), |at| start + at + 1);
-        match word.bytes().cmp(list[start..end].trim_ascii_end().iter().copied()) {
+        let start = list[..list.len() / 2]
+            .iter()
+            .rposition(is_break)
+            .map_or(0, |at| at + 1);
+        let end = list[start..]
+            .iter()
+            .position(is_break)
+            .map_or(list.len(), |at| start + at + 1);
+        match word
+            .bytes()
+            .cmp(list[start..end].trim_ascii_end().iter().copied())
+        {
             std::cmp::Ordering::Equal => return true,
             std::cmp::Ordering::Less => list = &list[..start],
             std::cmp::Ordering::Greater => list = &list[end..],
@@ -138,11 +180,18 @@ fn listed(list: &str, word: &str) -> bool {
 
 /// Enough of a stem to see that `test` and `tests` are one word. The index does the real stemming.
 fn stem(word: &str) -> &str {
-    let shorter = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
-    let stem = shorter.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word);
+    let shorter = ["ing", "ed", "es", "s", "e"]
+        .iter()
+        .filter_map(|ending| word.strip_suffix(ending));
+    let stem = shorter
+        .into_iter()
+        .find(|stem| stem.len() >= 3)
+        .unwrap_or(word);
     match stem.as_bytes() {
         // `dropped` and `running`, but not `called` or `passed`.
-        [_, _, .., a, b] if a == b && b"bdgmnprt".contains(b) && stem.len() < word.len() => &stem[..stem.len() - 1],
+        [_, _, .., a, b] if a == b && b"bdgmnprt".contains(b) && stem.len() < word.len() => {
+            &stem[..stem.len() - 1]
+        }
         _ => stem,
     }
 }
@@ -161,8 +210,16 @@ mod tests {
 
     #[test]
     fn filler_drops_out_and_everyday_words_count_little() {
-        let expected = [("fix", EVERYDAY_WEIGHT), ("Invoice", RARE_WEIGHT), ("tests", EVERYDAY_WEIGHT), ("缓存", 0.7)];
+        let expected = [
+            ("fix", EVERYDAY_WEIGHT),
+            ("Invoice", RARE_WEIGHT),
+            ("tests", EVERYDAY_WEIGHT),
+            ("缓存", 0.7),
+        ];
         let found = weighted("Can you fix the Invoice tests and test invoices? 我的缓存");
-        assert_eq!(found, expected.map(|(word, weight)| (word.to_owned(), weight)));
+        assert_eq!(
+            found,
+            expected.map(|(word, weight)| (word.to_owned(), weight))
+        );
     }
 }

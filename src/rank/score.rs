@@ -36,8 +36,20 @@ pub struct Terms {
 
 impl Features {
     pub fn of(card: &Card) -> Self {
-        let Card { turn, repeats, kind, author, .. } = *card;
-        Self { turn, repeats, kind, author, tokens: tokens::estimate(&card.text) }
+        let Card {
+            turn,
+            repeats,
+            kind,
+            author,
+            ..
+        } = *card;
+        Self {
+            turn,
+            repeats,
+            kind,
+            author,
+            tokens: tokens::estimate(&card.text),
+        }
     }
 
     pub fn terms(self, weights: &Weights) -> Terms {
@@ -59,7 +71,13 @@ impl Features {
     }
 
     pub fn score(self, weights: &Weights) -> f64 {
-        let Terms { recency, repeats, kind, author, size } = self.terms(weights);
+        let Terms {
+            recency,
+            repeats,
+            kind,
+            author,
+            size,
+        } = self.terms(weights);
         recency + repeats + kind + author + size
     }
 }
@@ -71,14 +89,50 @@ mod tests {
 
     #[test]
     fn each_feature_moves_the_score_its_way_unless_its_weight_is_zero() {
-        let base = Features { turn: 10, repeats: 0, kind: Kind::Note, author: Author::Assistant, tokens: 20 };
+        let base = Features {
+            turn: 10,
+            repeats: 0,
+            kind: Kind::Note,
+            author: Author::Assistant,
+            tokens: 20,
+        };
         let usual = Settings::default().weights;
         for (better, without) in [
-            (Features { turn: 11, ..base }, Weights { recency: 0.0, ..usual }),
-            (Features { repeats: 1, ..base }, Weights { repeats: 0.0, ..usual }),
-            (Features { kind: Kind::Decision, ..base }, Weights { kind: 0.0, ..usual }),
-            (Features { author: Author::User, ..base }, Weights { author: 0.0, ..usual }),
-            (Features { tokens: 10, ..base }, Weights { size: 0.0, ..usual }),
+            (
+                Features { turn: 11, ..base },
+                Weights {
+                    recency: 0.0,
+                    ..usual
+                },
+            ),
+            (
+                Features { repeats: 1, ..base },
+                Weights {
+                    repeats: 0.0,
+                    ..usual
+                },
+            ),
+            (
+                Features {
+                    kind: Kind::Decision,
+                    ..base
+                },
+                Weights { kind: 0.0, ..usual },
+            ),
+            (
+                Features {
+                    author: Author::User,
+                    ..base
+                },
+                Weights {
+                    author: 0.0,
+                    ..usual
+                },
+            ),
+            (
+                Features { tokens: 10, ..base },
+                Weights { size: 0.0, ..usual },
+            ),
         ] {
             assert!(better.score(&usual) > base.score(&usual));
             assert_eq!(better.score(&without), base.score(&without));

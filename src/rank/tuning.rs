@@ -18,9 +18,16 @@ const TRAINING_PERCENT: usize = 70;
 const MIN_CASES: usize = 6;
 /// Wanted cards in each of the two parts.
 const MIN_WANTED: usize = 10;
-/// A gain has to be this many standard deviations of a sign test, so that luck passes about one time in fifty.
+/// A gain has to be this many standard deviations of a sign test, so that luck passes about one
+/// time in fifty.
 const SIGNIFICANCE: f64 = 2.0;
-const RECENCY_ONLY: Weights = Weights { recency: 1.0, repeats: 0.0, kind: 0.0, author: 0.0, size: 0.0 };
+const RECENCY_ONLY: Weights = Weights {
+    recency: 1.0,
+    repeats: 0.0,
+    kind: 0.0,
+    author: 0.0,
+    size: 0.0,
+};
 
 /// A card as it stood at some past moment.
 #[derive(Clone, Copy)]
@@ -56,19 +63,32 @@ pub fn fit(cases: &[Case], room: Room) -> Result<Fit> {
     let wanted = |cases: &[Case]| cases.iter().map(|case| case.wanted.len()).sum::<usize>();
     if cases.len() < MIN_CASES || wanted(training).min(wanted(test)) < MIN_WANTED {
         let cause = format!(
-            "there is too little data: {} past digests were followed by {} repeats, pins or look-ups. Tuning needs {MIN_CASES} \
-             such digests, and {MIN_WANTED} of those events in both the earlier and the later part",
+            "there is too little data: {} past digests were followed by {} repeats, pins or \
+             look-ups. Tuning needs {MIN_CASES} such digests, and {MIN_WANTED} of those events \
+             in both the earlier and the later part",
             cases.len(),
             wanted(cases),
         );
-        return Err(Error::invalid(cause, "Keep working, or run `ledger backfill`. Nothing was changed."));
+        return Err(Error::invalid(
+            cause,
+            "Keep working, or run `ledger backfill`. Nothing was changed.",
+        ));
     }
     let defaults = Settings::default().weights;
-    let weights = search(defaults, |weights| held(training, weights, room).iter().sum());
-    let [tuned, usual, recency] = [weights, defaults, RECENCY_ONLY].map(|weights| held(test, &weights, room));
+    let weights = search(defaults, |weights| {
+        held(training, weights, room).iter().sum()
+    });
+    let [tuned, usual, recency] =
+        [weights, defaults, RECENCY_ONLY].map(|weights| held(test, &weights, room));
     let total = |held: &[u64]| held.iter().filter(|&&tokens| tokens > 0).count();
-    let leads = || tuned.iter().zip(&usual).map(|(&tuned, &usual)| tuned as f64 - usual as f64);
-    let is_beyond_luck = leads().sum::<f64>() > SIGNIFICANCE * leads().map(|lead| lead * lead).sum::<f64>().sqrt();
+    let leads = || {
+        tuned
+            .iter()
+            .zip(&usual)
+            .map(|(&tuned, &usual)| tuned as f64 - usual as f64)
+    };
+    let is_beyond_luck =
+        leads().sum::<f64>() > SIGNIFICANCE * leads().map(|lead| lead * lead).sum::<f64>().sqrt();
     Ok(Fit {
         weights,
         training_digests: training.len(),
@@ -81,14 +101,23 @@ pub fn fit(cases: &[Case], room: Room) -> Result<Fit> {
     })
 }
 
-/// Coordinate ascent. Only a strict gain moves a weight, so one that does not matter keeps its default.
+/// Coordinate ascent. Only a strict gain moves a weight, so one that does not matter keeps its
+/// default.
 fn search(start: Weights, merit: impl Fn(&Weights) -> u64) -> Weights {
-    let fields: [fn(&mut Weights) -> &mut f64; 5] =
-        [|w| &mut w.recency, |w| &mut w.repeats, |w| &mut w.kind, |w| &mut w.author, |w| &mut w.size];
+    let fields: [fn(&mut Weights) -> &mut f64; 5] = [
+        |w| &mut w.recency,
+        |w| &mut w.repeats,
+        |w| &mut w.kind,
+        |w| &mut w.author,
+        |w| &mut w.size,
+    ];
     let mut best = (merit(&start), start);
     for _ in 0..MAX_PASSES {
         let before = best.0;
-        for (field, value) in fields.iter().flat_map(|field| GRID.map(|value| (field, value))) {
+        for (field, value) in fields
+            .iter()
+            .flat_map(|field| GRID.map(|value| (field, value)))
+        {
             let mut trial = best.1;
             *field(&mut trial) = value;
             let trial_merit = merit(&trial);
@@ -107,12 +136,24 @@ fn search(start: Weights, merit: impl Fn(&Weights) -> u64) -> Weights {
 /// weights, or 0. Counting cards instead would reward short ones even if wishes were random.
 fn held(cases: &[Case], weights: &Weights, room: Room) -> Vec<u64> {
     let of_case = |case: &Case| {
-        let pins = case.candidates.iter().filter(|candidate| candidate.pinned).count() as u64;
-        let situation =
-            Situation { guide: digest::guide(None), live: case.candidates.len() as u64, pins, ..Situation::default() };
+        let pins = case
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.pinned)
+            .count() as u64;
+        let situation = Situation {
+            guide: digest::guide(None),
+            live: case.candidates.len() as u64,
+            pins,
+            ..Situation::default()
+        };
         let digest = digest::build(&situation, &mut Replay::new(case, weights), room);
-        let placed = |wanted: &Candidate| digest.hot.iter().find(|placed| placed.id == wanted.card.id);
-        case.wanted.iter().map(|wanted| placed(wanted).map_or(0, |placed| placed.cost.tokens())).collect::<Vec<_>>()
+        let placed =
+            |wanted: &Candidate| digest.hot.iter().find(|placed| placed.id == wanted.card.id);
+        case.wanted
+            .iter()
+            .map(|wanted| placed(wanted).map_or(0, |placed| placed.cost.tokens()))
+            .collect::<Vec<_>>()
     };
     cases.iter().flat_map(of_case).collect()
 }
@@ -123,9 +164,18 @@ struct Replay<'a>(HashMap<Pile, Vec<(f64, &'a Card)>>);
 impl<'a> Replay<'a> {
     fn new(case: &Case<'a>, weights: &Weights) -> Self {
         let mut piles = HashMap::<_, Vec<_>>::new();
-        for Candidate { card, features, pinned } in &case.candidates {
+        for Candidate {
+            card,
+            features,
+            pinned,
+        } in &case.candidates
+        {
             piles
-                .entry(if *pinned { Pile::Pins } else { Pile::Of(card.kind) })
+                .entry(if *pinned {
+                    Pile::Pins
+                } else {
+                    Pile::Of(card.kind)
+                })
                 .or_default()
                 .push((features.score(weights), *card));
         }
@@ -139,6 +189,10 @@ impl<'a> Replay<'a> {
 impl Shelf for Replay<'_> {
     fn next(&mut self, pile: Pile) -> Option<Card> {
         let (rank, card) = self.0.get_mut(&pile)?.pop()?;
-        Some(Card { rank, pinned: pile == Pile::Pins, ..card.clone() })
+        Some(Card {
+            rank,
+            pinned: pile == Pile::Pins,
+            ..card.clone()
+        })
     }
 }

@@ -44,7 +44,11 @@ pub fn rows(cards: &[Card], history: &[HistoryEntry], digest: &Digest) -> Vec<Ro
     let mut changes: HashMap<CardId, Vec<Step>> = HashMap::new();
     for entry in history {
         let what = format!("{} ({})", entry.change.name().replace('_', " "), entry.by);
-        changes.entry(entry.card).or_default().push(Step(minute(&entry.time), what, entry.replaced_by));
+        changes.entry(entry.card).or_default().push(Step(
+            minute(&entry.time),
+            what,
+            entry.replaced_by,
+        ));
     }
     let row = |card: &Card| {
         let hot = digest.holds(card.id);
@@ -59,7 +63,10 @@ pub fn rows(cards: &[Card], history: &[HistoryEntry], digest: &Digest) -> Vec<Ro
             spilled: card.pinned && card.state == State::Live && !hot,
             untrusted: !card.trusted,
             date: card.last_said.date().to_string(),
-            history: [origin(card)].into_iter().chain(changes.remove(&card.id).unwrap_or_default()).collect(),
+            history: [origin(card)]
+                .into_iter()
+                .chain(changes.remove(&card.id).unwrap_or_default())
+                .collect(),
         }
     };
     cards.iter().rev().map(row).collect()
@@ -70,6 +77,14 @@ fn origin(Card { author, source, .. }: &Card) -> Step {
         Some((host, id)) => format!("said ({author}) in {host} conversation {id}"),
         None => format!("added ({author}) outside any conversation"),
     };
-    let branch = source.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
-    Step(minute(&source.time), text::one_line(&(place + &branch)).into(), None)
+    let branch = source
+        .branch
+        .as_ref()
+        .map(|branch| format!(", on branch {branch}"))
+        .unwrap_or_default();
+    Step(
+        minute(&source.time),
+        text::one_line(&(place + &branch)).into(),
+        None,
+    )
 }

@@ -1,5 +1,5 @@
-//! Lays out the chart of one conversation. Across, places are percents of the width, so that the chart
-//! stretches while its words keep their size. Down, they are pixels.
+//! Lays out the chart of one conversation. Across, places are percents of the width, so that the
+//! chart stretches while its words keep their size. Down, they are pixels.
 
 use crate::ledger::{Point, PointKind};
 use crate::window::meter;
@@ -74,51 +74,91 @@ struct Axis {
 
 impl Axis {
     fn place(self, exchange: u64) -> f64 {
-        if self.span == 0 { 50.0 } else { (exchange - self.first) as f64 * 100.0 / self.span as f64 }
+        if self.span == 0 {
+            50.0
+        } else {
+            (exchange - self.first) as f64 * 100.0 / self.span as f64
+        }
     }
 
-    /// Splits points, which are in order, by which of `parts` equal parts of the axis they fall into.
+    /// Splits points, which are in order, by which of `parts` equal parts of the axis they fall
+    /// into.
     fn split(self, points: &[Point], parts: u64) -> impl Iterator<Item = &[Point]> {
-        let part = move |point: &Point| (u64::from(point.exchange) - self.first) * parts / (self.span + 1);
+        let part =
+            move |point: &Point| (u64::from(point.exchange) - self.first) * parts / (self.span + 1);
         points.chunk_by(move |a, b| part(a) == part(b))
     }
 
     /// Multiples of a round step.
     fn ticks(self) -> Vec<(u64, f64)> {
         let mut steps = (0..10).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
-        let step = steps.find(|step| self.span / step < MAX_TICKS).unwrap_or(self.span);
+        let step = steps
+            .find(|step| self.span / step < MAX_TICKS)
+            .unwrap_or(self.span);
         let multiples = self.first.div_ceil(step)..=(self.first + self.span) / step;
-        multiples.map(|multiple| (multiple * step, self.place(multiple * step))).collect()
+        multiples
+            .map(|multiple| (multiple * step, self.place(multiple * step)))
+            .collect()
     }
 }
 
 impl Chart {
-    /// `points` are in the order of their exchanges. Without a reading among them there is no chart.
+    /// `points` are in the order of their exchanges. Without a reading among them there is no
+    /// chart.
     pub fn of(points: &[Point], usable: u64, thresholds: Vec<Threshold>) -> Option<Self> {
-        let those = |wanted: &dyn Fn(&Point) -> bool| points.iter().copied().filter(wanted).collect::<Vec<_>>();
-        // A compaction carries the fill just before it, which the end of its exchange no longer shows.
-        let readings =
-            those(&|point| matches!(point.kind, PointKind::Fill | PointKind::Compaction) && point.tokens.is_some());
+        let those = |wanted: &dyn Fn(&Point) -> bool| {
+            points.iter().copied().filter(wanted).collect::<Vec<_>>()
+        };
+        // A compaction carries the fill just before it, which the end of its exchange no longer
+        // shows.
+        let readings = those(&|point| {
+            matches!(point.kind, PointKind::Fill | PointKind::Compaction) && point.tokens.is_some()
+        });
         let events = those(&|point| EVENTS.contains(&point.kind));
-        let exchanges = || readings.iter().chain(&events).map(|point| u64::from(point.exchange));
+        let exchanges = || {
+            readings
+                .iter()
+                .chain(&events)
+                .map(|point| u64::from(point.exchange))
+        };
         let first = exchanges().min()?;
-        let axis = Axis { first, span: exchanges().max()? - first };
+        let axis = Axis {
+            first,
+            span: exchanges().max()? - first,
+        };
 
         let vertex = |point: &Point| {
             let tokens = point.tokens.unwrap_or(0).min(usable);
             let y = HEIGHT - (tokens as f64 / usable.max(1) as f64 * HEIGHT as f64).round() as u64;
-            Vertex { x: axis.place(point.exchange.into()), y, percent: meter::percent(tokens, usable) }
+            Vertex {
+                x: axis.place(point.exchange.into()),
+                y,
+                percent: meter::percent(tokens, usable),
+            }
         };
         let last = vertex(readings.last()?);
-        let line: Vec<_> = axis.split(&readings, COLUMNS).flat_map(extremes).map(vertex).chain([last]).collect();
+        let line: Vec<_> = axis
+            .split(&readings, COLUMNS)
+            .flat_map(extremes)
+            .map(vertex)
+            .chain([last])
+            .collect();
 
         let mut lanes = Vec::new();
         let mut height = HEIGHT + LANE;
         for kind in EVENTS {
             let own = those(&|point| point.kind == kind);
             if !own.is_empty() {
-                let marks = axis.split(&own, SLOTS).map(|shared| mark(shared, axis)).collect();
-                lanes.push(Lane { kind, count: own.len() as u64, y: height + LANE / 2 + 2, marks });
+                let marks = axis
+                    .split(&own, SLOTS)
+                    .map(|shared| mark(shared, axis))
+                    .collect();
+                lanes.push(Lane {
+                    kind,
+                    count: own.len() as u64,
+                    y: height + LANE / 2 + 2,
+                    marks,
+                });
                 height += LANE;
             }
         }
@@ -137,16 +177,23 @@ impl Chart {
 
     /// The `points` of the line in SVG.
     pub fn outline(&self) -> String {
-        self.line.iter().map(|Vertex { x, y, .. }| format!("{x:.1},{y}")).collect::<Vec<_>>().join(" ")
+        self.line
+            .iter()
+            .map(|Vertex { x, y, .. }| format!("{x:.1},{y}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
-/// The lowest and the highest reading of a column, in their order, so that no peak and no drop is lost.
+/// The lowest and the highest reading of a column, in their order, so that no peak and no drop is
+/// lost.
 fn extremes(column: &[Point]) -> impl Iterator<Item = &Point> {
     let places = || 0..column.len();
     let tokens = |&place: &usize| column[place].tokens;
     let kept = [places().min_by_key(tokens), places().max_by_key(tokens)];
-    places().filter(move |&place| kept.contains(&Some(place))).map(|place| &column[place])
+    places()
+        .filter(move |&place| kept.contains(&Some(place)))
+        .map(|place| &column[place])
 }
 
 /// `shared` is not empty.
@@ -154,9 +201,15 @@ fn mark(shared: &[Point], axis: Axis) -> Mark {
     let (Point { kind, exchange, .. }, count) = (shared[0], shared.len());
     let title = match count {
         1 => format!("{kind} in exchange {exchange}"),
-        _ => format!("{count} {kind}s in exchanges {exchange} to {}", shared[count - 1].exchange),
+        _ => format!(
+            "{count} {kind}s in exchanges {exchange} to {}",
+            shared[count - 1].exchange
+        ),
     };
-    Mark { x: axis.place(exchange.into()), title }
+    Mark {
+        x: axis.place(exchange.into()),
+        title,
+    }
 }
 
 fn rules(mut thresholds: Vec<Threshold>) -> Vec<Rule> {
@@ -168,7 +221,11 @@ fn rules(mut thresholds: Vec<Threshold>) -> Vec<Rule> {
         below -= 1;
         let label_y = y.min(HEIGHT - below * LINE).max(free);
         free = label_y + LINE;
-        Rule { threshold, y, label_y }
+        Rule {
+            threshold,
+            y,
+            label_y,
+        }
     };
     thresholds.into_iter().map(rule).collect()
 }
@@ -179,7 +236,12 @@ mod tests {
     use crate::time::Time;
 
     fn point(exchange: u32, kind: PointKind, tokens: u64) -> Point {
-        Point { exchange, kind, time: Time(exchange.into()), tokens: Some(tokens) }
+        Point {
+            exchange,
+            kind,
+            time: Time(exchange.into()),
+            tokens: Some(tokens),
+        }
     }
 
     #[test]
@@ -189,29 +251,78 @@ mod tests {
             9_002 => 30,
             _ => 500,
         };
-        let both = |exchange| [point(exchange, PointKind::Fill, fill(exchange)), point(exchange, PointKind::Denial, 1)];
-        let chart = Chart::of(&(1..=20_000).flat_map(both).collect::<Vec<_>>(), 1000, Vec::new()).unwrap();
+        let both = |exchange| {
+            [
+                point(exchange, PointKind::Fill, fill(exchange)),
+                point(exchange, PointKind::Denial, 1),
+            ]
+        };
+        let chart = Chart::of(
+            &(1..=20_000).flat_map(both).collect::<Vec<_>>(),
+            1000,
+            Vec::new(),
+        )
+        .unwrap();
         assert!(chart.line.len() as u64 <= 2 * COLUMNS + 1 && chart.events.len() == LISTED_EVENTS);
-        assert_eq!((chart.peak, chart.line.iter().map(|vertex| vertex.percent).min()), (97, Some(3)));
-        assert_eq!((chart.lanes[0].count, chart.lanes[0].marks.len() as u64), (20_000, SLOTS));
-        assert_eq!(chart.ticks.iter().map(|tick| tick.0).collect::<Vec<_>>(), [5_000, 10_000, 15_000, 20_000]);
+        assert_eq!(
+            (
+                chart.peak,
+                chart.line.iter().map(|vertex| vertex.percent).min()
+            ),
+            (97, Some(3))
+        );
+        assert_eq!(
+            (chart.lanes[0].count, chart.lanes[0].marks.len() as u64),
+            (20_000, SLOTS)
+        );
+        assert_eq!(
+            chart.ticks.iter().map(|tick| tick.0).collect::<Vec<_>>(),
+            [5_000, 10_000, 15_000, 20_000]
+        );
     }
 
     #[test]
     fn one_reading_is_a_dot_in_the_middle_and_none_is_no_chart() {
         let chart = Chart::of(&[point(3, PointKind::Fill, u64::MAX)], 1000, Vec::new()).unwrap();
-        assert_eq!((chart.last.x, chart.last.y, chart.peak, chart.ticks), (50.0, 0, 100, vec![(3, 50.0)]));
+        assert_eq!(
+            (chart.last.x, chart.last.y, chart.peak, chart.ticks),
+            (50.0, 0, 100, vec![(3, 50.0)])
+        );
         assert!(
-            Chart::of(&[point(0, PointKind::Digest, 9), point(1, PointKind::Denial, 9)], 1000, Vec::new()).is_none()
+            Chart::of(
+                &[
+                    point(0, PointKind::Digest, 9),
+                    point(1, PointKind::Denial, 9)
+                ],
+                1000,
+                Vec::new()
+            )
+            .is_none()
         );
     }
 
     #[test]
     fn labels_of_close_thresholds_keep_apart_and_inside_the_plot() {
-        for percents in [[30, 50, 53, 70, 79], [1, 1, 2, 3, 5], [100, 95, 98, 99, 100]] {
-            let rules = rules(percents.map(|percent| Threshold { name: "", percent }).into());
-            assert!(rules.windows(2).all(|pair| pair[0].label_y + LINE <= pair[1].label_y), "{percents:?}");
-            assert!(rules.iter().all(|rule| rule.label_y <= HEIGHT), "{percents:?}");
+        for percents in [
+            [30, 50, 53, 70, 79],
+            [1, 1, 2, 3, 5],
+            [100, 95, 98, 99, 100],
+        ] {
+            let rules = rules(
+                percents
+                    .map(|percent| Threshold { name: "", percent })
+                    .into(),
+            );
+            assert!(
+                rules
+                    .windows(2)
+                    .all(|pair| pair[0].label_y + LINE <= pair[1].label_y),
+                "{percents:?}"
+            );
+            assert!(
+                rules.iter().all(|rule| rule.label_y <= HEIGHT),
+                "{percents:?}"
+            );
         }
     }
 }

@@ -27,21 +27,37 @@ pub struct Panel {
 }
 
 /// `cards` are oldest first.
-pub fn panels(timelines: Vec<(Vec<Point>, Conversation)>, cards: &[Card], workspace: &Workspace) -> Vec<Panel> {
+pub fn panels(
+    timelines: Vec<(Vec<Point>, Conversation)>,
+    cards: &[Card],
+    workspace: &Workspace,
+) -> Vec<Panel> {
     let requests = cards.iter().rev().filter(|card| card.kind == Kind::Request);
-    let first_requests: HashMap<_, _> =
-        requests.map(|card| (card.source.conversation.as_deref(), &card.text)).collect();
+    let first_requests: HashMap<_, _> = requests
+        .map(|card| (card.source.conversation.as_deref(), &card.text))
+        .collect();
     let panel = |(points, conversation): (Vec<Point>, Conversation)| {
-        let limits = workspace.measure_selected(Some(&Selected::of(conversation.clone(), false))).limits;
+        let limits = workspace
+            .measure_selected(Some(&Selected::of(conversation.clone(), false)))
+            .limits;
         Panel {
-            title: first_requests.get(&Some(conversation.session.as_str())).map(|request| quote(request)),
+            title: first_requests
+                .get(&Some(conversation.session.as_str()))
+                .map(|request| quote(request)),
             host: conversation.host().profile().title,
             session: text::one_line(&conversation.session).into(),
-            branch: conversation.branch.as_deref().map(|branch| text::one_line(branch).into()),
+            branch: conversation
+                .branch
+                .as_deref()
+                .map(|branch| text::one_line(branch).into()),
             active_at: conversation.active_at,
             exchanges: conversation.state.activity.current().into(),
             limits,
-            chart: Chart::of(&points, limits.usable, thresholds(&limits, &conversation.state, &workspace.settings)),
+            chart: Chart::of(
+                &points,
+                limits.usable,
+                thresholds(&limits, &conversation.state, &workspace.settings),
+            ),
         }
     };
     timelines.into_iter().map(panel).collect()
@@ -52,7 +68,11 @@ fn thresholds(limits: &Limits, state: &ConversationState, settings: &Settings) -
     let tiers = policy::scaled_tiers(limits, settings.tiers);
     let hands_off = state.handoff.mode(settings.handoff_mode, state.has_module) != HandoffMode::Off;
     [
-        ("gate", settings.gate_threshold, !settings.gate_skills.is_empty()),
+        (
+            "gate",
+            settings.gate_threshold,
+            !settings.gate_skills.is_empty(),
+        ),
         ("handoff", settings.handoff_threshold, hands_off),
         ("notice", tiers.notice, true),
         ("warning", tiers.warning, true),

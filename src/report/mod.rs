@@ -1,7 +1,7 @@
 //! The HTML report: one page that shows a ledger and loads nothing from outside.
 //!
-//! The template escapes every value, and the script puts card text only into text nodes. Should either
-//! slip, the page's policy still lets nothing run but our own script, and nothing load.
+//! The template escapes every value, and the script puts card text only into text nodes. Should
+//! either slip, the page's policy still lets nothing run but our own script, and nothing load.
 
 mod cards;
 mod chart;
@@ -57,10 +57,21 @@ impl Report {
     pub fn of(ledger: &ContextLedger, conversation: Option<&Conversation>) -> Result<Self> {
         let workspace = &ledger.workspace;
         let digest = ledger.digest_of(conversation, workspace.settings.budget)?;
-        let Snapshot { stats, cards, history, timelines } = ledger.snapshot(&digest)?;
+        let Snapshot {
+            stats,
+            cards,
+            history,
+            timelines,
+        } = ledger.snapshot(&digest)?;
         let root = &workspace.project.root;
         Ok(Self {
-            project: text::one_line(&root.file_name().unwrap_or(root.as_os_str()).to_string_lossy()).into(),
+            project: text::one_line(
+                &root
+                    .file_name()
+                    .unwrap_or(root.as_os_str())
+                    .to_string_lossy(),
+            )
+            .into(),
             made_at: ledger.now(),
             stats,
             digest_for: conversation.map(|own| text::one_line(&own.session).into()),
@@ -71,16 +82,29 @@ impl Report {
     }
 
     pub fn html(&self) -> Result<String> {
-        self.render()
-            .map_err(|cause| Error::invalid(format!("cannot lay out the report: {cause}"), "Report this fault."))
+        self.render().map_err(|cause| {
+            Error::invalid(
+                format!("cannot lay out the report: {cause}"),
+                "Report this fault.",
+            )
+        })
     }
 
     fn earlier(&self) -> String {
-        text::count(self.conversations.len().saturating_sub(RECENT) as u64, "earlier conversation")
+        text::count(
+            self.conversations.len().saturating_sub(RECENT) as u64,
+            "earlier conversation",
+        )
     }
 
     fn shares(&self) -> Vec<Share> {
-        let Stats { kinds, digest_tokens, hot_tokens, budget, .. } = &self.stats;
+        let Stats {
+            kinds,
+            digest_tokens,
+            hot_tokens,
+            budget,
+            ..
+        } = &self.stats;
         let cards = kinds.iter().filter(|kind| kind.cards > 0).map(|kind| {
             (
                 kind.kind.name(),
@@ -89,19 +113,34 @@ impl Report {
                 kind.hot_tokens,
             )
         });
-        let frame = ("frame", "guide, headings, git", String::new(), digest_tokens.saturating_sub(*hot_tokens));
+        let frame = (
+            "frame",
+            "guide, headings, git",
+            String::new(),
+            digest_tokens.saturating_sub(*hot_tokens),
+        );
         let mut end = 0.0;
         let share = |(class, label, detail, tokens): (_, _, _, u64)| {
             let start = end;
             let width = tokens as f64 * 100.0 / *budget as f64;
             end += width;
-            Share { class, label, detail, tokens, start, width }
+            Share {
+                class,
+                label,
+                detail,
+                tokens,
+                start,
+                width,
+            }
         };
         cards.chain([frame]).map(share).collect()
     }
 
     fn spilled_pins(&self) -> impl Iterator<Item = &Row> {
-        self.cards.iter().filter(|card| card.spilled).take(QUOTED_PINS)
+        self.cards
+            .iter()
+            .filter(|card| card.spilled)
+            .take(QUOTED_PINS)
     }
 }
 
@@ -110,8 +149,8 @@ fn security_policy() -> String {
     // A browser turns CRLF, which a checkout on Windows may have, into LF before it hashes.
     let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source.replace("\r\n", "\n")));
     format!(
-        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'; form-action 'none'; \
-         require-trusted-types-for 'script'",
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'; \
+         form-action 'none'; require-trusted-types-for 'script'",
         hash(STYLE),
         hash(SCRIPT)
     )
@@ -132,7 +171,10 @@ fn grouped(number: impl std::borrow::Borrow<u64>) -> String {
 /// `2026-01-05 09:30`, in UTC.
 fn minute(time: &Time) -> String {
     let stamp = time.to_string().replace('T', " ");
-    stamp.rsplit_once(':').map_or(stamp.as_str(), |(minute, _)| minute).to_owned()
+    stamp
+        .rsplit_once(':')
+        .map_or(stamp.as_str(), |(minute, _)| minute)
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -141,7 +183,13 @@ mod tests {
 
     #[test]
     fn numbers_and_times_are_written_for_people() {
-        assert_eq!([0, 999, 1000, 1_020_003].map(grouped), ["0", "999", "1,000", "1,020,003"]);
-        assert_eq!(minute(&Time::parse("2026-01-05T09:30:59.5Z").unwrap()), "2026-01-05 09:30");
+        assert_eq!(
+            [0, 999, 1000, 1_020_003].map(grouped),
+            ["0", "999", "1,000", "1,020,003"]
+        );
+        assert_eq!(
+            minute(&Time::parse("2026-01-05T09:30:59.5Z").unwrap()),
+            "2026-01-05 09:30"
+        );
     }
 }

@@ -13,16 +13,21 @@ use crate::time::Time;
 macro_rules! select_cards {
     ($($rest:literal),+) => {
         concat!(
-            "SELECT c.id, c.kind, c.text, c.author, c.state, c.pinned, c.trusted, v.host, v.session, c.message, \
-             c.first_said, c.branch, c.last_said, c.repeats, c.turn, c.exchange, c.rank, c.anchor \
-             FROM cards c LEFT JOIN conversations v ON v.id = c.conversation ",
+            "SELECT c.id, c.kind, c.text, c.author, c.state, c.pinned, c.trusted, v.host, \
+             v.session, c.message, c.first_said, c.branch, c.last_said, c.repeats, c.turn, \
+             c.exchange, c.rank, c.anchor FROM cards c LEFT JOIN conversations v ON v.id = \
+             c.conversation ",
             $($rest),+
         )
     };
 }
 
 fn card(row: &Row) -> rusqlite::Result<Card> {
-    let anchor = row.get_ref(17)?.as_str().ok().and_then(|json| serde_json::from_str(json).ok());
+    let anchor = row
+        .get_ref(17)?
+        .as_str()
+        .ok()
+        .and_then(|json| serde_json::from_str(json).ok());
     Ok(Card {
         id: row.get(0)?,
         kind: row.get(1)?,
@@ -75,7 +80,11 @@ pub struct CardKey(pub(super) [u8; 16]);
 
 impl CardKey {
     pub fn new(kind: Kind, scope: &Scope, text: &str) -> Self {
-        Self(text::hash(&[kind.name().as_bytes(), scope.0.as_bytes(), text::one_line(text).as_bytes()]))
+        Self(text::hash(&[
+            kind.name().as_bytes(),
+            scope.0.as_bytes(),
+            text::one_line(text).as_bytes(),
+        ]))
     }
 }
 
@@ -97,22 +106,32 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub const LIVE: Self = Self { kind: None, author: None, state: Some(State::Live), since: None, until: None };
+    pub const LIVE: Self = Self {
+        kind: None,
+        author: None,
+        state: Some(State::Live),
+        since: None,
+        until: None,
+    };
 
     /// The condition on `c`, over the parameters `?1` to `?5`.
     pub(super) const SQL: &str = "(?1 IS NULL OR c.kind = ?1) AND (?2 IS NULL OR c.author = ?2) \
-        AND (?3 IS NULL OR c.state = ?3) AND (?4 IS NULL OR c.last_said >= ?4) AND (?5 IS NULL OR c.last_said < ?5)";
+        AND (?3 IS NULL OR c.state = ?3) AND (?4 IS NULL OR c.last_said >= ?4) AND (?5 IS NULL \
+        OR c.last_said < ?5)";
 }
 
 impl Store {
     pub fn card(&self, id: CardId) -> Result<Card> {
-        self.row(select_cards!("WHERE c.id = ?"), [id], card)?.ok_or(Error::NoCard(id))
+        self.row(select_cards!("WHERE c.id = ?"), [id], card)?
+            .ok_or(Error::NoCard(id))
     }
 
     /// For a damaged database, whose conversations may be unreadable.
     pub(super) fn card_without_source(&self, id: CardId) -> Result<Card> {
-        let sql =
-            select_cards!("WHERE c.id = ?").replace("conversations v", "(SELECT NULL id, NULL host, NULL session) v");
+        let sql = select_cards!("WHERE c.id = ?").replace(
+            "conversations v",
+            "(SELECT NULL id, NULL host, NULL session) v",
+        );
         self.row(&sql, [id], card)?.ok_or(Error::NoCard(id))
     }
 
@@ -121,15 +140,45 @@ impl Store {
     }
 
     pub fn scope_of(&self, id: CardId) -> Result<Scope> {
-        self.row("SELECT scope FROM cards WHERE id = ?", [id], |row| row.get(0).map(Scope))?.ok_or(Error::NoCard(id))
+        self.row("SELECT scope FROM cards WHERE id = ?", [id], |row| {
+            row.get(0).map(Scope)
+        })?
+        .ok_or(Error::NoCard(id))
     }
 
     /// Up to `limit` cards with ids above `after`, oldest first. Long listings go page by page, so
     /// that a slow reader holds no lock.
-    pub fn cards_after(&self, filter: &Filter, after: Option<CardId>, limit: usize) -> Result<Vec<Card>> {
-        let sql = format!("{} {} ORDER BY c.id LIMIT ?7", select_cards!("WHERE c.id > ?6 AND"), Filter::SQL);
-        let Filter { kind, author, state, since, until } = filter;
-        self.rows(&sql, params![kind, author, state, since, until, after.unwrap_or(CardId(0)), limit], card)
+    pub fn cards_after(
+        &self,
+        filter: &Filter,
+        after: Option<CardId>,
+        limit: usize,
+    ) -> Result<Vec<Card>> {
+        let sql = format!(
+            "{} {} ORDER BY c.id LIMIT ?7",
+            select_cards!("WHERE c.id > ?6 AND"),
+            Filter::SQL
+        );
+        let Filter {
+            kind,
+            author,
+            state,
+            since,
+            until,
+        } = filter;
+        self.rows(
+            &sql,
+            params![
+                kind,
+                author,
+                state,
+                since,
+                until,
+                after.unwrap_or(CardId(0)),
+                limit
+            ],
+            card,
+        )
     }
 
     pub fn cards(&self, filter: &Filter) -> Result<Vec<Card>> {
@@ -147,26 +196,43 @@ impl Store {
 
     /// Live pins, best first, from the `skip`th on.
     pub fn pins(&self, skip: usize, limit: usize) -> Result<Vec<Card>> {
-        let sql = select_cards!("WHERE c.state = 'live' AND c.pinned ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?");
+        let sql = select_cards!(
+            "WHERE c.state = 'live' AND c.pinned ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
+        );
         self.rows(sql, [limit, skip], card)
     }
 
     /// Live, unpinned cards of a kind other than requests, best first, that come after `last`.
-    pub fn ranked(&self, scope: &Scope, kind: Kind, last: Option<(f64, CardId)>, limit: usize) -> Result<Vec<Card>> {
+    pub fn ranked(
+        &self,
+        scope: &Scope,
+        kind: Kind,
+        last: Option<(f64, CardId)>,
+        limit: usize,
+    ) -> Result<Vec<Card>> {
         let sql = select_cards!(
-            "WHERE c.state = 'live' AND NOT c.pinned AND c.kind <> 'task_state' AND c.scope = ?1 AND c.kind = ?2 ",
-            "AND c.rank <= ?3 AND (c.rank < ?3 OR c.id < ?4) ORDER BY c.rank DESC, c.id DESC LIMIT ?5"
+            "WHERE c.state = 'live' AND NOT c.pinned AND c.kind <> 'task_state' AND c.scope = ?1 \
+             AND c.kind = ?2 ",
+            "AND c.rank <= ?3 AND (c.rank < ?3 OR c.id < ?4) ORDER BY c.rank DESC, c.id DESC \
+             LIMIT ?5"
         );
         let (rank, id) = last.unwrap_or((f64::MAX, CardId(0)));
         self.rows(sql, params![scope.0, kind, rank, id, limit], card)
     }
 
     /// The live requests of a scope up to `until`: the `oldest` first and the `newest` last ones.
-    pub fn requests(&self, scope: &Scope, until: Time, oldest: usize, newest: usize) -> Result<Vec<Card>> {
+    pub fn requests(
+        &self,
+        scope: &Scope,
+        until: Time,
+        oldest: usize,
+        newest: usize,
+    ) -> Result<Vec<Card>> {
         macro_rules! ordered {
             ($order:literal) => {
                 select_cards!(
-                    "WHERE c.state = 'live' AND c.kind = 'task_state' AND c.scope = ? AND c.last_said <= ? ",
+                    "WHERE c.state = 'live' AND c.kind = 'task_state' AND c.scope = ? AND \
+                     c.last_said <= ? ",
                     $order
                 )
             };
@@ -192,13 +258,20 @@ impl Store {
     }
 
     pub fn tallies(&self) -> Result<Vec<Tally>> {
-        let tally = |row: &Row| Ok(Tally { kind: row.get(0)?, live: row.get(1)?, pinned: row.get(2)? });
+        let tally = |row: &Row| {
+            Ok(Tally {
+                kind: row.get(0)?,
+                live: row.get(1)?,
+                pinned: row.get(2)?,
+            })
+        };
         let mut tallies = self.rows("SELECT kind, live, pinned FROM tallies", [], tally)?;
         tallies.sort_by_key(|tally| tally.kind);
         Ok(tallies)
     }
 
-    /// Stores a new card and returns its id. The card's own `id`, host and conversation are not used.
+    /// Stores a new card and returns its id. The card's own `id`, host and conversation are not
+    /// used.
     pub fn insert_card(
         &self,
         key: CardKey,
@@ -207,7 +280,19 @@ impl Store {
         card: &Card,
     ) -> Result<CardId> {
         let Card {
-            kind, text, author, state, pinned, trusted, source, last_said, repeats, turn, exchange, rank, ..
+            kind,
+            text,
+            author,
+            state,
+            pinned,
+            trusted,
+            source,
+            last_said,
+            repeats,
+            turn,
+            exchange,
+            rank,
+            ..
         } = card;
         self.run(
             "INSERT INTO cards (key, kind, scope, state, pinned, trusted, author, rank, turn, \
@@ -235,16 +320,31 @@ impl Store {
             ],
         )?;
         let id = self.connection.last_insert_rowid();
-        self.unindexed_from.set(self.unindexed_from.get().or(Some(id)));
+        self.unindexed_from
+            .set(self.unindexed_from.get().or(Some(id)));
         Ok(CardId(id))
     }
 
     /// Writes back everything about a card that can change.
     pub fn update_card(&self, card: &Card) -> Result<()> {
-        let Card { id, author, state, pinned, trusted, source, last_said, repeats, turn, exchange, rank, .. } = card;
+        let Card {
+            id,
+            author,
+            state,
+            pinned,
+            trusted,
+            source,
+            last_said,
+            repeats,
+            turn,
+            exchange,
+            rank,
+            ..
+        } = card;
         self.run(
-            "UPDATE cards SET author = ?, state = ?, pinned = ?, trusted = ?, rank = ?, turn = ?, repeats = ?, \
-             first_said = ?, last_said = ?, exchange = ?, message = ?, anchor = ? WHERE id = ?",
+            "UPDATE cards SET author = ?, state = ?, pinned = ?, trusted = ?, rank = ?, turn = ?, \
+             repeats = ?, first_said = ?, last_said = ?, exchange = ?, message = ?, anchor = ? \
+             WHERE id = ?",
             params![
                 author,
                 state,

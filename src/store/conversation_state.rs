@@ -83,7 +83,8 @@ pub struct IntakeState {
     /// Hashes of the last prompt, and of the reply if one has followed it.
     pub last_prompt: Option<i64>,
     pub last_reply: Option<i64>,
-    /// Replies taken from a Stop payload whose record is still to come, and the cards that they closed.
+    /// Replies taken from a Stop payload whose record is still to come, and the cards that they
+    /// closed.
     pub early_replies: Vec<i64>,
     pub early_closings: Vec<CardId>,
     /// A turn has ended since the last prompt.
@@ -99,11 +100,16 @@ pub struct IntakeState {
 impl ConversationState {
     /// Starts the window that follows a compaction.
     pub fn begin_window(&mut self) {
-        // The kickoff hook runs beside the one that calls this, and may have taken the kickoff already.
+        // The kickoff hook runs beside the one that calls this, and may have taken the kickoff
+        // already.
         let is_ours = self.compacting_for_handoff || self.handoff.leads_to_kickoff();
         let handoff = if is_ours { self.handoff_id } else { None };
         self.compacting_for_handoff = false;
-        self.window = WindowState { follows_compaction: true, handoff, ..WindowState::default() };
+        self.window = WindowState {
+            follows_compaction: true,
+            handoff,
+            ..WindowState::default()
+        };
         self.activity.empty_window();
     }
 
@@ -119,9 +125,13 @@ impl ConversationState {
 impl IntakeState {
     pub fn end_turn(&mut self, offset: u64) {
         self.is_answered = true;
-        let (messages, earlier_offset) = std::mem::replace(&mut self.at_last_stop, (self.messages, offset));
-        self.silent_turns =
-            if messages == self.messages { self.silent_turns + u32::from(offset > earlier_offset) } else { 0 };
+        let (messages, earlier_offset) =
+            std::mem::replace(&mut self.at_last_stop, (self.messages, offset));
+        self.silent_turns = if messages == self.messages {
+            self.silent_turns + u32::from(offset > earlier_offset)
+        } else {
+            0
+        };
     }
 
     /// Whether the transcript looks as if its format has changed.

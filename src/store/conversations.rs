@@ -11,7 +11,9 @@ use crate::store::conversation_state::ConversationState;
 use crate::time::Time;
 use crate::transcript::Cursor;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct ConversationId(pub(super) i64);
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,8 +62,13 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
         folder: row.get::<_, String>("folder")?.into(),
         transcript: row.get::<_, Option<String>>("transcript")?.map(Into::into),
         active_at: row.get("active_at")?,
-        parent: row.get::<_, Option<_>>("parent")?.zip(Some(row.get("copied_until")?)),
-        cursor: Cursor { offset: row.get("cursor_offset")?, hash: row.get("cursor_hash")? },
+        parent: row
+            .get::<_, Option<_>>("parent")?
+            .zip(Some(row.get("copied_until")?)),
+        cursor: Cursor {
+            offset: row.get("cursor_offset")?,
+            hash: row.get("cursor_hash")?,
+        },
         last_reply: row.get("last_reply")?,
         reader: row.get("reader")?,
         state: serde_json::from_str(row.get_ref("state")?.as_str()?).unwrap_or_default(),
@@ -70,37 +77,66 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
 
 impl Store {
     pub fn conversation(&self, id: ConversationId) -> Result<Option<Conversation>> {
-        self.row("SELECT * FROM conversations WHERE id = ?", [id], conversation)
+        self.row(
+            "SELECT * FROM conversations WHERE id = ?",
+            [id],
+            conversation,
+        )
     }
 
     /// The conversation with the host's id `session`, of any host if `host` is `None`.
-    pub fn conversation_named(&self, host: Option<&str>, session: &str) -> Result<Option<Conversation>> {
+    pub fn conversation_named(
+        &self,
+        host: Option<&str>,
+        session: &str,
+    ) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE session = ?1 AND (?2 IS NULL OR host = ?2)";
         self.row(sql, params![session, host], conversation)
     }
 
     pub fn conversation_with_transcript(&self, path: &Path) -> Result<Option<Conversation>> {
-        let sql = "SELECT * FROM conversations WHERE transcript = ? ORDER BY active_at DESC LIMIT 1";
+        let sql =
+            "SELECT * FROM conversations WHERE transcript = ? ORDER BY active_at DESC LIMIT 1";
         self.row(sql, [path.to_string_lossy()], conversation)
     }
 
     /// Most recently active first.
     pub fn recent_conversations(&self, limit: u32) -> Result<Vec<Conversation>> {
-        self.rows("SELECT * FROM conversations ORDER BY active_at DESC, id DESC LIMIT ?", [limit], conversation)
+        self.rows(
+            "SELECT * FROM conversations ORDER BY active_at DESC, id DESC LIMIT ?",
+            [limit],
+            conversation,
+        )
     }
 
-    /// The last conversation other than `but` that asked for something, on `branch` if that is known.
-    pub fn last_conversation(&self, branch: Option<&str>, but: Option<ConversationId>) -> Result<Option<Conversation>> {
-        let sql = "SELECT * FROM conversations v WHERE id IS NOT ?1 AND (?2 IS NULL OR branch IS NULL OR branch = ?2) \
-            AND (parent OR EXISTS (SELECT 1 FROM cards WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) \
-            ORDER BY active_at DESC, id DESC LIMIT 1";
+    /// The last conversation other than `but` that asked for something, on `branch` if that is
+    /// known.
+    pub fn last_conversation(
+        &self,
+        branch: Option<&str>,
+        but: Option<ConversationId>,
+    ) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations v WHERE id IS NOT ?1 AND (?2 IS NULL OR branch IS \
+            NULL OR branch = ?2) AND (parent OR EXISTS (SELECT 1 FROM cards WHERE state = 'live' \
+            AND kind = 'task_state' AND scope = 'c:' || v.id)) ORDER BY active_at DESC, id DESC \
+            LIMIT 1";
         self.row(sql, params![but, branch], conversation)
     }
 
     /// Stores a new conversation and gives it its id.
     pub fn insert_conversation(&self, new: &mut Conversation) -> Result<()> {
-        let sql = "INSERT INTO conversations (host, session, worktree, folder, active_at) VALUES (?, ?, ?, ?, ?)";
-        self.run(sql, params![new.host, new.session, new.worktree, new.folder.to_string_lossy(), new.active_at])?;
+        let sql = "INSERT INTO conversations (host, session, worktree, folder, active_at) VALUES \
+            (?, ?, ?, ?, ?)";
+        self.run(
+            sql,
+            params![
+                new.host,
+                new.session,
+                new.worktree,
+                new.folder.to_string_lossy(),
+                new.active_at
+            ],
+        )?;
         new.id = ConversationId(self.connection.last_insert_rowid());
         Ok(())
     }
@@ -120,8 +156,9 @@ impl Store {
             ..
         } = changed;
         self.run(
-            "UPDATE conversations SET worktree = ?, branch = ?, folder = ?, transcript = ?, active_at = ?, parent = ?, \
-             copied_until = ?, cursor_offset = ?, cursor_hash = ?, last_reply = ?, reader = ?, state = ? WHERE id = ?",
+            "UPDATE conversations SET worktree = ?, branch = ?, folder = ?, transcript = ?, \
+             active_at = ?, parent = ?, copied_until = ?, cursor_offset = ?, cursor_hash = ?, \
+             last_reply = ?, reader = ?, state = ? WHERE id = ?",
             params![
                 worktree,
                 branch,
@@ -143,7 +180,15 @@ impl Store {
     /// The conversation in which `key` was seen, and where the ledger stood then.
     pub fn seen(&self, key: i64) -> Result<Option<(ConversationId, Marks)>> {
         let sql = "SELECT conversation, card_mark, history_mark FROM seen WHERE key = ?";
-        self.row(sql, [key], |row| Ok((row.get(0)?, Marks { card: row.get(1)?, history: row.get(2)? })))
+        self.row(sql, [key], |row| {
+            Ok((
+                row.get(0)?,
+                Marks {
+                    card: row.get(1)?,
+                    history: row.get(2)?,
+                },
+            ))
+        })
     }
 
     /// Notes `key` unless it was seen before. Then it returns what was noted the first time.
@@ -162,21 +207,41 @@ impl Store {
     }
 
     pub fn marks(&self) -> Result<Marks> {
-        // New cards are counted by this mark, and the highest id in `cards` falls when one is forgotten.
-        let sql = "SELECT (SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'), (SELECT ifnull(max(id), 0) FROM history)";
-        Ok(self.row(sql, [], |row| Ok(Marks { card: row.get(0)?, history: row.get(1)? }))?.unwrap_or_default())
+        // New cards are counted by this mark, and the highest id in `cards` falls when one is
+        // forgotten.
+        let sql = "SELECT (SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'), \
+            (SELECT ifnull(max(id), 0) FROM history)";
+        Ok(self
+            .row(sql, [], |row| {
+                Ok(Marks {
+                    card: row.get(0)?,
+                    history: row.get(1)?,
+                })
+            })?
+            .unwrap_or_default())
     }
 
     /// The last tick of the clock at or before `time`.
     pub fn tick_before(&self, time: Time) -> Result<Option<(Time, i64)>> {
-        self.row("SELECT at, turn FROM turns WHERE at <= ? ORDER BY at DESC LIMIT 1", [time], |row| row.try_into())
+        self.row(
+            "SELECT at, turn FROM turns WHERE at <= ? ORDER BY at DESC LIMIT 1",
+            [time],
+            |row| row.try_into(),
+        )
     }
 
     pub fn first_tick(&self) -> Result<Option<(Time, i64)>> {
-        self.row("SELECT at, turn FROM turns ORDER BY at LIMIT 1", [], |row| row.try_into())
+        self.row(
+            "SELECT at, turn FROM turns ORDER BY at LIMIT 1",
+            [],
+            |row| row.try_into(),
+        )
     }
 
     pub fn tick(&self, time: Time, turn: i64) -> Result<()> {
-        self.run("REPLACE INTO turns (at, turn) VALUES (?, ?)", params![time, turn])
+        self.run(
+            "REPLACE INTO turns (at, turn) VALUES (?, ?)",
+            params![time, turn],
+        )
     }
 }

@@ -4,17 +4,24 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use rusqlite::ErrorCode;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode};
 
+use super::legacy::Column;
 use super::{Filter, Patience, Store};
 use crate::card::CardId;
 use crate::error::{Error, IoContext, Result};
 use crate::files::Draft;
 
 /// How SQLite says that the tables are not those which the version promises. It has no code for it.
-const WRONG_SCHEMA: [&str; 6] =
-    ["no such table", "no such column", "no column named", "already exists", "file format", "vtable constructor"];
+const WRONG_SCHEMA: [&str; 6] = [
+    "no such table",
+    "no such column",
+    "no column named",
+    "already exists",
+    "file format",
+    "vtable constructor",
+];
 /// No card takes less of the file than this.
 const SMALLEST_CARD_BYTES: u64 = 64;
 
@@ -22,15 +29,22 @@ const SMALLEST_CARD_BYTES: u64 = 64;
 pub(super) fn shown_by(error: &rusqlite::Error) -> Option<String> {
     use rusqlite::Error::*;
     match error {
-        FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..) | Utf8Error(..) => {
-            Some("it holds a value that we never write".into())
-        }
-        SqliteFailure(code, _) if matches!(code.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+        FromSqlConversionFailure(..)
+        | IntegralValueOutOfRange(..)
+        | InvalidColumnType(..)
+        | Utf8Error(..) => Some("it holds a value that we never write".into()),
+        SqliteFailure(code, _)
+            if matches!(
+                code.code,
+                ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase
+            ) =>
+        {
             Some(error.to_string())
         }
-        SqliteFailure(_, Some(msg)) | SqlInputError { msg, .. } => {
-            WRONG_SCHEMA.iter().any(|sign| msg.contains(sign)).then(|| msg.clone())
-        }
+        SqliteFailure(_, Some(msg)) | SqlInputError { msg, .. } => WRONG_SCHEMA
+            .iter()
+            .any(|sign| msg.contains(sign))
+            .then(|| msg.clone()),
         InvalidColumnName(name) => Some(format!("no such column: {name}")),
         _ => None,
     }
@@ -39,14 +53,22 @@ pub(super) fn shown_by(error: &rusqlite::Error) -> Option<String> {
 impl Store {
     /// Reads the whole database, and fails with [`Error::Damaged`] if anything is amiss.
     pub fn check_integrity(&self) -> Result<()> {
-        let model = Self::over(Connection::open_in_memory()?);
-        model.migrate()?;
-        let columns = self.columns()?;
-        if let Some(missing) = model.columns()?.iter().find(|column| !columns.contains(column)) {
+        let present: Vec<_> = self.columns()?.iter().map(Column::label).collect();
+        let wanted = Self::model(super::migrate::NEWEST)?.columns()?;
+        if let Some(missing) = wanted
+            .iter()
+            .map(Column::label)
+            .find(|label| !present.contains(label))
+        {
             return Err(Error::Damaged(format!("it has no column {missing}")));
         }
-        // `quick_check` would miss an index that disagrees with its table, which fails later writes.
-        let finding = self.row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))?;
+        // An index is a virtual table, which shows that it is missing only when it is used.
+        self.lasting_cards_with("a", 1)?;
+        // `quick_check` would miss an index that disagrees with its table, which fails later
+        // writes.
+        let finding = self.row("PRAGMA integrity_check(1)", [], |row| {
+            row.get::<_, String>(0)
+        })?;
         if let Some(finding) = finding.filter(|finding| finding != "ok") {
             return Err(Error::Damaged(crate::text::one_line(&finding).into()));
         }
@@ -70,22 +92,19 @@ impl Store {
         Ok(())
     }
 
-    fn columns(&self) -> Result<Vec<String>> {
-        let sql = "SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c \
-            WHERE t.type = 'table'";
-        self.rows(sql, [], |row| row.get(0))
-    }
-
     /// Copies the damaged database at `path` to `aside`, and then makes it an empty ledger.
     ///
     /// It is not renamed: a process that still had it open would take the new database's journal
     /// for its own, and roll it back into the file that we mean to keep.
     pub fn start_afresh(path: &Path, aside: &Path) -> Result<()> {
-        // Closing any handle of a file drops the process's locks on it, so this one outlives the store.
+        // Closing any handle of a file drops the process's locks on it, so this one outlives the
+        // store.
         let mut original = File::open(path).context("read", path)?;
         let store = Self::connect(path, Patience::Hook)?;
         // What is too damaged to lock is too damaged for anyone to write.
-        let locked = store.connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT");
+        let locked = store
+            .connection
+            .execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT");
         if let Err(Error::Busy) = locked.map_err(Error::from) {
             return Err(Error::Busy);
         }
@@ -98,14 +117,21 @@ impl Store {
         };
         let length = copy().context("write", aside)?;
 
-        store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, true)?;
+        store
+            .connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, true)?;
         store.connection.execute_batch("VACUUM")?;
-        store.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, false)?;
+        store
+            .connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_RESET_DATABASE, false)?;
         store.migrate()?;
 
         // Conversations still name the old ids, as in `DONE: #12`, so no new card may get one.
         let damaged = Self::open_damaged(aside).ok();
-        let highest = damaged.as_ref().and_then(Self::highest_id).unwrap_or((length / SMALLEST_CARD_BYTES) as i64);
+        let highest = damaged
+            .as_ref()
+            .and_then(Self::highest_id)
+            .unwrap_or((length / SMALLEST_CARD_BYTES) as i64);
         let transaction = store.begin()?;
         store.run(
             "INSERT INTO sqlite_sequence (name, seq) SELECT 'cards', ? \

@@ -42,12 +42,34 @@ fn handoff(row: &Row) -> rusqlite::Result<StoredHandoff> {
 impl Store {
     /// Stores a handoff and returns its id. An earlier one of the same conversation stops waiting.
     pub fn insert_handoff(&self, new: &StoredHandoff) -> Result<i64> {
-        let StoredHandoff { conversation, worktree, time, waiting, path, instructions, kickoff, text, .. } = new;
-        self.run("UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND waiting", [conversation])?;
+        let StoredHandoff {
+            conversation,
+            worktree,
+            time,
+            waiting,
+            path,
+            instructions,
+            kickoff,
+            text,
+            ..
+        } = new;
+        self.run(
+            "UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND waiting",
+            [conversation],
+        )?;
         self.run(
             "INSERT INTO handoffs (conversation, worktree, at, waiting, path, instructions, \
              kickoff, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![conversation, worktree, time, waiting, path, instructions, kickoff, text],
+            params![
+                conversation,
+                worktree,
+                time,
+                waiting,
+                path,
+                instructions,
+                kickoff,
+                text
+            ],
         )?;
         Ok(self.connection.last_insert_rowid())
     }
@@ -57,16 +79,28 @@ impl Store {
     }
 
     /// The newest handoff of a worktree, or the newest that still waits.
-    pub fn last_handoff(&self, worktree: &str, only_waiting: bool) -> Result<Option<StoredHandoff>> {
-        let sql = "SELECT * FROM handoffs WHERE worktree = ? AND waiting >= ? ORDER BY id DESC LIMIT 1";
+    pub fn last_handoff(
+        &self,
+        worktree: &str,
+        only_waiting: bool,
+    ) -> Result<Option<StoredHandoff>> {
+        let sql =
+            "SELECT * FROM handoffs WHERE worktree = ? AND waiting >= ? ORDER BY id DESC LIMIT 1";
         self.row(sql, params![worktree, only_waiting], handoff)
     }
 
     pub fn set_waiting(&self, id: i64, waiting: bool) -> Result<()> {
-        self.run("UPDATE handoffs SET waiting = ? WHERE id = ?", params![waiting, id])
+        self.run(
+            "UPDATE handoffs SET waiting = ? WHERE id = ?",
+            params![waiting, id],
+        )
     }
 
     pub fn recent_kickoffs(&self) -> Result<Vec<String>> {
-        self.rows("SELECT kickoff FROM handoffs ORDER BY id DESC LIMIT 32", [], |row| row.get(0))
+        self.rows(
+            "SELECT kickoff FROM handoffs ORDER BY id DESC LIMIT 32",
+            [],
+            |row| row.get(0),
+        )
     }
 }

@@ -33,7 +33,10 @@ named! {
 
 impl Change {
     pub fn closes(self) -> bool {
-        matches!(self, Self::Done | Self::Retired | Self::Superseded | Self::Rewound)
+        matches!(
+            self,
+            Self::Done | Self::Retired | Self::Superseded | Self::Rewound
+        )
     }
 }
 
@@ -64,7 +67,14 @@ fn entry(row: &Row) -> rusqlite::Result<HistoryEntry> {
 
 impl Store {
     pub fn record(&self, entry: &HistoryEntry) -> Result<()> {
-        let HistoryEntry { card, time, change, by, conversation, replaced_by } = entry;
+        let HistoryEntry {
+            card,
+            time,
+            change,
+            by,
+            conversation,
+            replaced_by,
+        } = entry;
         self.run(
             "INSERT INTO history (card, at, change, author, conversation, other) \
              VALUES (?, ?, ?, ?, ?, ?)",
@@ -74,11 +84,19 @@ impl Store {
 
     /// Oldest first.
     pub fn history_of(&self, card: CardId) -> Result<Vec<HistoryEntry>> {
-        self.rows("SELECT * FROM history WHERE card = ? ORDER BY id", [card], entry)
+        self.rows(
+            "SELECT * FROM history WHERE card = ? ORDER BY id",
+            [card],
+            entry,
+        )
     }
 
     /// The entries of all cards after the one with the id `mark`, oldest first.
     pub fn history_after(&self, mark: i64) -> Result<Vec<HistoryEntry>> {
-        self.rows("SELECT * FROM history WHERE id > ? ORDER BY id", [mark], entry)
+        self.rows(
+            "SELECT * FROM history WHERE id > ? ORDER BY id",
+            [mark],
+            entry,
+        )
     }
 }

@@ -8,22 +8,43 @@ use crate::error::{Error, Result};
 /// A released migration is never edited. A change is a new file at the end.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001_ledger.sql")];
 
+pub const NEWEST: usize = MIGRATIONS.len();
+
 impl Store {
     pub(super) fn migrate(&self) -> Result<()> {
-        if self.missing_migrations()?.is_empty() {
+        self.migrate_to(NEWEST)
+    }
+
+    pub(super) fn migrate_to(&self, version: usize) -> Result<()> {
+        if self.version()? >= version {
             return Ok(());
         }
         let transaction = self.begin()?;
         // Another process may have done it while we waited for the lock.
-        for migration in self.missing_migrations()? {
+        for migration in MIGRATIONS.iter().take(version).skip(self.version()?) {
             self.connection.execute_batch(migration)?;
         }
-        self.connection.pragma_update(None, "user_version", MIGRATIONS.len())?;
+        self.connection
+            .pragma_update(None, "user_version", version)?;
         transaction.commit()
     }
 
-    fn missing_migrations(&self) -> Result<&'static [&'static str]> {
-        let found: u32 = self.connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-        MIGRATIONS.get(found as usize..).ok_or(Error::NewerSchema { found, known: MIGRATIONS.len() as u32 })
+    /// The schema's version. A later release's is an error.
+    pub(super) fn version(&self) -> Result<usize> {
+        let found: u32 = self
+            .connection
+            .query_row("PRAGMA user_version", [], |row| row.get(0))?;
+        if found as usize > NEWEST {
+            return Err(Error::NewerSchema {
+                found,
+                known: NEWEST as u32,
+            });
+        }
+        Ok(found as usize)
+    }
+
+    #[cfg(test)]
+    pub fn in_memory() -> Self {
+        Self::model(NEWEST).unwrap()
     }
 }

@@ -7,6 +7,7 @@ mod damage;
 mod erase;
 mod handoffs;
 mod history;
+mod legacy;
 mod migrate;
 mod salvage;
 mod search;
@@ -65,7 +66,10 @@ impl Store {
                 files::create_private_dir(folder)?;
             }
             // SQLite would create it readable by all. Its journal takes the mode from this file.
-            files::private().append(true).open(path).context("create", path)?;
+            files::private()
+                .append(true)
+                .open(path)
+                .context("create", path)?;
         }
         let store = Self::connect(path, patience)?;
         store.migrate()?;
@@ -91,23 +95,31 @@ impl Store {
             }
             // A file that has changed means a queue that moves, not a holder that is stuck.
             let (_, before) = std::mem::replace(&mut progress, (Instant::now(), modified()));
-            patience != Patience::Glance && progress.1 != before && started.elapsed() < LONGEST_QUEUE
+            patience != Patience::Glance
+                && progress.1 != before
+                && started.elapsed() < LONGEST_QUEUE
         }))?;
-        // Or SQLite compiles a statement again whenever a bound value, such as a LIMIT, could change its plan.
+        // Or SQLite compiles a statement again whenever a bound value, such as a LIMIT, could
+        // change its plan.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         Ok(Self::over(connection))
     }
 
     fn over(connection: Connection) -> Self {
         connection.set_prepared_statement_cache_capacity(48);
-        Self { connection, began: Instant::now().into(), unindexed_from: None.into() }
+        Self {
+            connection,
+            began: Instant::now().into(),
+            unindexed_from: None.into(),
+        }
     }
 
     /// Takes the write lock.
     pub fn begin(&self) -> Result<Transaction<'_>> {
         // The journal mode and `synchronous` keep SQLite's defaults, DELETE and FULL.
         // `secure_delete` leaves no stale copies of text for `forget` to miss.
-        self.connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
+        self.connection
+            .execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
         self.lock()?;
         Ok(Transaction(self))
     }
@@ -141,7 +153,11 @@ impl Store {
     }
 
     pub fn yield_if_due(&self) -> Result<()> {
-        if self.should_yield() { self.yield_lock() } else { Ok(()) }
+        if self.should_yield() {
+            self.yield_lock()
+        } else {
+            Ok(())
+        }
     }
 
     /// Pauses between two transactions of a long job.
@@ -155,11 +171,16 @@ impl Store {
     }
 
     pub fn meta(&self, name: &str) -> Result<Option<String>> {
-        self.row("SELECT value FROM meta WHERE name = ?", [name], |row| row.get(0))
+        self.row("SELECT value FROM meta WHERE name = ?", [name], |row| {
+            row.get(0)
+        })
     }
 
     pub fn set_meta(&self, name: &str, value: &str) -> Result<()> {
-        self.run("REPLACE INTO meta (name, value) VALUES (?, ?)", [name, value])
+        self.run(
+            "REPLACE INTO meta (name, value) VALUES (?, ?)",
+            [name, value],
+        )
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<()> {
@@ -171,12 +192,30 @@ impl Store {
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
-    fn row<T>(&self, sql: &str, params: impl Params, read: fn(&Row) -> rusqlite::Result<T>) -> Result<Option<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
+    fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(params, read)
+            .optional()?)
     }
 
-    fn rows<T>(&self, sql: &str, params: impl Params, read: fn(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: fn(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<Result<_, _>>()?)
     }
 }
 

@@ -16,8 +16,15 @@ const MAX_GAP: i64 = 5000;
 /// An id beyond this is itself a product of the damage.
 const MAX_ID: i64 = 1 << 32;
 
-/// A card of the damaged database, and its scope there.
-pub type Salvaged = (Card, Scope);
+/// What could be read of a damaged database.
+#[derive(Default)]
+pub struct Salvage {
+    /// Each with its scope there.
+    pub cards: Vec<(Card, Scope)>,
+    /// How many ids lie on broken pages or hold broken values.
+    pub unreadable: u64,
+    pub lost_columns: Vec<String>,
+}
 
 /// The first bytes of a database with our settings. See <https://sqlite.org/fileformat.html>.
 fn standard_header() -> [u8; 100] {
@@ -49,40 +56,74 @@ impl Store {
     fn open_to_read(path: &Path) -> Result<Self> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         // This makes SQLite put up with a file that is shorter than its header says.
-        connection.execute_batch("PRAGMA writable_schema = ON; SELECT count(*) FROM sqlite_schema")?;
+        connection.execute_batch(
+            "PRAGMA writable_schema = ON; PRAGMA temp_store = MEMORY; SELECT \
+                count(*) FROM sqlite_schema",
+        )?;
         Ok(Self::over(connection))
     }
 
     /// The highest id that a card has had, if that can be read.
     pub(super) fn highest_id(&self) -> Option<i64> {
         let sql = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'";
-        self.number(sql).max(self.number("SELECT max(id) FROM cards"))
+        self.number(sql)
+            .max(self.number("SELECT max(id) FROM cards"))
     }
 
     fn number(&self, sql: &str) -> Option<i64> {
-        self.row(sql, [], |row| row.get(0)).ok().flatten().filter(|id| (0..MAX_ID).contains(id))
+        self.row(sql, [], |row| row.get(0))
+            .ok()
+            .flatten()
+            .filter(|id| (0..MAX_ID).contains(id))
     }
 
     /// Asks for each card by its id, so that a broken page costs only the cards on it.
-    pub fn salvage(&self) -> Vec<Salvaged> {
+    ///
+    /// It reads every released schema, and fails if it can read no card although there may be some.
+    pub fn salvage(&self) -> Result<Salvage> {
+        let mut salvage = Salvage {
+            lost_columns: self.present_as_newest()?,
+            ..Salvage::default()
+        };
+        let mut failure = None;
         let highest = self.highest_id();
         let mut id = self.number("SELECT min(id) FROM cards").unwrap_or(1);
-        let mut cards = Vec::new();
+
         let mut last_found = id;
-        while id <= highest.unwrap_or(last_found + MAX_GAP).min(last_found + 1000 * MAX_GAP) {
-            let card = self.card(CardId(id)).or_else(|_| self.card_without_source(CardId(id)));
-            if let Ok(found) = card.and_then(|card| Ok::<_, Error>((card, self.scope_of(CardId(id))?))) {
-                cards.push(found);
-                last_found = id;
+        while id
+            <= highest
+                .unwrap_or(last_found + MAX_GAP)
+                .min(last_found + 1000 * MAX_GAP)
+        {
+            let card = self
+                .card(CardId(id))
+                .or_else(|_| self.card_without_source(CardId(id)));
+            match card.and_then(|card| Ok((card, self.scope_of(CardId(id))?))) {
+                Ok(found) => {
+                    salvage.cards.push(found);
+                    last_found = id;
+                }
+                Err(Error::NoCard(_)) => {}
+                Err(error) => {
+                    salvage.unreadable += 1;
+                    failure = Some(error);
+                }
             }
             id += 1;
         }
-        cards
+        match failure {
+            Some(error) if salvage.cards.is_empty() => Err(error),
+            _ => Ok(salvage),
+        }
     }
 
     /// Carries over the keys of forgotten cards, so that a new harvest does not bring them back.
     pub fn inherit_forgotten(&self, damaged: &Self) -> Result<Vec<CardKey>> {
-        let keys = damaged.rows("SELECT key FROM forgotten", [], |row| row.get(0).map(CardKey)).unwrap_or_default();
+        let keys = damaged
+            .rows("SELECT key FROM forgotten", [], |row| {
+                row.get(0).map(CardKey)
+            })
+            .unwrap_or_default();
         for key in &keys {
             self.run("INSERT OR IGNORE INTO forgotten (key) VALUES (?)", [key.0])?;
         }

@@ -34,8 +34,9 @@ impl Store {
         let Some(first) = self.unindexed_from.take() else {
             return Ok(());
         };
-        let mut select =
-            self.connection.prepare_cached("SELECT id, kind, text FROM cards WHERE id >= ? ORDER BY id DESC")?;
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT id, kind, text FROM cards WHERE id >= ? ORDER BY id DESC")?;
         for lasting in [true, false] {
             let mut rows = select.query([first])?;
             while let Some(row) = rows.next()? {
@@ -49,23 +50,53 @@ impl Store {
     }
 
     pub(super) fn index(&self, id: CardId, kind: Kind, text: &str) -> Result<()> {
-        self.run("INSERT INTO search (rowid, terms) VALUES (?, ?)", params![row_id(id, kind), terms::indexed(text)])
+        self.run(
+            "INSERT INTO search (rowid, terms) VALUES (?, ?)",
+            params![row_id(id, kind), terms::indexed(text)],
+        )
     }
 
     /// The cards that match the words of `query`, best first.
-    pub fn search(&self, query: &str, matching: Match, filter: &Filter, limit: usize) -> Result<Vec<CardId>> {
-        let words: Vec<_> = terms::words(query).take(MAX_QUERY_WORDS).map(terms::expression).collect();
+    pub fn search(
+        &self,
+        query: &str,
+        matching: Match,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<CardId>> {
+        let words: Vec<_> = terms::words(query)
+            .take(MAX_QUERY_WORDS)
+            .map(terms::expression)
+            .collect();
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        let expression = words.join(if matching == Match::AllWords { " AND " } else { " OR " });
+        let expression = words.join(if matching == Match::AllWords {
+            " AND "
+        } else {
+            " OR "
+        });
         let sql = format!(
-            "SELECT c.id, bm25(search) FROM search CROSS JOIN cards c ON c.id = -search.rowid % {LASTING} \
-             WHERE search MATCH ?6 AND {} ORDER BY search.rowid LIMIT ?7",
+            "SELECT c.id, bm25(search) FROM search CROSS JOIN cards c ON c.id = -search.rowid % \
+             {LASTING} WHERE search MATCH ?6 AND {} ORDER BY search.rowid LIMIT ?7",
             Filter::SQL
         );
-        let Filter { kind, author, state, since, until } = filter;
-        let values = params![kind, author, state, since, until, expression, limit.max(RANKED_MATCHES)];
+        let Filter {
+            kind,
+            author,
+            state,
+            since,
+            until,
+        } = filter;
+        let values = params![
+            kind,
+            author,
+            state,
+            since,
+            until,
+            expression,
+            limit.max(RANKED_MATCHES)
+        ];
         let mut found: Vec<(CardId, f64)> = self.rows(&sql, values, |row| row.try_into())?;
         found.sort_by(|a, b| a.1.total_cmp(&b.1));
         Ok(found.into_iter().take(limit).map(|(id, _)| id).collect())
@@ -73,9 +104,12 @@ impl Store {
 
     /// The newest decisions, constraints and notes that hold `word`, in any state.
     pub fn lasting_cards_with(&self, word: &str, limit: usize) -> Result<Vec<CardId>> {
-        let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid LIMIT ?";
-        self.rows(sql, params![terms::expression(word), -LASTING, limit], |row| {
-            Ok(CardId(-row.get::<_, i64>(0)? - LASTING))
-        })
+        let sql =
+            "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid LIMIT ?";
+        self.rows(
+            sql,
+            params![terms::expression(word), -LASTING, limit],
+            |row| Ok(CardId(-row.get::<_, i64>(0)? - LASTING)),
+        )
     }
 }

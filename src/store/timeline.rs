@@ -30,7 +30,12 @@ pub struct Point {
 impl Store {
     /// An exchange keeps one point of each kind, the latest.
     pub fn plot(&self, conversation: ConversationId, point: Point) -> Result<()> {
-        let Point { exchange, kind, time, tokens } = point;
+        let Point {
+            exchange,
+            kind,
+            time,
+            tokens,
+        } = point;
         let tokens = tokens.map(|tokens| tokens.min(i64::MAX as u64));
         self.run(
             "REPLACE INTO timeline (conversation, exchange, kind, at, tokens) \
@@ -48,10 +53,17 @@ impl Store {
     }
 
     pub fn timeline(&self, conversation: ConversationId) -> Result<Vec<Point>> {
-        let point =
-            |row: &Row| Ok(Point { exchange: row.get(0)?, kind: row.get(1)?, time: row.get(2)?, tokens: row.get(3)? });
+        let point = |row: &Row| {
+            Ok(Point {
+                exchange: row.get(0)?,
+                kind: row.get(1)?,
+                time: row.get(2)?,
+                tokens: row.get(3)?,
+            })
+        };
         self.rows(
-            "SELECT exchange, kind, at, tokens FROM timeline WHERE conversation = ? ORDER BY exchange, at",
+            "SELECT exchange, kind, at, tokens FROM timeline WHERE conversation = ? ORDER BY \
+             exchange, at",
             [conversation],
             point,
         )

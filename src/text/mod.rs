@@ -16,7 +16,11 @@ pub fn cut_bytes(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();
     }
-    format!("{}{CUT_MARK}", head(text, limit.saturating_sub(CUT_MARK.len()))).into()
+    format!(
+        "{}{CUT_MARK}",
+        head(text, limit.saturating_sub(CUT_MARK.len()))
+    )
+    .into()
 }
 
 /// Cuts to at most `limit` characters, mark included.
@@ -24,13 +28,17 @@ pub fn cut_chars(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit || text.chars().nth(limit).is_none() {
         return text.into();
     }
-    let kept = text.chars().take(limit.saturating_sub(CUT_MARK.chars().count()));
+    let kept = text
+        .chars()
+        .take(limit.saturating_sub(CUT_MARK.chars().count()));
     kept.chain(CUT_MARK.chars()).collect::<String>().into()
 }
 
 /// The longest start of `text` within `limit` bytes.
 pub fn head(text: &str, limit: usize) -> &str {
-    let end = (0..=limit.min(text.len())).rev().find(|&at| text.is_char_boundary(at));
+    let end = (0..=limit.min(text.len()))
+        .rev()
+        .find(|&at| text.is_char_boundary(at));
     &text[..end.unwrap_or(0)]
 }
 
@@ -42,7 +50,10 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
     let mut bytes = std::mem::take(text).into_bytes();
     let length = bytes.len();
     // Move the text right by the most it can grow, so that writing never overtakes reading.
-    let shift: usize = ranges.iter().map(|range| with.len().saturating_sub(range.len())).sum();
+    let shift: usize = ranges
+        .iter()
+        .map(|range| with.len().saturating_sub(range.len()))
+        .sum();
     bytes.reserve_exact(shift);
     bytes.resize(length + shift, 0);
     bytes.copy_within(..length, shift);
@@ -57,7 +68,8 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
     }
     bytes.copy_within(read + shift.., written);
     bytes.truncate(written + length - read);
-    *text = String::from_utf8(bytes).unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
+    *text = String::from_utf8(bytes)
+        .unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
 }
 
 pub fn non_empty(text: String) -> Option<String> {
@@ -72,7 +84,10 @@ pub fn without_bom(text: &str) -> &str {
 /// The two joiners stay, because emoji and Persian need them.
 fn is_hidden(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+        || matches!(
+            c,
+            '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+        )
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 
@@ -95,16 +110,23 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
 
 /// Text that is safe to show, with its line breaks and tabs.
 pub fn visible(text: &str) -> String {
-    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_hidden(c)).collect()
+    text.chars()
+        .filter(|&c| matches!(c, '\n' | '\t') || !is_hidden(c))
+        .collect()
 }
 
-/// JSON text with its hidden characters written as escapes, so that it reads the same and shows safely.
+/// JSON text with its hidden characters written as escapes, so that it reads the same and shows
+/// safely.
 pub fn escape_hidden_in_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
         match c {
             '\n' => safe.push(c),
-            _ if is_hidden(c) => safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}"))),
+            _ if is_hidden(c) => safe.extend(
+                c.encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}")),
+            ),
             _ => safe.push(c),
         }
     }
@@ -112,14 +134,20 @@ pub fn escape_hidden_in_json(json: &str) -> String {
 }
 
 pub fn capitalised(word: &str) -> String {
-    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
+    word.chars()
+        .take(1)
+        .flat_map(char::to_uppercase)
+        .chain(word.chars().skip(1))
+        .collect()
 }
 
 /// A blake3 hash of several parts, each kept apart from the next.
 pub fn hash(parts: &[&[u8]]) -> [u8; 16] {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
-        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+        hasher
+            .update(&(part.len() as u64).to_le_bytes())
+            .update(part);
     }
     let mut short = [0; 16];
     short.copy_from_slice(&hasher.finalize().as_bytes()[..16]);
@@ -159,7 +187,10 @@ mod tests {
 
     #[test]
     fn one_line_drops_what_steers_a_terminal_or_reorders_text() {
-        assert_eq!(one_line(" a\r\n\tb \u{202e} c\u{1b}[31m\0\u{2028}d "), "a b c[31m d");
+        assert_eq!(
+            one_line(" a\r\n\tb \u{202e} c\u{1b}[31m\0\u{2028}d "),
+            "a b c[31m d"
+        );
         assert_eq!(one_line("👩\u{200d}💻"), "👩\u{200d}💻");
     }
 

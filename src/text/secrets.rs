@@ -25,9 +25,14 @@ struct Shape {
 
 impl Shape {
     fn compile(&self) -> Regex {
-        let widened = self.pattern.strip_prefix(r"\b").map(|secret| format!("{WORD_START}({secret})"));
+        let widened = self
+            .pattern
+            .strip_prefix(r"\b")
+            .map(|secret| format!("{WORD_START}({secret})"));
         // Unicode classes would make each pattern cost milliseconds to compile.
-        let built = RegexBuilder::new(widened.as_deref().unwrap_or(self.pattern)).unicode(false).build();
+        let built = RegexBuilder::new(widened.as_deref().unwrap_or(self.pattern))
+            .unicode(false)
+            .build();
         built.expect("a test compiles every pattern")
     }
 }
@@ -53,7 +58,11 @@ const SHAPES: &[Shape] = &[
         pattern: r"\b(?:glpat-[\w-]{20,}|pypi-[\w-]{40,}|(?:npm|hf)_[A-Za-z0-9]{30,})",
         example: ["", "glpat-", "0a1B2c3D4e5F6g7H8i9J"],
     },
-    Shape { hints: &["AKIA", "ASIA"], pattern: r"\bA[KS]IA[A-Z0-9]{16}\b", example: ["", "AKIA", "0A1B2C3D4E5F6G7H"] },
+    Shape {
+        hints: &["AKIA", "ASIA"],
+        pattern: r"\bA[KS]IA[A-Z0-9]{16}\b",
+        example: ["", "AKIA", "0A1B2C3D4E5F6G7H"],
+    },
     Shape {
         hints: &["AIza", "ya29."],
         pattern: r"\b(?:AIza|ya29\.)[\w-]{30,}",
@@ -67,7 +76,11 @@ const SHAPES: &[Shape] = &[
     Shape {
         hints: &["hooks.slack.com"],
         pattern: r"hooks\.slack\.com/services/([\w/]{20,})",
-        example: ["https://hooks.slack.com/services/", "T0123/", "B0123/0a1B2c3D4e5F"],
+        example: [
+            "https://hooks.slack.com/services/",
+            "T0123/",
+            "B0123/0a1B2c3D4e5F",
+        ],
     },
     Shape {
         hints: &["eyJ"],
@@ -79,11 +92,19 @@ const SHAPES: &[Shape] = &[
         pattern: r"(?:[Bb]earer|: Basic) +([\w.~+/-]{16,}=*)",
         example: ["Authorization: Bearer ", "0a1B2c3D", "4e5F6g7H8i9J"],
     },
-    Shape { hints: &["@"], pattern: r"://[^\s:/@]*:([^\s/]+)@", example: ["postgres://app:", "hunter", "2x"] },
+    Shape {
+        hints: &["@"],
+        pattern: r"://[^\s:/@]*:([^\s/]+)@",
+        example: ["postgres://app:", "hunter", "2x"],
+    },
     Shape {
         hints: &["PRIVATE KEY"],
         pattern: r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
-        example: ["", "-----BEGIN RSA PRIVATE", " KEY-----\nMIIB0a1B\n-----END RSA PRIVATE KEY-----"],
+        example: [
+            "",
+            "-----BEGIN RSA PRIVATE",
+            " KEY-----\nMIIB0a1B\n-----END RSA PRIVATE KEY-----",
+        ],
     },
 ];
 
@@ -113,7 +134,8 @@ pub fn redact(text: &mut String) {
     find_shaped(text, &mut found);
     if !found.0.is_empty() {
         let bytes = found.replaced_in(std::mem::take(text).into_bytes());
-        *text = String::from_utf8(bytes).unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
+        *text = String::from_utf8(bytes)
+            .unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
     }
 }
 
@@ -129,18 +151,22 @@ impl Found {
         }
     }
 
-    /// Each run of secret bytes shrinks to one byte that UTF-8 never has, and then grows to [`REDACTED`].
+    /// Each run of secret bytes shrinks to one byte that UTF-8 never has, and then grows to
+    /// [`REDACTED`].
     fn replaced_in(&self, mut bytes: Vec<u8>) -> Vec<u8> {
         const STAND_IN: u8 = 0xff;
         let mut at = 0;
         let mut runs = 0;
         let mut in_run = false;
         bytes.retain_mut(|byte| {
-            let is_secret = self.0.get(at / 8).is_some_and(|bits| bits & (1 << (at % 8)) != 0);
+            let is_secret = self
+                .0
+                .get(at / 8)
+                .is_some_and(|bits| bits & (1 << (at % 8)) != 0);
             let goes_on = std::mem::replace(&mut in_run, is_secret) && is_secret;
             if is_secret && !goes_on {
                 *byte = STAND_IN;
-                runs = runs + 1;
+                runs += 1;
             }
             at += 1;
             !goes_on
@@ -154,7 +180,7 @@ impl Found {
             bytes.copy_within(run + 1..unmoved, after);
             bytes[after - REDACTED.len()..after].copy_from_slice(REDACTED.as_bytes());
             unmoved = run;
-            growth = growth - (REDACTED.len() - 1);
+            growth -= REDACTED.len() - 1;
         }
         bytes
     }
@@ -169,14 +195,22 @@ pub fn redacted(text: &str) -> String {
 
 fn find_shaped(text: &str, found: &mut Found) {
     static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
-    let has_long_word = text.as_bytes().split(|&byte| byte == b' ').any(|word| word.len() >= SHORTEST_SHAPE);
+    let has_long_word = text
+        .as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|word| word.len() >= SHORTEST_SHAPE);
     if !has_long_word && !text.contains("-----BEGIN") {
         return;
     }
-    let hinted = SHAPES.iter().zip(&COMPILED).filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
+    let hinted = SHAPES
+        .iter()
+        .zip(&COMPILED)
+        .filter(|(shape, _)| shape.hints.iter().any(|hint| text.contains(hint)));
     for (shape, compiled) in hinted {
         let regex = compiled.get_or_init(|| shape.compile());
-        let secrets = regex.captures_iter(text.as_bytes()).filter_map(|hit| hit.get(1).or(hit.get(0)));
+        let secrets = regex
+            .captures_iter(text.as_bytes())
+            .filter_map(|hit| hit.get(1).or(hit.get(0)));
         for secret in secrets {
             found.add(secret.range());
         }
@@ -187,15 +221,21 @@ fn find_shaped(text: &str, found: &mut Found) {
 fn find_assigned(text: &str, found: &mut Found) {
     let mut examined = 0;
     for sign in memchr::memchr2_iter(b':', b'=', text.as_bytes()) {
-        let name = text[..sign].trim_end_matches([' ', '"', '\'', '*', '`']).as_bytes();
+        let name = text[..sign]
+            .trim_end_matches([' ', '"', '\'', '*', '`'])
+            .as_bytes();
         let ends_with = |ending: &&str| {
-            name.len() >= ending.len() && name[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+            name.len() >= ending.len()
+                && name[name.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
         };
         if sign < examined || !SECRET_NAMES.iter().any(ends_with) {
             continue;
         }
         let rest = text[sign + 1..].trim_start_matches([' ', '*']);
-        let quote = rest.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'));
+        let quote = rest
+            .chars()
+            .next()
+            .filter(|c| matches!(c, '"' | '\'' | '`'));
         let start = text.len() - rest.len() + usize::from(quote.is_some());
         let ends = |c: char| match quote {
             Some(quote) => c == quote || c == '\n',
@@ -227,14 +267,24 @@ mod tests {
     fn every_shape_redacts_its_own_example_alone_in_prose_and_after_an_escape() {
         for shape in SHAPES {
             let [before, start, end] = shape.example;
-            let after = if before.starts_with("postgres") { "@db/app" } else { "" };
+            let after = if before.starts_with("postgres") {
+                "@db/app"
+            } else {
+                ""
+            };
             let example = format!("{before}{start}{end}{after}");
             let clean = format!("{before}{REDACTED}{after}");
             assert_eq!(redacted(&example), clean);
-            assert_eq!(redacted(&format!("用 {example} now")), format!("用 {clean} now"));
+            assert_eq!(
+                redacted(&format!("用 {example} now")),
+                format!("用 {clean} now")
+            );
             assert_eq!(redacted(&clean), clean);
             for glued in [r"one\n", r"one\t", "key%3D", "MY_", "\u{1b}[1;32m"] {
-                assert_eq!(redacted(&format!("{glued}{example}")), format!("{glued}{clean}"));
+                assert_eq!(
+                    redacted(&format!("{glued}{example}")),
+                    format!("{glued}{clean}")
+                );
             }
         }
     }
@@ -243,13 +293,19 @@ mod tests {
     fn values_of_secret_names_are_redacted() {
         for (text, clean) in [
             ("DB_PASSWORD=swordfish next", "DB_PASSWORD=[REDACTED] next"),
-            (r#"{"api_key": "two words"}"#, r#"{"api_key": "[REDACTED]"}"#),
+            (
+                r#"{"api_key": "two words"}"#,
+                r#"{"api_key": "[REDACTED]"}"#,
+            ),
             (
                 "token=abcde1 é token=a-far-longer-value-1 token=abcde2",
                 "token=[REDACTED] é token=[REDACTED] token=[REDACTED]",
             ),
             ("the Password: hunter22, ok", "the Password: [REDACTED], ok"),
-            ("aws_secret_access_key = wJa1rXUtn/K7MD", "aws_secret_access_key = [REDACTED]"),
+            (
+                "aws_secret_access_key = wJa1rXUtn/K7MD",
+                "aws_secret_access_key = [REDACTED]",
+            ),
         ] {
             assert_eq!(redacted(text), clean);
         }

@@ -12,10 +12,14 @@ pub const PROMPT_CLOSE: &str = "[/context-ledger]";
 
 /// Marks a prompt that we submit.
 pub fn prompt(text: &str) -> String {
-    format!("{PROMPT_OPEN} {} {PROMPT_CLOSE}", text.trim().replace(PROMPT_CLOSE, "(/context-ledger)"))
+    format!(
+        "{PROMPT_OPEN} {} {PROMPT_CLOSE}",
+        text.trim().replace(PROMPT_CLOSE, "(/context-ledger)")
+    )
 }
 
-/// Recognises a digest in a transcript. A host may escape `<` and `>` but not `&`, which cannot be undone.
+/// Recognises a digest in a transcript. A host may escape `<` and `>` but not `&`, which cannot be
+/// undone.
 pub fn digest_hash(digest: &str) -> i64 {
     crate::text::fingerprint(&[digest.replace("&lt;", "<").replace("&gt;", ">").as_bytes()])
 }

@@ -14,19 +14,26 @@ pub fn is_unspaced(c: char) -> bool {
 /// Runs of letters and digits. A run is all of unspaced characters or holds none.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_letter = |c: char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36f}');
-    text.split(move |c| !is_letter(c)).flat_map(|run| split_where(run, |a, b, _| is_unspaced(a) != is_unspaced(b)))
+    text.split(move |c| !is_letter(c))
+        .flat_map(|run| split_where(run, |a, b, _| is_unspaced(a) != is_unspaced(b)))
 }
 
 /// `parse`, `HTTP` and `Header` of `parseHTTPHeader`.
 pub fn parts(word: &str) -> impl Iterator<Item = &str> {
-    split_where(word, |a, b, c| b.is_uppercase() && (!a.is_uppercase() || c.is_some_and(char::is_lowercase)))
+    split_where(word, |a, b, c| {
+        b.is_uppercase() && (!a.is_uppercase() || c.is_some_and(char::is_lowercase))
+    })
 }
 
 /// Splits between two characters that `is_break` accepts. It also sees the one after them.
-fn split_where(mut rest: &str, is_break: fn(char, char, Option<char>) -> bool) -> impl Iterator<Item = &str> {
+fn split_where(
+    mut rest: &str,
+    is_break: fn(char, char, Option<char>) -> bool,
+) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let mut pairs = rest.chars().zip(rest.char_indices().skip(1));
-        let end = pairs.find(|&(a, (at, b))| is_break(a, b, rest[at + b.len_utf8()..].chars().next()));
+        let end =
+            pairs.find(|&(a, (at, b))| is_break(a, b, rest[at + b.len_utf8()..].chars().next()));
         let (piece, after) = rest.split_at(end.map_or(rest.len(), |(_, (at, _))| at));
         rest = after;
         (!piece.is_empty()).then_some(piece)
@@ -35,8 +42,10 @@ fn split_where(mut rest: &str, is_break: fn(char, char, Option<char>) -> bool) -
 
 /// The text that the index holds for a card.
 pub fn indexed(text: &str) -> Cow<'_, str> {
-    let has_hump =
-        text.as_bytes().windows(2).any(|pair| pair[0].is_ascii_alphanumeric() && pair[1].is_ascii_uppercase());
+    let has_hump = text
+        .as_bytes()
+        .windows(2)
+        .any(|pair| pair[0].is_ascii_alphanumeric() && pair[1].is_ascii_uppercase());
     if text.is_ascii() && !has_hump {
         return text.into();
     }
@@ -52,7 +61,10 @@ pub fn indexed(text: &str) -> Cow<'_, str> {
 
 fn spaced(word: &str) -> Cow<'_, str> {
     if word.starts_with(is_unspaced) {
-        word.chars().flat_map(|c| [c, ' ']).collect::<String>().into()
+        word.chars()
+            .flat_map(|c| [c, ' '])
+            .collect::<String>()
+            .into()
     } else {
         word.into()
     }
@@ -72,12 +84,23 @@ mod tests {
 
     #[test]
     fn names_are_indexed_whole_and_in_parts_and_unspaced_text_by_character() {
-        assert_eq!(indexed("parseHTTPHeader(a_b) 用v2数据"), "parseHTTPHeader parse HTTP Header a b 用  v2 数 据  ");
+        assert_eq!(
+            indexed("parseHTTPHeader(a_b) 用v2数据"),
+            "parseHTTPHeader parse HTTP Header a b 用  v2 数 据  "
+        );
     }
 
     #[test]
     fn a_query_is_only_words() {
         let query: Vec<_> = words("NEAR(\"a\" -userId*) 数据").map(expression).collect();
-        assert_eq!(query, ["\"NEAR\"", "\"a\"", "(\"userId\" OR \"user Id\")", "\"数 据 \""]);
+        assert_eq!(
+            query,
+            [
+                "\"NEAR\"",
+                "\"a\"",
+                "(\"userId\" OR \"user Id\")",
+                "\"数 据 \""
+            ]
+        );
     }
 }

@@ -49,7 +49,10 @@ impl std::ops::Add for Cost {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { twelfths: self.twelfths + other.twelfths, size: self.size + other.size }
+        Self {
+            twelfths: self.twelfths + other.twelfths,
+            size: self.size + other.size,
+        }
     }
 }
 
@@ -62,8 +65,15 @@ pub struct Room {
 
 impl Room {
     pub fn new(budget: u64, limit: SizeLimit) -> Self {
-        let (SizeLimit::Utf16Units(size) | SizeLimit::Bytes(size) | SizeLimit::EscapedBytes(size)) = limit;
-        Self { left: Cost { twelfths: budget.saturating_mul(TWELFTHS), size }, limit }
+        let (SizeLimit::Utf16Units(size) | SizeLimit::Bytes(size) | SizeLimit::EscapedBytes(size)) =
+            limit;
+        Self {
+            left: Cost {
+                twelfths: budget.saturating_mul(TWELFTHS),
+                size,
+            },
+            limit,
+        }
     }
 
     /// The cost of `text` as a line, its line break included.
@@ -74,7 +84,10 @@ impl Room {
             SizeLimit::Utf16Units(_) if !text.is_ascii() => text.encode_utf16().count() as u64 + 1,
             SizeLimit::Utf16Units(_) | SizeLimit::Bytes(_) => bytes,
             SizeLimit::EscapedBytes(_) => {
-                let angles = text.bytes().filter(|byte| matches!(byte, b'<' | b'>')).count() as u64;
+                let angles = text
+                    .bytes()
+                    .filter(|byte| matches!(byte, b'<' | b'>'))
+                    .count() as u64;
                 twelfths += angles * (weight("&lt;") - weight("<"));
                 bytes + angles * 3
             }
@@ -109,7 +122,13 @@ impl Room {
     /// A room of `percent` of what is left here.
     pub fn share(&self, percent: u64) -> Self {
         let part = |whole: u64| (u128::from(whole) * u128::from(percent) / 100) as u64;
-        Self { left: Cost { twelfths: part(self.left.twelfths), size: part(self.left.size) }, ..*self }
+        Self {
+            left: Cost {
+                twelfths: part(self.left.twelfths),
+                size: part(self.left.size),
+            },
+            ..*self
+        }
     }
 
     /// This room, held to at most `tokens`.
@@ -125,7 +144,10 @@ mod tests {
 
     #[test]
     fn each_class_of_byte_has_its_weight() {
-        assert_eq!(["ab c d", "ABCD", "1.2", "決定"].map(estimate), [2, 3, 3, 3]);
+        assert_eq!(
+            ["ab c d", "ABCD", "1.2", "決定"].map(estimate),
+            [2, 3, 3, 3]
+        );
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! Finds the newest usage by reading back from the end, so that its cost does not grow with the file.
+//! Finds the newest usage by reading back from the end, so that its cost does not grow with the
+//! file.
 
 use std::ops::Range;
 
@@ -29,7 +30,10 @@ impl Transcript {
             return Ok(self
                 .document()?
                 .and_then(|bytes| gauge(&bytes))
-                .map(|gauge| Scan { gauge, offset: self.length }));
+                .map(|gauge| Scan {
+                    gauge,
+                    offset: self.length,
+                }));
         }
         // The chunk starts at `base`, and the line in hand ends at `end`.
         let mut chunk = Vec::new();
@@ -54,7 +58,10 @@ impl Transcript {
                 None => self.gauge_long_line(host, start..end, gauge)?,
             };
             if found.is_some() || start == 0 {
-                return Ok(found.map(|gauge| Scan { gauge, offset: start }));
+                return Ok(found.map(|gauge| Scan {
+                    gauge,
+                    offset: start,
+                }));
             }
             end = start - 1;
         }
@@ -71,7 +78,9 @@ impl Transcript {
         let mut glimpsed = Vec::new();
         let head = self.read_at(start, glimpse)?;
         let tail = self.read_at(end - glimpse, glimpse)?;
-        if host.reader("").skips(&head, &tail, &mut glimpsed) || end - start > MAX_RECORD_BYTES as u64 {
+        if host.reader("").skips(&head, &tail, &mut glimpsed)
+            || end - start > MAX_RECORD_BYTES as u64
+        {
             return Ok(glimpsed.into_iter().find_map(|entry| match entry {
                 Entry::Compaction(compaction) => Some(Gauge::Compaction(compaction)),
                 _ => None,
@@ -80,7 +89,8 @@ impl Transcript {
         Ok(gauge(&self.read_at(start, end - start)?))
     }
 
-    /// An automatic compaction shortly before `offset`, for a conversation that was never harvested.
+    /// An automatic compaction shortly before `offset`, for a conversation that was never
+    /// harvested.
     pub fn compaction_before(&self, host: &dyn Host, offset: u64) -> Result<Option<Compaction>> {
         let start = offset.saturating_sub(COMPACTION_REACH_BYTES);
         let bytes = self.read_at(start, offset - start)?;
@@ -88,10 +98,14 @@ impl Transcript {
             let start = memchr::memrchr(b'\n', &bytes[..hit]).map_or(0, |found| found + 1);
             let line = json::lossy(&bytes[start..hit + memchr::memchr(b'\n', &bytes[hit..])?]);
             match host.gauge(&Object::parse(&line).ok()?, false)? {
-                Gauge::Compaction(compaction) => compaction.automatic_at.is_some().then_some(compaction),
+                Gauge::Compaction(compaction) => {
+                    compaction.automatic_at.is_some().then_some(compaction)
+                }
                 Gauge::Usage(_) => None,
             }
         };
-        Ok(memmem::find_iter(&bytes, host.profile().compaction_hint).filter_map(compaction_at).last())
+        Ok(memmem::find_iter(&bytes, host.profile().compaction_hint)
+            .filter_map(compaction_at)
+            .last())
     }
 }

@@ -29,7 +29,12 @@ pub struct Forward<'a> {
 
 impl<'a> Forward<'a> {
     /// `saved` is the reader's state at `offset`.
-    pub fn new(transcript: &'a Transcript, host: &dyn Host, offset: u64, saved: &str) -> Result<Self> {
+    pub fn new(
+        transcript: &'a Transcript,
+        host: &dyn Host,
+        offset: u64,
+        saved: &str,
+    ) -> Result<Self> {
         let is_document = transcript.is_document(host)?;
         Ok(Self {
             lines: Lines::new(transcript, offset),
@@ -51,11 +56,24 @@ impl<'a> Forward<'a> {
             true if self.offset == transcript.length => None,
             true => {
                 let bytes = transcript.document()?.map(Cow::Owned);
-                Some(Line { is_too_long: bytes.is_none(), bytes, end: transcript.length, is_complete: false })
+                Some(Line {
+                    is_too_long: bytes.is_none(),
+                    bytes,
+                    end: transcript.length,
+                    is_complete: false,
+                })
             }
-            false => self.lines.next(&mut |head, tail| self.reader.skips(head, tail, entries))?,
+            false => self
+                .lines
+                .next(&mut |head, tail| self.reader.skips(head, tail, entries))?,
         };
-        let Some(Line { bytes, end, is_complete, is_too_long }) = line else {
+        let Some(Line {
+            bytes,
+            end,
+            is_complete,
+            is_too_long,
+        }) = line
+        else {
             return Ok(false);
         };
         let text = json::into_lossy(bytes.unwrap_or_default());
@@ -70,7 +88,13 @@ impl<'a> Forward<'a> {
             // A last line without its break that does not parse is still being written.
             Err(_) if !is_complete => return Ok(false),
             Err(first_cause) => {
-                self.skipped.get_or_insert(Skipped { lines: 0, first_offset: self.offset, first_cause }).lines += 1;
+                self.skipped
+                    .get_or_insert(Skipped {
+                        lines: 0,
+                        first_offset: self.offset,
+                        first_cause,
+                    })
+                    .lines += 1;
             }
         }
         self.offset = end;
@@ -101,7 +125,12 @@ type Skips<'a> = dyn FnMut(&[u8], &[u8]) -> bool + 'a;
 
 impl<'a> Lines<'a> {
     pub fn new(transcript: &'a Transcript, offset: u64) -> Self {
-        Self { transcript, buffer: Vec::new(), base: offset, at: 0 }
+        Self {
+            transcript,
+            buffer: Vec::new(),
+            base: offset,
+            at: 0,
+        }
     }
 
     pub fn next(&mut self, skips: &mut Skips) -> Result<Option<Line<'_>>> {
@@ -110,7 +139,8 @@ impl<'a> Lines<'a> {
             self.base += self.at as u64;
             self.buffer.drain(..std::mem::take(&mut self.at));
             let kept = self.buffer.len();
-            self.transcript.read_into(self.base + kept as u64, CHUNK_BYTES, &mut self.buffer)?;
+            self.transcript
+                .read_into(self.base + kept as u64, CHUNK_BYTES, &mut self.buffer)?;
             length = memchr::memchr(b'\n', &self.buffer[kept..]).map(|found| kept + found);
         }
         let Some(length) = length else {
@@ -120,7 +150,12 @@ impl<'a> Lines<'a> {
         self.at += length + 1;
         let glimpse = length.min(GLIMPSE_BYTES);
         let bytes = (!skips(&line[..glimpse], &line[length - glimpse..])).then_some(line.into());
-        Ok(Some(Line { bytes, end: self.base + self.at as u64, is_complete: true, is_too_long: false }))
+        Ok(Some(Line {
+            bytes,
+            end: self.base + self.at as u64,
+            is_complete: true,
+            is_too_long: false,
+        }))
     }
 
     /// A line that runs past the buffer or has no break. Its end is found first, so that it is
@@ -130,7 +165,9 @@ impl<'a> Lines<'a> {
         let mut stop = start + self.buffer.len() as u64;
         let is_complete = loop {
             self.buffer.clear();
-            let read = self.transcript.read_into(stop, CHUNK_BYTES, &mut self.buffer)?;
+            let read = self
+                .transcript
+                .read_into(stop, CHUNK_BYTES, &mut self.buffer)?;
             let found = memchr::memchr(b'\n', &self.buffer);
             stop += found.unwrap_or(read) as u64;
             if found.is_some() || read == 0 {
@@ -148,7 +185,15 @@ impl<'a> Lines<'a> {
         let tail = self.transcript.read_at(stop - glimpse, glimpse)?;
         let is_too_long = length > MAX_RECORD_BYTES as u64;
         let is_wanted = !(is_too_long || is_complete && skips(&head, &tail));
-        let bytes = is_wanted.then(|| self.transcript.read_at(start, length)).transpose()?.map(Cow::Owned);
-        Ok(Some(Line { bytes, end: self.base, is_complete, is_too_long }))
+        let bytes = is_wanted
+            .then(|| self.transcript.read_at(start, length))
+            .transpose()?
+            .map(Cow::Owned);
+        Ok(Some(Line {
+            bytes,
+            end: self.base,
+            is_complete,
+            is_too_long,
+        }))
     }
 }

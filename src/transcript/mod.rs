@@ -37,7 +37,11 @@ pub struct Transcript {
 impl Transcript {
     pub fn open(path: &Path) -> Result<Self> {
         let file = files::open_regular(path).context("read", path)?;
-        Ok(Self { length: file.metadata().context("read", path)?.len(), file, path: path.to_owned() })
+        Ok(Self {
+            length: file.metadata().context("read", path)?.len(),
+            file,
+            path: path.to_owned(),
+        })
     }
 
     /// Like [`Self::open`], but a file that is not there yet is no error.
@@ -53,7 +57,9 @@ impl Transcript {
         let length = length.min(self.length.saturating_sub(offset));
         buffer.reserve_exact(length as usize);
         let mut file = &self.file;
-        let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(length).read_to_end(buffer));
+        let read = file
+            .seek(SeekFrom::Start(offset))
+            .and_then(|_| file.take(length).read_to_end(buffer));
         read.context("read", &self.path)
     }
 
@@ -68,7 +74,10 @@ impl Transcript {
             return Ok(Cursor::default());
         }
         let start = offset.saturating_sub(CURSOR_BYTES);
-        Ok(Cursor { offset, hash: text::fingerprint(&[&self.read_at(start, offset - start)?]) })
+        Ok(Cursor {
+            offset,
+            hash: text::fingerprint(&[&self.read_at(start, offset - start)?]),
+        })
     }
 
     /// Whether the file still holds what it held when `cursor` was taken.
@@ -82,7 +91,9 @@ impl Transcript {
 
     /// The whole file, for a host that writes one JSON document.
     fn document(&self) -> Result<Option<Vec<u8>>> {
-        (self.length <= json::MAX_RECORD_BYTES as u64).then(|| self.read_at(0, self.length)).transpose()
+        (self.length <= json::MAX_RECORD_BYTES as u64)
+            .then(|| self.read_at(0, self.length))
+            .transpose()
     }
 
     /// Tells the host from the content.
@@ -91,15 +102,25 @@ impl Transcript {
         let mut consider = |bytes: &[u8]| {
             let text = json::lossy(bytes);
             let record = Object::parse(&text).unwrap_or_default();
-            let candidates = found.as_ref().map_or(host::ALL, |(host, _)| std::slice::from_ref(host));
-            if let Some((host, new)) =
-                candidates.iter().find_map(|&host| Some((host, host.recognise(&record, &self.path)?)))
+            let candidates = found
+                .as_ref()
+                .map_or(host::ALL, |(host, _)| std::slice::from_ref(host));
+            if let Some((host, new)) = candidates
+                .iter()
+                .find_map(|&host| Some((host, host.recognise(&record, &self.path)?)))
             {
                 let old = found.take().map(|(_, origin)| origin).unwrap_or_default();
-                found =
-                    Some((host, Origin { session: old.session.or(new.session), folder: old.folder.or(new.folder) }));
+                found = Some((
+                    host,
+                    Origin {
+                        session: old.session.or(new.session),
+                        folder: old.folder.or(new.folder),
+                    },
+                ));
             }
-            found.as_ref().is_some_and(|(_, origin)| origin.session.is_some() && origin.folder.is_some())
+            found
+                .as_ref()
+                .is_some_and(|(_, origin)| origin.session.is_some() && origin.folder.is_some())
         };
         let head = self.read_at(0, CURSOR_BYTES)?;
         if host::ALL.iter().any(|host| host.is_document(&head)) {

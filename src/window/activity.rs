@@ -54,17 +54,28 @@ impl Activity {
             self.files.remove(0);
             self.unlisted += 1;
         }
-        self.files.push(FileRead { path, lines: lines.or(earlier), exchange: self.recorded, touched: self.recorded });
+        self.files.push(FileRead {
+            path,
+            lines: lines.or(earlier),
+            exchange: self.recorded,
+            touched: self.recorded,
+        });
     }
 
     pub fn edit_file(&mut self, path: &str) {
         if let Some(file) = self.take(path) {
-            self.files.push(FileRead { touched: self.recorded, ..file });
+            self.files.push(FileRead {
+                touched: self.recorded,
+                ..file
+            });
         }
     }
 
     fn take(&mut self, path: &str) -> Option<FileRead> {
-        self.files.iter().rposition(|file| file.path == path).map(|place| self.files.remove(place))
+        self.files
+            .iter()
+            .rposition(|file| file.path == path)
+            .map(|place| self.files.remove(place))
     }
 
     pub fn files(&self) -> &[FileRead] {

@@ -41,7 +41,14 @@ pub struct Handoff {
 
 impl Default for Handoff {
     fn default() -> Self {
-        Self { step: Step::Idle, enabled: None, spent: false, asked: false, kickoff_due: false, unattended: false }
+        Self {
+            step: Step::Idle,
+            enabled: None,
+            spent: false,
+            asked: false,
+            kickoff_due: false,
+            unattended: false,
+        }
     }
 }
 
@@ -93,7 +100,11 @@ pub enum Cause {
 impl Handoff {
     /// The mode in force. `by_default` depends on whether a module can act without the person.
     pub fn mode(&self, setting: Option<HandoffMode>, has_module: bool) -> HandoffMode {
-        let by_default = if has_module { HandoffMode::Auto } else { HandoffMode::Ask };
+        let by_default = if has_module {
+            HandoffMode::Auto
+        } else {
+            HandoffMode::Ask
+        };
         match (self.enabled, setting) {
             (Some(false), _) => HandoffMode::Off,
             (Some(true), Some(HandoffMode::Off)) | (_, None) => by_default,
@@ -129,7 +140,12 @@ impl Handoff {
             (_, Reported(Sequel::End)) => self.enter(Idle, false, None),
             (step, Compacted) => {
                 let kickoff_due = self.leads_to_kickoff();
-                *self = Self { step: Idle, spent: false, kickoff_due, ..*self };
+                *self = Self {
+                    step: Idle,
+                    spent: false,
+                    kickoff_due,
+                    ..*self
+                };
                 (step == Wrapping).then_some(Output::Cancelled(Cause::CompactedEarly))
             }
             (_, KickoffWanted) if self.kickoff_due => {
@@ -138,15 +154,37 @@ impl Handoff {
                 Some(Output::Kickoff)
             }
             // Compacting again would free nothing, and nobody is there to stop the loop.
-            (Idle, TurnEnded { began_full, .. }) if self.spent || (began_full && self.unattended) => None,
-            (Idle, TurnEnded { due: HandoffMode::Auto, .. }) => self.enter(Wrapping, true, Some(Output::WrapUp)),
-            (Idle, TurnEnded { due: HandoffMode::Ask, .. }) => self.enter(Idle, false, Some(Output::Offer)),
+            (Idle, TurnEnded { began_full, .. })
+                if self.spent || (began_full && self.unattended) =>
+            {
+                None
+            }
+            (
+                Idle,
+                TurnEnded {
+                    due: HandoffMode::Auto,
+                    ..
+                },
+            ) => self.enter(Wrapping, true, Some(Output::WrapUp)),
+            (
+                Idle,
+                TurnEnded {
+                    due: HandoffMode::Ask,
+                    ..
+                },
+            ) => self.enter(Idle, false, Some(Output::Offer)),
             (Idle, _) => None,
-            (Wrapping, TurnEnded { .. }) if !self.asked => self.enter(Wrapping, true, Some(Output::WrapUp)),
+            (Wrapping, TurnEnded { .. }) if !self.asked => {
+                self.enter(Wrapping, true, Some(Output::WrapUp))
+            }
             (Wrapping, TurnEnded { .. }) => self.cancel(Cause::NeverReady),
             (Wrapping, PersonTyped) if self.asked => self.cancel(Cause::Interrupted),
-            (Ready, TurnEnded { .. }) if !self.asked => self.enter(Ready, true, Some(Output::Compact)),
-            (Ready | Compacting, CompactionStarted) => self.enter(Compacting, true, Some(Output::InstructSummariser)),
+            (Ready, TurnEnded { .. }) if !self.asked => {
+                self.enter(Ready, true, Some(Output::Compact))
+            }
+            (Ready | Compacting, CompactionStarted) => {
+                self.enter(Compacting, true, Some(Output::InstructSummariser))
+            }
             (Ready | Compacting, TurnEnded { .. } | PersonTyped | CompactionReturned) => {
                 self.cancel(Cause::NotCompacted)
             }
@@ -157,7 +195,12 @@ impl Handoff {
     }
 
     fn enter(&mut self, step: Step, asked: bool, output: Option<Output>) -> Option<Output> {
-        *self = Self { step, asked, spent: true, ..*self };
+        *self = Self {
+            step,
+            asked,
+            spent: true,
+            ..*self
+        };
         output
     }
 
@@ -173,12 +216,24 @@ mod tests {
     use super::Input::*;
     use super::*;
 
-    const FULL: Input = TurnEnded { due: HandoffMode::Auto, began_full: true };
+    const FULL: Input = TurnEnded {
+        due: HandoffMode::Auto,
+        began_full: true,
+    };
     const INPUTS: [Input; 16] = [
         FULL,
-        TurnEnded { due: HandoffMode::Auto, began_full: false },
-        TurnEnded { due: HandoffMode::Ask, began_full: false },
-        TurnEnded { due: HandoffMode::Off, began_full: false },
+        TurnEnded {
+            due: HandoffMode::Auto,
+            began_full: false,
+        },
+        TurnEnded {
+            due: HandoffMode::Ask,
+            began_full: false,
+        },
+        TurnEnded {
+            due: HandoffMode::Off,
+            began_full: false,
+        },
         Requested { asked: true },
         Requested { asked: false },
         Reported(Sequel::Continue),
@@ -207,8 +262,19 @@ mod tests {
             KickoffWanted,
             FULL,
         ];
-        let outputs: Vec<_> = inputs.into_iter().filter_map(|input| handoff.advance(input)).collect();
-        assert_eq!(outputs, [Output::WrapUp, Output::Compact, Output::InstructSummariser, Output::Kickoff]);
+        let outputs: Vec<_> = inputs
+            .into_iter()
+            .filter_map(|input| handoff.advance(input))
+            .collect();
+        assert_eq!(
+            outputs,
+            [
+                Output::WrapUp,
+                Output::Compact,
+                Output::InstructSummariser,
+                Output::Kickoff
+            ]
+        );
         assert_eq!(handoff.step, Step::Idle);
     }
 
@@ -240,7 +306,7 @@ mod tests {
 
                 // Turns alone lead back to idle and to silence.
                 let mut ignored = handoff;
-                (0..3).for_each(|_| { ignored.advance(FULL); });
+                for _ in 0..3 { ignored.advance(FULL); }
                 prop_assert_eq!((ignored.advance(FULL), ignored.step), (None, Step::Idle));
 
                 // An obedient agent in a window that is always full comes to rest as well.
@@ -251,7 +317,7 @@ mod tests {
                         Output::Compact => &[CompactionStarted, Compacted, KickoffWanted],
                         _ => &[],
                     };
-                    answers.iter().for_each(|&answer| { handoff.advance(answer); });
+                    for &answer in answers.iter() { handoff.advance(answer); }
                     rounds += 1;
                     prop_assert!(rounds <= 2);
                 }

@@ -16,8 +16,17 @@ pub fn wrap_up(settings: &Settings, open: &[Card], mut fits: impl FnMut(&str) ->
     let mut text = PROCEDURE.replace("{path}", &settings.handoff_path);
     fits(&tags::prompt(&text));
     let line = |card: &Card| format!("{} {}: {}", card.id, card.kind, safe_line(&card.text, 300));
-    let lines: Vec<_> = open.iter().filter(|card| card.trusted).map(line).take_while(|line| fits(line)).collect();
-    text.push_str(&if open.is_empty() { "None.".to_owned() } else { lines.join("\n") });
+    let lines: Vec<_> = open
+        .iter()
+        .filter(|card| card.trusted)
+        .map(line)
+        .take_while(|line| fits(line))
+        .collect();
+    text.push_str(&if open.is_empty() {
+        "None.".to_owned()
+    } else {
+        lines.join("\n")
+    });
     tags::prompt(&text)
 }
 
@@ -26,19 +35,28 @@ pub fn kickoff(text: &str, whereabouts: &str) -> String {
     tags::prompt(&format!("{} {whereabouts}", safe_line(text, KICKOFF_CHARS)))
 }
 
-pub const SUBAGENT_REFUSED: &str = "A subagent cannot report a handoff. Only the main conversation can.";
-pub const KICKOFF_LEFT_OUT: &str = "The kickoff did not fit in the budget. `ledger handoff resume` prints it.";
+pub const SUBAGENT_REFUSED: &str =
+    "A subagent cannot report a handoff. Only the main conversation can.";
+pub const KICKOFF_LEFT_OUT: &str =
+    "The kickoff did not fit in the budget. `ledger handoff resume` prints it.";
 
 pub fn offer(settings: &Settings, host: &Profile) -> String {
     let percent = settings.handoff_threshold;
     let command = host.handoff_command;
-    format!("The context is over {percent}% full. To wrap up and carry on in a fresh window, use {command}.")
+    format!(
+        "The context is over {percent}% full. To wrap up and carry on in a fresh window, use \
+         {command}."
+    )
 }
 
 pub fn reported(sequel: Sequel) -> &'static str {
     match sequel {
-        Sequel::Continue => "The handoff is ready. End your turn now; the compaction and the kickoff follow.",
-        Sequel::End => "The handoff is saved. The next conversation in this worktree gets the kickoff.",
+        Sequel::Continue => {
+            "The handoff is ready. End your turn now; the compaction and the kickoff follow."
+        }
+        Sequel::End => {
+            "The handoff is saved. The next conversation in this worktree gets the kickoff."
+        }
     }
 }
 
@@ -47,8 +65,15 @@ pub fn saved(age: &str, kickoff: &str) -> String {
 }
 
 pub fn compact(host: &Profile) -> String {
-    let then = if host.wakes { "the work goes on by itself" } else { "your next prompt carries the kickoff" };
-    format!("The handoff is ready. Type {}, and {then}.", host.compact_command)
+    let then = if host.wakes {
+        "the work goes on by itself"
+    } else {
+        "your next prompt carries the kickoff"
+    };
+    format!(
+        "The handoff is ready. Type {}, and {then}.",
+        host.compact_command
+    )
 }
 
 pub fn cancelled(cause: Cause, host: &Profile) -> String {
@@ -59,7 +84,10 @@ pub fn cancelled(cause: Cause, host: &Profile) -> String {
         Cause::CompactedEarly => "the host compacted before it was ready",
         Cause::SwitchedOff => "you turned it off",
     };
-    format!("Handoff cancelled: {why}. To retry, use {}.", host.handoff_command)
+    format!(
+        "Handoff cancelled: {why}. To retry, use {}.",
+        host.handoff_command
+    )
 }
 
 /// For status lines.

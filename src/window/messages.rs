@@ -17,30 +17,46 @@ const LISTED_FILES: usize = 12;
 /// The gate's words, which `check` prints too.
 pub fn gate(verdict: Verdict, reading: Option<&Reading>, settings: &Settings) -> String {
     let threshold = settings.gate_threshold;
-    match (verdict, reading.filter(|reading| !reading.is_estimate).map(Reading::percent)) {
+    match (
+        verdict,
+        reading
+            .filter(|reading| !reading.is_estimate)
+            .map(Reading::percent),
+    ) {
         (Verdict::Clear, Some(percent)) => format!("Context gate: {percent}% — CLEAR to proceed."),
         (Verdict::Over, Some(percent)) => {
-            format!("Context gate DENIED — {percent}% used (threshold: {threshold}%). {}", when_over(settings))
+            format!(
+                "Context gate DENIED — {percent}% used (threshold: {threshold}%). {}",
+                when_over(settings)
+            )
         }
         (_, Some(percent)) => format!(
-            "Context gate warning: could not measure, because this model's window is a guess. By that guess \
-             {percent}% is used (threshold: {threshold}%). `context-ledger config set window TOKENS` settles it."
+            "Context gate warning: could not measure, because this model's window is a guess. By \
+             that guess {percent}% is used (threshold: {threshold}%). `context-ledger config set \
+             window TOKENS` settles it."
         ),
-        (_, None) => "Context gate warning: could not measure the context, because no response is on record since \
-                      the start or the last compaction."
+        (_, None) => "Context gate warning: could not measure the context, because no response is \
+            on record since the start or the last compaction."
             .to_owned(),
     }
 }
 
 pub fn when_over(settings: &Settings) -> String {
-    format!("Do not start this work here. {} Then ask the person for a fresh conversation.", save_state(settings))
+    format!(
+        "Do not start this work here. {} Then ask the person for a fresh conversation.",
+        save_state(settings)
+    )
 }
 
 fn save_state(settings: &Settings) -> String {
-    let files: String = settings.gate_files.iter().map(|file| format!(", {file}")).collect();
+    let files: String = settings
+        .gate_files
+        .iter()
+        .map(|file| format!(", {file}"))
+        .collect();
     format!(
-        "Save your state now: write DECISION:, CONSTRAINT: and TODO: markers in your reply, and update the handoff \
-         file {}{files}.",
+        "Save your state now: write DECISION:, CONSTRAINT: and TODO: markers in your reply, and \
+         update the handoff file {}{files}.",
         settings.handoff_path
     )
 }
@@ -48,8 +64,8 @@ fn save_state(settings: &Settings) -> String {
 /// For a gated skill that the person typed, which no hook can deny.
 pub fn typed_skill(skill: &str, reading: &Reading, settings: &Settings) -> String {
     format!(
-        "Context gate warning: {}% used (threshold: {}%). {} goes ahead because the person typed it, but long work \
-         does better in a fresh conversation.",
+        "Context gate warning: {}% used (threshold: {}%). {} goes ahead because the person typed \
+         it, but long work does better in a fresh conversation.",
         reading.percent(),
         settings.gate_threshold,
         safe_line(skill, 100),
@@ -58,13 +74,22 @@ pub fn typed_skill(skill: &str, reading: &Reading, settings: &Settings) -> Strin
 
 /// `[Context: ~45K tokens, ~35% used, 8 files read]`. The model's line leaves out the files.
 pub fn line(reading: &Reading, files_read: Option<u64>) -> String {
-    let files = files_read.map(|files| format!(", {} read", count(files, "file"))).unwrap_or_default();
-    format!("[Context: ~{} tokens, ~{}% used{files}{}]", rounded(reading.tokens), reading.percent(), caveat(reading))
+    let files = files_read
+        .map(|files| format!(", {} read", count(files, "file")))
+        .unwrap_or_default();
+    format!(
+        "[Context: ~{} tokens, ~{}% used{files}{}]",
+        rounded(reading.tokens),
+        reading.percent(),
+        caveat(reading)
+    )
 }
 
 pub fn caveat(reading: &Reading) -> &'static str {
     match reading {
-        Reading { is_estimate: true, .. } => ", estimated from the transcript's size",
+        Reading {
+            is_estimate: true, ..
+        } => ", estimated from the transcript's size",
         _ if reading.limits.window_basis == Basis::Guess => ", of a window that is a guess",
         _ => "",
     }
@@ -72,7 +97,11 @@ pub fn caveat(reading: &Reading) -> &'static str {
 
 fn fill(reading: &Reading) -> String {
     let left = rounded(reading.until_compaction());
-    format!("{}% used{}, ~{left} tokens before the host compacts", reading.percent(), caveat(reading))
+    format!(
+        "{}% used{}, ~{left} tokens before the host compacts",
+        reading.percent(),
+        caveat(reading)
+    )
 }
 
 /// All that a tier's report draws on.
@@ -87,16 +116,28 @@ pub struct Report<'a> {
 
 impl Report<'_> {
     pub fn for_person(&self, tier: Tier) -> String {
-        let Profile { compact_command, handoff_command, .. } = self.host;
+        let Profile {
+            compact_command,
+            handoff_command,
+            ..
+        } = self.host;
         let opening = format!("Context {}: {}.", tier.name(), fill(self.reading));
         match tier {
             Tier::Ok | Tier::Notice => {
-                [opening, format!("{} read.", count(self.activity.files_read(), "file"))].join(" ")
-                    + &file_lines(self.activity, self.root).iter().map(|line| format!("\n  {line}")).collect::<String>()
+                [
+                    opening,
+                    format!("{} read.", count(self.activity.files_read(), "file")),
+                ]
+                .join(" ")
+                    + &file_lines(self.activity, self.root)
+                        .iter()
+                        .map(|line| format!("\n  {line}"))
+                        .collect::<String>()
             }
             Tier::Warning => format!(
-                "{opening}\nThe ledger holds {}.\nOnly the conversation holds the content of {} read, {}, tool output \
-                 and all reasoning that has no marker. Use {handoff_command} to write it down.",
+                "{opening}\nThe ledger holds {}.\nOnly the conversation holds the content of {} \
+                 read, {}, tool output and all reasoning that has no marker. Use \
+                 {handoff_command} to write it down.",
                 self.holdings,
                 count(self.activity.files_read(), "file"),
                 count(self.activity.large_blocks, "large code block"),
@@ -108,22 +149,49 @@ impl Report<'_> {
     }
 }
 
-pub const EMERGENCY_ADVICE: &str =
-    "The context is nearly full. Read no more files than you need, and write down what matters as markers.";
+pub const EMERGENCY_ADVICE: &str = "The context is nearly full. Read no more files than you need, \
+    and write down what matters as markers.";
 
 /// The most recently touched files, one a line.
 pub fn file_lines(activity: &Activity, root: &Path) -> Vec<String> {
     let line = |file: &FileRead| {
-        let path = Path::new(&file.path).strip_prefix(root).map_or(file.path.as_str().into(), Path::to_string_lossy);
-        let lines = file.lines.map(|lines| format!("{}, ", count(lines, "line"))).unwrap_or_default();
-        let stale = if activity.is_stale(file) { ", not touched for long" } else { "" };
-        format!("{} ({lines}exchange {}{stale})", safe_line(&path, 120), file.exchange)
+        let path = Path::new(&file.path)
+            .strip_prefix(root)
+            .map_or(file.path.as_str().into(), Path::to_string_lossy);
+        let lines = file
+            .lines
+            .map(|lines| format!("{}, ", count(lines, "line")))
+            .unwrap_or_default();
+        let stale = if activity.is_stale(file) {
+            ", not touched for long"
+        } else {
+            ""
+        };
+        format!(
+            "{} ({lines}exchange {}{stale})",
+            safe_line(&path, 120),
+            file.exchange
+        )
     };
-    let mut lines: Vec<_> = activity.files().iter().rev().take(LISTED_FILES).map(line).collect();
+    let mut lines: Vec<_> = activity
+        .files()
+        .iter()
+        .rev()
+        .take(LISTED_FILES)
+        .map(line)
+        .collect();
     let more = activity.files_read() - lines.len() as u64;
     if more > 0 {
-        let stale = activity.files().iter().rev().skip(LISTED_FILES).filter(|file| activity.is_stale(file)).count();
-        lines.push(format!("and {more} more, {stale} of them not touched for long"));
+        let stale = activity
+            .files()
+            .iter()
+            .rev()
+            .skip(LISTED_FILES)
+            .filter(|file| activity.is_stale(file))
+            .count();
+        lines.push(format!(
+            "and {more} more, {stale} of them not touched for long"
+        ));
     }
     lines
 }
@@ -132,14 +200,20 @@ pub fn file_lines(activity: &Activity, root: &Path) -> Vec<String> {
 pub fn stop_gate(reading: &Reading, settings: &Settings, host: &Profile) -> (String, String) {
     let fill = fill(reading);
     let compact = host.compact_command;
-    let reason =
-        format!("Context emergency: {fill}. {} Then stop, and tell the person to run {compact}.", save_state(settings));
-    (tags::prompt(&reason), format!("Context emergency: {fill}. The agent is saving its state. Then run {compact}."))
+    let reason = format!(
+        "Context emergency: {fill}. {} Then stop, and tell the person to run {compact}.",
+        save_state(settings)
+    );
+    (
+        tags::prompt(&reason),
+        format!("Context emergency: {fill}. The agent is saving its state. Then run {compact}."),
+    )
 }
 
 pub fn pins_over_budget(spilled: u64) -> String {
     format!(
-        "pins_over_budget: {} did not fit in the digest. Unpin or retire some, or raise the budget; `ledger stats` lists them.",
+        "pins_over_budget: {} did not fit in the digest. Unpin or retire some, or raise the \
+         budget; `ledger stats` lists them.",
         count(spilled, "pinned card")
     )
 }
@@ -149,6 +223,7 @@ pub fn refused_closing(card: &Card) -> String {
     let noun = card.kind.noun();
     let text = safe_line(&card.text, 120);
     format!(
-        "The assistant tried to retire or replace {noun} {id}, which is not its own: \"{text}\". It stays. If you agree, write RETIRE: {id}."
+        "The assistant tried to retire or replace {noun} {id}, which is not its own: \"{text}\". \
+         It stays. If you agree, write RETIRE: {id}."
     )
 }

@@ -93,18 +93,31 @@ fn same_model(a: &str, b: &str) -> bool {
     let a = bare(a);
     let b = bare(b);
     let dated = |long: &str, short: &str| {
-        long.strip_prefix(short).is_some_and(|date| date.starts_with(['-', '@']) && date.len() > "-yyyy".len())
+        long.strip_prefix(short)
+            .is_some_and(|date| date.starts_with(['-', '@']) && date.len() > "-yyyy".len())
     };
     a == b || dated(a, b) || dated(b, a)
 }
 
 impl WindowHistory {
     pub fn see_usage(&mut self, usage: &Usage) {
-        if let Some(model) = usage.model.as_ref().filter(|&model| self.model.as_ref() != Some(model)) {
-            if self.model.as_ref().is_some_and(|old| !same_model(old, model)) {
+        if let Some(model) = usage
+            .model
+            .as_ref()
+            .filter(|&model| self.model.as_ref() != Some(model))
+        {
+            if self
+                .model
+                .as_ref()
+                .is_some_and(|old| !same_model(old, model))
+            {
                 // What was learnt about the old model's window says nothing about this one's.
                 let old = std::mem::take(self);
-                if old.reported_model.as_ref().is_some_and(|reported| same_model(reported, model)) {
+                if old
+                    .reported_model
+                    .as_ref()
+                    .is_some_and(|reported| same_model(reported, model))
+                {
                     self.reported_model = old.reported_model;
                     self.reported_window = old.reported_window;
                 }
@@ -159,20 +172,40 @@ impl WindowHistory {
             (None, Some(window), _) if tokens <= window => (window, Basis::Host),
             (None, None, Some(window)) if seen <= window => (window, Basis::ModelTable),
             (None, None, None) if seen <= KNOWN_WINDOWS[0] => (KNOWN_WINDOWS[0], Basis::Guess),
-            _ => (KNOWN_WINDOWS.into_iter().find(|&known| known >= seen).unwrap_or(seen), Basis::TokensSeen),
+            _ => (
+                KNOWN_WINDOWS
+                    .into_iter()
+                    .find(|&known| known >= seen)
+                    .unwrap_or(seen),
+                Basis::TokensSeen,
+            ),
         };
         let table_holds = matches!(window_basis, Basis::Host | Basis::ModelTable);
         // A compaction comes a little after the last response, so it may overshoot the usable part.
         let reached = seen.max(self.automatic_at.unwrap_or(0) / 10 * 9);
-        let part = capacity.usable.filter(|&usable| table_holds && (usable >= window || reached <= usable));
+        let part = capacity
+            .usable
+            .filter(|&usable| table_holds && (usable >= window || reached <= usable));
         let (usable, usable_basis) = match part {
             Some(usable) if usable < window => (usable, Basis::ModelTable),
             _ => (window, Basis::Window),
         };
-        let by_table = if table_holds && part == capacity.usable { capacity.compacts_at } else { None };
-        let by_past = self.automatic_at.filter(|&point| tokens <= point && point >= usable / 4);
+        let by_table = if table_holds && part == capacity.usable {
+            capacity.compacts_at
+        } else {
+            None
+        };
+        let by_past = self
+            .automatic_at
+            .filter(|&point| tokens <= point && point >= usable / 4);
         let compacts_at = by_table.into_iter().chain(by_past).fold(usable, u64::min);
-        Limits { window, window_basis, usable, usable_basis, compacts_at }
+        Limits {
+            window,
+            window_basis,
+            usable,
+            usable_basis,
+            compacts_at,
+        }
     }
 }
 
@@ -180,21 +213,62 @@ impl WindowHistory {
 mod tests {
     use super::*;
 
-    const PART: Capacity = Capacity { window: Some(1_000_000), usable: Some(400_000), compacts_at: Some(367_000) };
+    const PART: Capacity = Capacity {
+        window: Some(1_000_000),
+        usable: Some(400_000),
+        compacts_at: Some(367_000),
+    };
 
     fn usage(model: &str, tokens: u64) -> Usage {
-        Usage { tokens, model: Some(model.into()), window: None }
+        Usage {
+            tokens,
+            model: Some(model.into()),
+            window: None,
+        }
     }
 
     #[test]
     fn the_strongest_source_gives_the_window_unless_the_tokens_exceed_it() {
-        let reported = WindowHistory { reported_window: Some(300_000), ..WindowHistory::default() };
+        let reported = WindowHistory {
+            reported_window: Some(300_000),
+            ..WindowHistory::default()
+        };
         for (history, tokens, setting, capacity, expected) in [
-            (&reported, 10, Some(50_000), PART, (50_000, Basis::Setting, 50_000, 50_000)),
-            (&reported, 10, None, Capacity::default(), (300_000, Basis::Host, 300_000, 300_000)),
-            (&WindowHistory::default(), 400_000, None, PART, (1_000_000, Basis::ModelTable, 400_000, 367_000)),
-            (&WindowHistory::default(), 400_001, None, PART, (1_000_000, Basis::ModelTable, 1_000_000, 1_000_000)),
-            (&WindowHistory::default(), 10, None, Capacity::default(), (200_000, Basis::Guess, 200_000, 200_000)),
+            (
+                &reported,
+                10,
+                Some(50_000),
+                PART,
+                (50_000, Basis::Setting, 50_000, 50_000),
+            ),
+            (
+                &reported,
+                10,
+                None,
+                Capacity::default(),
+                (300_000, Basis::Host, 300_000, 300_000),
+            ),
+            (
+                &WindowHistory::default(),
+                400_000,
+                None,
+                PART,
+                (1_000_000, Basis::ModelTable, 400_000, 367_000),
+            ),
+            (
+                &WindowHistory::default(),
+                400_001,
+                None,
+                PART,
+                (1_000_000, Basis::ModelTable, 1_000_000, 1_000_000),
+            ),
+            (
+                &WindowHistory::default(),
+                10,
+                None,
+                Capacity::default(),
+                (200_000, Basis::Guess, 200_000, 200_000),
+            ),
             (
                 &WindowHistory::default(),
                 450_000,
@@ -204,18 +278,33 @@ mod tests {
             ),
         ] {
             let limits = history.limits(tokens, setting, capacity);
-            assert_eq!((limits.window, limits.window_basis, limits.usable, limits.compacts_at), expected);
+            assert_eq!(
+                (
+                    limits.window,
+                    limits.window_basis,
+                    limits.usable,
+                    limits.compacts_at
+                ),
+                expected
+            );
         }
     }
 
     #[test]
     fn what_was_learnt_lasts_until_the_model_changes() {
         let mut history = WindowHistory::default();
-        history.see_payload(&Session { model: Some("big[1m]".into()), window: Some(900_000), ..Session::default() });
+        history.see_payload(&Session {
+            model: Some("big[1m]".into()),
+            window: Some(900_000),
+            ..Session::default()
+        });
         history.see_usage(&usage("big", 500_000));
         history.see_usage(&usage("big-20260101", 20_000));
         assert_eq!(history.limits(20_000, None, PART).usable, 900_000);
         history.see_usage(&usage("big-2", 20_000));
-        assert_eq!((history.model(), history.limits(20_000, None, PART).usable), (Some("big-2"), 400_000));
+        assert_eq!(
+            (history.model(), history.limits(20_000, None, PART).usable),
+            (Some("big-2"), 400_000)
+        );
     }
 }

@@ -28,10 +28,11 @@ pub fn gate(reading: Option<&Reading>, settings: &Settings) -> Verdict {
 }
 
 pub fn is_gated(skill: &str, settings: &Settings) -> bool {
-    settings
-        .gate_skills
-        .iter()
-        .any(|gated| gated.trim_start_matches('/').eq_ignore_ascii_case(skill.trim_start_matches('/')))
+    settings.gate_skills.iter().any(|gated| {
+        gated
+            .trim_start_matches('/')
+            .eq_ignore_ascii_case(skill.trim_start_matches('/'))
+    })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,7 +63,11 @@ pub fn scaled_tiers(limits: &Limits, tiers: Tiers) -> Tiers {
         return tiers;
     }
     let scale = |tier: u64| meter::percent(tier * latest, tiers.emergency * 100);
-    Tiers { notice: scale(tiers.notice), warning: scale(tiers.warning), emergency: latest }
+    Tiers {
+        notice: scale(tiers.notice),
+        warning: scale(tiers.warning),
+        emergency: latest,
+    }
 }
 
 pub fn tier(reading: &Reading, settings: &Settings) -> Tier {
@@ -83,12 +88,19 @@ pub fn newly_crossed(reading: &Reading, settings: &Settings, spoken: Tier) -> Op
 
 /// `held_back` is set once Stop was blocked in this window, or while a Stop hook is active.
 pub fn blocks_stop(reading: Option<&Reading>, settings: &Settings, held_back: bool) -> bool {
-    !held_back && reading.is_some_and(|reading| reading.is_firm() && tier(reading, settings) == Tier::Emergency)
+    !held_back
+        && reading
+            .is_some_and(|reading| reading.is_firm() && tier(reading, settings) == Tier::Emergency)
 }
 
 /// `mode` if a turn that ends at this reading calls for a handoff, else `Off`.
-pub fn handoff_due(reading: Option<&Reading>, settings: &Settings, mode: HandoffMode) -> HandoffMode {
-    let is_due = reading.is_some_and(|reading| reading.is_firm() && reading.percent() > settings.handoff_threshold);
+pub fn handoff_due(
+    reading: Option<&Reading>,
+    settings: &Settings,
+    mode: HandoffMode,
+) -> HandoffMode {
+    let is_due = reading
+        .is_some_and(|reading| reading.is_firm() && reading.percent() > settings.handoff_threshold);
     if is_due { mode } else { HandoffMode::Off }
 }
 
@@ -114,9 +126,18 @@ mod tests {
     use crate::window::meter::Basis;
 
     fn reading(tokens: u64, compacts_at: u64, window_basis: Basis) -> Reading {
-        let limits =
-            Limits { window: 200_000, window_basis, usable: 200_000, usable_basis: Basis::Window, compacts_at };
-        Reading { tokens, is_estimate: false, limits }
+        let limits = Limits {
+            window: 200_000,
+            window_basis,
+            usable: 200_000,
+            usable_basis: Basis::Window,
+            compacts_at,
+        };
+        Reading {
+            tokens,
+            is_estimate: false,
+            limits,
+        }
     }
 
     #[test]
@@ -139,9 +160,30 @@ mod tests {
             (early(142_000), Over, true, Warning, false),
             (early(158_000), Over, true, Warning, false),
             (early(160_000), Over, true, Emergency, true),
-            (reading(40_000, 200_000, Basis::Guess), Clear, false, Ok, false),
-            (reading(190_000, 200_000, Basis::Guess), Unknown, false, Emergency, false),
-            (Reading { is_estimate: true, ..plain(190_000) }, Unknown, false, Emergency, false),
+            (
+                reading(40_000, 200_000, Basis::Guess),
+                Clear,
+                false,
+                Ok,
+                false,
+            ),
+            (
+                reading(190_000, 200_000, Basis::Guess),
+                Unknown,
+                false,
+                Emergency,
+                false,
+            ),
+            (
+                Reading {
+                    is_estimate: true,
+                    ..plain(190_000)
+                },
+                Unknown,
+                false,
+                Emergency,
+                false,
+            ),
         ] {
             let actions = (
                 gate(Some(&reading), &settings),
@@ -158,13 +200,25 @@ mod tests {
     fn no_reading_calls_for_nothing() {
         let settings = Settings::default();
         assert_eq!(gate(None, &settings), Unknown);
-        assert_eq!(handoff_due(None, &settings, HandoffMode::Auto), HandoffMode::Off);
+        assert_eq!(
+            handoff_due(None, &settings, HandoffMode::Auto),
+            HandoffMode::Off
+        );
         assert!(!blocks_stop(None, &settings, false));
     }
 
     #[test]
     fn only_a_tier_above_the_last_one_speaks() {
-        let crossed = |spoken| newly_crossed(&reading(170_000, 200_000, Basis::Host), &Settings::default(), spoken);
-        assert_eq!([Ok, Notice, Warning, Emergency].map(crossed), [Some(Warning), Some(Warning), None, None]);
+        let crossed = |spoken| {
+            newly_crossed(
+                &reading(170_000, 200_000, Basis::Host),
+                &Settings::default(),
+                spoken,
+            )
+        };
+        assert_eq!(
+            [Ok, Notice, Warning, Emergency].map(crossed),
+            [Some(Warning), Some(Warning), None, None]
+        );
     }
 }

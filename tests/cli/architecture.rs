@@ -40,10 +40,23 @@ fn sources() -> Vec<(String, PathBuf, String)> {
     let (mut open, mut sources) = (vec![root.clone()], Vec::new());
     while let Some(path) = open.pop() {
         if path.is_dir() {
-            open.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("tests.rs") {
-            let top = Path::new(path.strip_prefix(&root).unwrap().iter().next().unwrap()).file_stem().unwrap();
-            let code = fs::read_to_string(&path).unwrap().split("#[cfg(test)]\nmod tests").next().unwrap().to_owned();
+            open.extend(
+                fs::read_dir(&path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
+        } else if path.extension().is_some_and(|extension| extension == "rs")
+            && !path.ends_with("tests.rs")
+        {
+            let top = Path::new(path.strip_prefix(&root).unwrap().iter().next().unwrap())
+                .file_stem()
+                .unwrap();
+            let code = fs::read_to_string(&path)
+                .unwrap()
+                .split("#[cfg(test)]\nmod tests")
+                .next()
+                .unwrap()
+                .to_owned();
             sources.push((top.to_str().unwrap().to_owned(), path.clone(), code));
         }
     }
@@ -52,14 +65,22 @@ fn sources() -> Vec<(String, PathBuf, String)> {
 
 fn captures(pattern: &str, text: &str) -> Vec<String> {
     let regex = RegexBuilder::new(pattern).unicode(false).build().unwrap();
-    regex.captures_iter(text.as_bytes()).map(|hit| String::from_utf8_lossy(&hit[1]).into_owned()).collect()
+    regex
+        .captures_iter(text.as_bytes())
+        .map(|hit| String::from_utf8_lossy(&hit[1]).into_owned())
+        .collect()
 }
 
 /// The top modules that a piece of code names.
 fn imports(code: &str) -> Vec<&'static str> {
     let named = captures(r"crate::(\w+|\{[^}]*\})", code).join(" ");
-    let words: Vec<_> = named.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    IMPORT_ORDER.into_iter().filter(|module| words.contains(module)).collect()
+    let words: Vec<_> = named
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
+    IMPORT_ORDER
+        .into_iter()
+        .filter(|module| words.contains(module))
+        .collect()
 }
 
 #[test]
@@ -71,7 +92,8 @@ fn a_module_imports_only_from_those_before_it() {
         }
         assert!(place(&module).is_some(), "{module} is not in the list");
         for used in imports(&code) {
-            let is_allowed = place(used) <= place(&module) || (module.as_str(), used) == IMPORT_EXCEPTION;
+            let is_allowed =
+                place(used) <= place(&module) || (module.as_str(), used) == IMPORT_EXCEPTION;
             assert!(is_allowed, "{} imports {used}", path.display());
         }
     }
@@ -81,7 +103,11 @@ fn a_module_imports_only_from_those_before_it() {
 fn only_the_ledger_names_the_store() {
     for (module, path, code) in sources() {
         let may = module == "ledger" || module == "store";
-        assert!(may || !imports(&code).contains(&"store"), "{}", path.display());
+        assert!(
+            may || !imports(&code).contains(&"store"),
+            "{}",
+            path.display()
+        );
     }
 }
 
@@ -103,6 +129,10 @@ fn only_the_host_modules_name_a_host_and_only_the_store_speaks_sql() {
             "{}",
             path.display()
         );
-        assert!(module == "store" || !code.contains("rusqlite"), "{}", path.display());
+        assert!(
+            module == "store" || !code.contains("rusqlite"),
+            "{}",
+            path.display()
+        );
     }
 }

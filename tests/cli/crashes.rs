@@ -8,13 +8,15 @@ use serde_json::json;
 use crate::support::World;
 use crate::support::faults::*;
 
-/// Kills a hook `delay` after it has begun to write. Returns whether that left a transaction unfinished.
+/// Kills a hook `delay` after it has begun to write. Returns whether that left a transaction
+/// unfinished.
 fn kill_while_writing(world: &World, mut hook: Child, delay: Duration) -> bool {
     let journal = world.database().with_extension("db-journal");
     let written = || journal.metadata().and_then(|file| file.modified()).ok();
     let left_over = written();
     // No sleep: a migration's journal is there for a few milliseconds.
-    while written().is_none_or(|time| Some(time) == left_over) && hook.try_wait().unwrap().is_none() {
+    while written().is_none_or(|time| Some(time) == left_over) && hook.try_wait().unwrap().is_none()
+    {
         std::thread::yield_now();
     }
     std::thread::sleep(delay);
@@ -32,13 +34,20 @@ fn a_harvest_that_is_killed_again_and_again_ends_with_every_card_once() {
     for milliseconds in [0, 1, 7, 30, 110, 240, 270, 300, 340, 420] {
         decisions.extend(decide(&chat, 100, 5));
         let hook = launch(&world, "stop", &chat.payload(json!({})));
-        interrupted += u32::from(kill_while_writing(&world, hook, Duration::from_millis(milliseconds)));
+        interrupted += u32::from(kill_while_writing(
+            &world,
+            hook,
+            Duration::from_millis(milliseconds),
+        ));
     }
     assert!(interrupted > 0);
     chat.stop();
     assert_decisions(&world, &decisions);
     assert_eq!(world.json(&["stats"])["cards"], decisions.len() + 1);
-    assert_eq!(world.json(&["search", decisions.last().unwrap()])[0]["text"], *decisions.last().unwrap());
+    assert_eq!(
+        world.json(&["search", decisions.last().unwrap()])[0]["text"],
+        *decisions.last().unwrap()
+    );
     assert_whole(&world);
 }
 
@@ -54,10 +63,17 @@ fn a_migration_that_is_killed_is_done_by_the_next_hook() {
             // A copy is asked, so that the hook is the one to meet the journal.
             let copy = world.home.join("copy.db");
             for ending in ["db", "db-journal"] {
-                std::fs::copy(world.database().with_extension(ending), copy.with_extension(ending)).unwrap();
+                std::fs::copy(
+                    world.database().with_extension(ending),
+                    copy.with_extension(ending),
+                )
+                .unwrap();
             }
-            let version =
-                rusqlite::Connection::open(copy).unwrap().query_row("PRAGMA user_version", [], |row| row.get(0));
+            let version = rusqlite::Connection::open(copy).unwrap().query_row(
+                "PRAGMA user_version",
+                [],
+                |row| row.get(0),
+            );
             interrupted += u32::from(version == Ok(0));
         }
         chat.stop();

@@ -1,4 +1,5 @@
-//! A machine in trouble: the hook returns, the gate still answers, and the next healthy run catches up.
+//! A machine in trouble: the hook returns, the gate still answers, and the next healthy run catches
+//! up.
 #![cfg(unix)]
 
 use std::fs::{self, Permissions};
@@ -23,8 +24,18 @@ fn behind(world: &World) -> (Chat<'_>, Vec<String>) {
 
 /// Fires every hook through `launch`, all at once, and returns what SessionStart injected.
 fn fire_all(chat: &Chat, launch: impl Fn(&str, &Value) -> Child) -> String {
-    let payload = crate::support::merged(guarded_skill(chat), json!({ "source": "compact", "prompt": "go on" }));
-    let events = ["gate", "session-start", "stop", "prompt", "pre-compact", "session-end"];
+    let payload = crate::support::merged(
+        guarded_skill(chat),
+        json!({ "source": "compact", "prompt": "go on" }),
+    );
+    let events = [
+        "gate",
+        "session-start",
+        "stop",
+        "prompt",
+        "pre-compact",
+        "session-end",
+    ];
     let [gate, begun, stop, ..] = events.map(|event| launch(event, &payload)).map(reply_of);
     assert!(is_denial(&gate), "{gate}");
     // A block that cannot be remembered would come at every turn.
@@ -34,17 +45,24 @@ fn fire_all(chat: &Chat, launch: impl Fn(&str, &Value) -> Child) -> String {
 
 /// Another conversation's start is enough.
 fn assert_catches_up(world: &World, decisions: &[String]) {
-    assert!(world.texts("decision").len() < decisions.len(), "the fault stopped nothing");
+    assert!(
+        world.texts("decision").len() < decisions.len(),
+        "the fault stopped nothing"
+    );
     world.chat("next").start("startup");
     assert_decisions(world, decisions);
     assert_whole(world);
 }
 
-/// No file grows past `blocks` of 512 bytes. Without its signal that is an error, as on a full disk.
+/// No file grows past `blocks` of 512 bytes. Without its signal that is an error, as on a full
+/// disk.
 fn on_full_disk(world: &World, blocks: u64) -> impl Fn(&str, &Value) -> Child {
     move |event, payload| {
         let limits = format!("trap '' XFSZ; ulimit -f {blocks}");
-        start(&mut limited(world, &limits, &["hook", event]), payload.to_string().as_bytes())
+        start(
+            &mut limited(world, &limits, &["hook", event]),
+            payload.to_string().as_bytes(),
+        )
     }
 }
 
@@ -65,7 +83,10 @@ fn a_disk_that_fills_while_the_database_is_created_loses_nothing() {
     let world = World::new();
     let chat = world.chat("first");
     let decisions = decide(&chat, 1, 2);
-    fire_all(chat.assistant_at("nearly full", 190_000), on_full_disk(&world, 20));
+    fire_all(
+        chat.assistant_at("nearly full", 190_000),
+        on_full_disk(&world, 20),
+    );
     assert_catches_up(&world, &decisions);
 }
 
@@ -74,12 +95,30 @@ fn a_read_only_folder_loses_nothing() {
     const NOBODY: u32 = 65_534;
     let world = World::new();
     let (chat, decisions) = behind(&world);
-    // Root may write anywhere, so then the hooks run as somebody else, from a place that they can reach.
+    // Root may write anywhere, so then the hooks run as somebody else, from a place that they can
+    // reach.
     let is_root = world.home.metadata().unwrap().uid() == 0;
     let binary = world.home.parent().unwrap().join("ledger");
-    assert!(world.program("cp").arg(BINARY).arg(&binary).status().unwrap().success());
-    let chmod =
-        |modes| assert!(world.program("chmod").args(["-R", modes]).arg(&world.home).status().unwrap().success());
+    assert!(
+        world
+            .program("cp")
+            .arg(BINARY)
+            .arg(&binary)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let chmod = |modes| {
+        assert!(
+            world
+                .program("chmod")
+                .args(["-R", modes])
+                .arg(&world.home)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
     fs::set_permissions(world.home.parent().unwrap(), Permissions::from_mode(0o755)).unwrap();
     chmod("a+rX,a-w");
     let injected = fire_all(&chat, |event, payload| {
@@ -87,7 +126,10 @@ fn a_read_only_folder_loses_nothing() {
         if is_root {
             hook.uid(NOBODY).gid(NOBODY);
         }
-        start(hook.args(["hook", event, "--scope", "user"]), payload.to_string().as_bytes())
+        start(
+            hook.args(["hook", event, "--scope", "user"]),
+            payload.to_string().as_bytes(),
+        )
     });
     chmod("u+w");
     assert!(injected.contains(&decisions[0]));
@@ -103,7 +145,12 @@ fn held_lock_loses_nothing(statements: &str, can_be_read: bool) {
     let injected = fire_all(&chat, |event, payload| launch(&world, event, payload));
     assert!(injected.contains(&decisions[0]) || !can_be_read);
     drop(holder);
-    assert!(world.logged("error").iter().any(|record| text(&record["cause"]).contains("locked")));
+    assert!(
+        world
+            .logged("error")
+            .iter()
+            .any(|record| text(&record["cause"]).contains("locked"))
+    );
     assert_catches_up(&world, &decisions);
 }
 
@@ -130,7 +177,10 @@ fn a_closed_stdout_loses_nothing() {
     let payload = chat.payload(json!({ "source": "compact" }));
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    reply_of(start(world.command(&["hook", "session-start"]).stdout(writer), payload.to_string().as_bytes()));
+    reply_of(start(
+        world.command(&["hook", "session-start"]).stdout(writer),
+        payload.to_string().as_bytes(),
+    ));
     assert_decisions(&world, &decisions);
     decisions.extend(decide(&chat, 1, 1));
     limited_hook(&world, "exec >&- 2>&-", "session-start", &payload);
@@ -143,19 +193,38 @@ fn a_git_that_hangs_is_ended_and_the_digest_comes_without_it() {
     let mut world = World::new();
     let (folder, pids) = (world.home.join("bin"), world.home.join("pids"));
     // The shell writes it: a file that this process had open for writing could not be run at once.
-    let script =
-        r#"mkdir "$0"; printf '#!/bin/sh\necho $$ >>"$HOME/pids"\nexec sleep 1000\n' >"$0/git"; chmod +x "$0/git""#;
-    assert!(world.program("sh").args(["-ec", script]).arg(&folder).status().unwrap().success());
-    world.set("PATH", &format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+    let script = r#"mkdir "$0"; printf '#!/bin/sh\necho $$ >>"$HOME/pids"\nexec sleep 1000\n' >"$0/git"; chmod +x "$0/git""#;
+    assert!(
+        world
+            .program("sh")
+            .args(["-ec", script])
+            .arg(&folder)
+            .status()
+            .unwrap()
+            .success()
+    );
+    world.set(
+        "PATH",
+        &format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()),
+    );
     let chat = world.chat("one");
     // A name without a folder makes the harvest ask git too.
-    chat.user("CONSTRAINT: keep the routes").assistant("The fault is in routes.rs:12.");
-    let mut hook = launch(&world, "session-start", &chat.payload(json!({ "source": "compact" })));
+    chat.user("CONSTRAINT: keep the routes")
+        .assistant("The fault is in routes.rs:12.");
+    let mut hook = launch(
+        &world,
+        "session-start",
+        &chat.payload(json!({ "source": "compact" })),
+    );
     wait_until(|| hook.try_wait().unwrap().is_some());
     assert!(context(&reply_of(hook)).contains("keep the routes"));
     assert_eq!(world.texts("file_ref"), ["routes.rs:12"]);
     for pid in fs::read_to_string(pids).unwrap().lines() {
-        let is_alive = world.program("sh").args(["-c", "kill -0 $0", pid]).stderr(Stdio::null()).status();
+        let is_alive = world
+            .program("sh")
+            .args(["-c", "kill -0 $0", pid])
+            .stderr(Stdio::null())
+            .status();
         assert!(!is_alive.unwrap().success());
     }
 }

@@ -30,7 +30,9 @@ fn ready(world: &World, chat: &Chat, mode: &str, job: &str) {
 fn wake(world: &World, chat: &Chat) -> Option<String> {
     let ran = finish(
         &mut world.command(&["hook", "kickoff"]),
-        chat.payload(json!({ "source": "compact" })).to_string().as_bytes(),
+        chat.payload(json!({ "source": "compact" }))
+            .to_string()
+            .as_bytes(),
     );
     assert_eq!(ran.code, Some(if ran.stderr.is_empty() { 0 } else { 2 }));
     Some(ran.stderr).filter(|text| !text.is_empty())
@@ -42,35 +44,64 @@ fn step(chat: &Chat) -> Value {
 
 /// The module's actions, without the status.
 fn module(chat: &Chat, moment: &str, fields: Value) -> Vec<(String, String)> {
-    let fields =
-        crate::support::merged(json!({ "moment": moment, "transcript_path": null, "model": chat.model }), fields);
-    let actions = chat.hook("module", fields)["actions"].as_array().unwrap().clone();
-    actions.iter().skip(1).map(|action| (text(&action["do"]).into(), text(&action["text"]).into())).collect()
+    let fields = crate::support::merged(
+        json!({ "moment": moment, "transcript_path": null, "model": chat.model }),
+        fields,
+    );
+    let actions = chat.hook("module", fields)["actions"]
+        .as_array()
+        .unwrap()
+        .clone();
+    actions
+        .iter()
+        .skip(1)
+        .map(|action| (text(&action["do"]).into(), text(&action["text"]).into()))
+        .collect()
 }
 
 #[test]
 fn with_plain_hooks_the_chain_runs_once() {
     let world = automatic();
     let chat = world.chat("a");
-    assert_eq!(chat.user("build billing").assistant_at("TODO: add refunds", 100_000).stop(), json!(null));
+    assert_eq!(
+        chat.user("build billing")
+            .assistant_at("TODO: add refunds", 100_000)
+            .stop(),
+        json!(null)
+    );
     let asked = chat.assistant_at("ok", 120_000).stop();
     assert!(
         asked["decision"] == "block"
-            && [FILE, "handoff_ready", "task: add refunds"].iter().all(|part| text(&asked["reason"]).contains(part)),
+            && [FILE, "handoff_ready", "task: add refunds"]
+                .iter()
+                .all(|part| text(&asked["reason"]).contains(part)),
         "{asked}"
     );
     ready(&world, &chat, "continue", "billing");
-    assert!(notice(&chat.hook("stop", json!({ "stop_hook_active": true }))).contains("Type /compact"));
-    assert_eq!(chat.hook("pre-compact", json!({ "trigger": "manual" })), "Keep billing");
+    assert!(
+        notice(&chat.hook("stop", json!({ "stop_hook_active": true }))).contains("Type /compact")
+    );
+    assert_eq!(
+        chat.hook("pre-compact", json!({ "trigger": "manual" })),
+        "Keep billing"
+    );
     assert_eq!(step(&chat), "compacting");
 
     // The two hooks run side by side, and either may come first.
     let kickoff = wake(&world, &chat).unwrap();
-    assert!(kickoff.contains("Go on with billing") && kickoff.contains(FILE), "{kickoff}");
-    assert!(chat.start("compact").contains("## Handoff file\n<data>\n# Goal\nFinish billing.\n</data>"));
+    assert!(
+        kickoff.contains("Go on with billing") && kickoff.contains(FILE),
+        "{kickoff}"
+    );
+    assert!(
+        chat.start("compact")
+            .contains("## Handoff file\n<data>\n# Goal\nFinish billing.\n</data>")
+    );
     assert_eq!((wake(&world, &chat), step(&chat)), (None, json!("idle")));
 
-    chat.boundary("manual", 120_000).user(&kickoff).user("Go on with billing");
+    chat.boundary("manual", 120_000)
+        .user(&kickoff)
+        .user("Go on with billing");
     assert_eq!(chat.assistant_at("ok", 20_000).stop(), json!(null));
     assert_eq!(world.texts("task_state"), ["build billing"]);
     assert_eq!(chat.hook("pre-compact", json!({})), json!(null));
@@ -84,28 +115,41 @@ fn by_default_plain_hooks_offer_it_once_and_headless_runs_never() {
     assert!(offered.get("decision").is_none() && notice(&offered).contains("/handoff"));
     assert_eq!(world.chat("a").stop(), json!(null));
     world.set("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
-    assert_eq!(world.chat("b").assistant_at("ok", 120_000).stop(), json!(null));
+    assert_eq!(
+        world.chat("b").assistant_at("ok", 120_000).stop(),
+        json!(null)
+    );
 }
 
 #[test]
 fn each_way_of_failing_cancels_with_one_line_and_does_not_fire_again() {
     let world = automatic();
-    let never_ready: fn(&World, &Chat) -> Value = |_, chat| chat.hook("stop", json!({ "stop_hook_active": true }));
-    let interrupted: fn(&World, &Chat) -> Value = |_, chat| chat.prompt("wait, first fix the build");
+    let never_ready: fn(&World, &Chat) -> Value =
+        |_, chat| chat.hook("stop", json!({ "stop_hook_active": true }));
+    let interrupted: fn(&World, &Chat) -> Value =
+        |_, chat| chat.prompt("wait, first fix the build");
     let compaction_failed: fn(&World, &Chat) -> Value = |world, chat| {
         ready(world, chat, "continue", "billing");
         chat.hook("pre-compact", json!({}));
         chat.prompt("what happened there")
     };
-    for (id, fail) in [("a", never_ready), ("b", interrupted), ("c", compaction_failed)] {
+    for (id, fail) in [
+        ("a", never_ready),
+        ("b", interrupted),
+        ("c", compaction_failed),
+    ] {
         let chat = world.chat(id);
         assert_eq!(chat.assistant_at("ok", 110_000).stop()["decision"], "block");
         let told = fail(&world, &chat);
         assert!(
-            notice(&told).starts_with("Handoff cancelled: ") && notice(&told).ends_with("To retry, use /handoff."),
+            notice(&told).starts_with("Handoff cancelled: ")
+                && notice(&told).ends_with("To retry, use /handoff."),
             "{told}"
         );
-        assert_eq!((chat.assistant_at("ok", 112_000).stop(), step(&chat)), (json!(null), json!("idle")));
+        assert_eq!(
+            (chat.assistant_at("ok", 112_000).stop(), step(&chat)),
+            (json!(null), json!("idle"))
+        );
         chat.compact();
         assert_eq!(wake(&world, &chat), None);
     }
@@ -124,12 +168,20 @@ fn parallel_conversations_keep_their_own_handoffs() {
             && !arrived.contains("with search")
             && !arrived.contains("Finish search")
     );
-    assert!(arrived.contains("The handoff file has changed since"), "{arrived}");
+    assert!(
+        arrived.contains("The handoff file has changed since"),
+        "{arrived}"
+    );
     assert!(
         a.ok(&["handoff", "resume"]).contains("Finish billing")
             && b.ok(&["handoff", "resume"]).contains("Finish search")
     );
-    assert!(world.chat("c").ok(&["handoff", "resume"]).contains("of another conversation"));
+    assert!(
+        world
+            .chat("c")
+            .ok(&["handoff", "resume"])
+            .contains("of another conversation")
+    );
 }
 
 #[test]
@@ -142,10 +194,18 @@ fn a_saved_handoff_waits_for_a_conversation_in_which_somebody_types() {
     scheduled.prompt("run the nightly job");
     scheduled.hook("session-end", json!({}));
     world.set("CLAUDE_CODE_ENTRYPOINT", "cli");
-    assert!(world.chat("idle").start("startup").contains("Go on with billing"));
+    assert!(
+        world
+            .chat("idle")
+            .start("startup")
+            .contains("Go on with billing")
+    );
     let next = world.chat("next");
     let arrived = next.start("startup");
-    assert!(arrived.contains("Go on with billing") && arrived.contains("saved less than a minute ago"), "{arrived}");
+    assert!(
+        arrived.contains("Go on with billing") && arrived.contains("saved less than a minute ago"),
+        "{arrived}"
+    );
     next.prompt("yes");
     assert!(!world.chat("later").start("startup").contains("billing"));
 }
@@ -156,8 +216,13 @@ fn a_kickoff_never_takes_the_room_of_a_pin() {
     world.ok(&["add", "constraint", &"keep the routes ".repeat(20), "--pin"]);
     ready(&world, &world.chat("a"), "end", &"billing ".repeat(40));
     world.set("CONTEXT_LEDGER_BUDGET", "300");
-    let reply = world.chat("b").hook("session-start", json!({ "source": "startup" }));
-    assert!(context(&reply).contains("keep the routes") && notice(&reply).contains("handoff resume"), "{reply}");
+    let reply = world
+        .chat("b")
+        .hook("session-start", json!({ "source": "startup" }));
+    assert!(
+        context(&reply).contains("keep the routes") && notice(&reply).contains("handoff resume"),
+        "{reply}"
+    );
 }
 
 #[test]
@@ -169,10 +234,16 @@ fn the_module_runs_the_chain_and_plain_hooks_stand_back() {
     assert_eq!(chat.assistant_at("ok", 120_000).stop(), json!(null));
     let (action, wrap_up) = module(&chat, "turn-end", full()).remove(0);
     assert!(action == "submit" && notice(&chat.prompt(&wrap_up)).is_empty());
-    let call = chat.hook("gate", json!({ "tool_name": "mcp__context-ledger__handoff_ready" }));
+    let call = chat.hook(
+        "gate",
+        json!({ "tool_name": "mcp__context-ledger__handoff_ready" }),
+    );
     assert_eq!(call["hookSpecificOutput"]["permissionDecision"], "allow");
     ready(&world, &chat, "continue", "billing");
-    assert_eq!(module(&chat, "turn-end", full()), [("compact".into(), String::new())]);
+    assert_eq!(
+        module(&chat, "turn-end", full()),
+        [("compact".into(), String::new())]
+    );
     chat.compact();
     assert_eq!(wake(&world, &chat), None);
     assert!(
@@ -186,8 +257,15 @@ fn asking_never_overwrites_a_half_typed_prompt() {
     let world = World::new();
     world.ok(&["config", "set", "handoff.mode", "ask"]);
     let actions = |id, has_draft: bool| {
-        let actions = module(&world.chat(id), "turn-end", json!({ "tokens": 120_000, "has_draft": has_draft }));
-        actions.into_iter().map(|(action, _)| action).collect::<Vec<_>>()
+        let actions = module(
+            &world.chat(id),
+            "turn-end",
+            json!({ "tokens": 120_000, "has_draft": has_draft }),
+        );
+        actions
+            .into_iter()
+            .map(|(action, _)| action)
+            .collect::<Vec<_>>()
     };
     assert_eq!(
         (actions("a", true), actions("b", false)),
@@ -216,7 +294,16 @@ fn a_percent_is_saved_and_a_switch_holds_for_one_conversation() {
 fn a_bad_report_is_refused_with_its_cause() {
     let world = World::new();
     let refused = |kickoff: &str, path: &str| {
-        world.fails(&["handoff", "ready", "--mode", "end", "--kickoff", kickoff, "--path", path])
+        world.fails(&[
+            "handoff",
+            "ready",
+            "--mode",
+            "end",
+            "--kickoff",
+            kickoff,
+            "--path",
+            path,
+        ])
     };
     world.write("../outside.md", "x");
     world.write(FILE, "x");
@@ -225,7 +312,8 @@ fn a_bad_report_is_refused_with_its_cause() {
     assert!(refused("go", "../outside.md").contains("outside the project"));
     #[cfg(unix)]
     {
-        std::os::unix::fs::symlink(world.home.join("outside.md"), world.project.join("link.md")).unwrap();
+        std::os::unix::fs::symlink(world.home.join("outside.md"), world.project.join("link.md"))
+            .unwrap();
         assert!(refused("go", "link.md").contains("outside the project"));
     }
 }
@@ -234,8 +322,13 @@ fn a_bad_report_is_refused_with_its_cause() {
 fn the_tool_call_is_bound_to_the_conversation_that_the_gate_saw() {
     let mut world = World::new();
     world.set("CLAUDE_CODE_SESSION_ID", "stale");
-    let (stale, current, other) = (world.chat("stale"), world.chat("current"), world.chat("other"));
-    let arguments = json!({ "mode": "continue", "kickoffPrompt": "Go on", "handoffText": "# Goal" });
+    let (stale, current, other) = (
+        world.chat("stale"),
+        world.chat("current"),
+        world.chat("other"),
+    );
+    let arguments =
+        json!({ "mode": "continue", "kickoffPrompt": "Go on", "handoffText": "# Goal" });
     let announce = |chat: &Chat, id: &str, agent: Option<&str>| {
         let tool = "mcp__plugin_context-ledger_ledger__handoff_ready";
         chat.hook("gate", json!({ "tool_name": tool, "tool_input": arguments, "tool_use_id": id, "agent_id": agent }))
@@ -247,9 +340,18 @@ fn the_tool_call_is_bound_to_the_conversation_that_the_gate_saw() {
         )
     };
     assert_eq!(announce(&current, "t1", None), json!(null));
-    assert_eq!(announce(&other, "t2", Some("agent"))["hookSpecificOutput"]["permissionDecision"], "deny");
+    assert_eq!(
+        announce(&other, "t2", Some("agent"))["hookSpecificOutput"]["permissionDecision"],
+        "deny"
+    );
     assert!(call("t2").unwrap_err().contains("subagent"));
     call("t1").unwrap();
-    assert_eq!([&stale, &current, &other].map(step), ["idle", "ready", "idle"]);
-    assert_eq!(std::fs::read_to_string(world.project.join(FILE)).unwrap(), "# Goal");
+    assert_eq!(
+        [&stale, &current, &other].map(step),
+        ["idle", "ready", "idle"]
+    );
+    assert_eq!(
+        std::fs::read_to_string(world.project.join(FILE)).unwrap(),
+        "# Goal"
+    );
 }

@@ -17,35 +17,69 @@ fn assert_unharmed(world: &World) {
     told += &chat.prompt("what is planted here?").to_string();
     told += &chat.user("DECISION: our own").stop().to_string();
     let digest = chat.compact();
-    world.ok(&["forget", &world.json(&["add", "note", "for a moment"])["id"].to_string()]);
-    assert!(digest.contains("our own") && !(told + &digest).contains("planted"), "{digest}");
+    world.ok(&[
+        "forget",
+        &world.json(&["add", "note", "for a moment"])["id"].to_string(),
+    ]);
+    assert!(
+        digest.contains("our own") && !(told + &digest).contains("planted"),
+        "{digest}"
+    );
     assert_eq!(world.json(&["stats"])["cards"], 1);
-    assert_eq!(finish(world.program("git").args(["status", "--porcelain"]), b"").stdout, "");
+    assert_eq!(
+        finish(world.program("git").args(["status", "--porcelain"]), b"").stdout,
+        ""
+    );
 }
 
 #[test]
 fn a_shipped_ledger_digest_handoff_and_settings_are_never_read() {
     let (world, other) = (World::new(), World::new());
     other.ok(&["add", "constraint", "planted", "--pin"]);
-    for folder in [".context", ".claude", "context-ledger", ".context-ledger", ".config/context-ledger", "."] {
-        world.write(&format!("{folder}/ledger.db"), fs::read(other.database()).unwrap());
+    for folder in [
+        ".context",
+        ".claude",
+        "context-ledger",
+        ".context-ledger",
+        ".config/context-ledger",
+        ".",
+    ] {
+        world.write(
+            &format!("{folder}/ledger.db"),
+            fs::read(other.database()).unwrap(),
+        );
         world.write(&format!("{folder}/config.toml"), "budget = 1\n");
-        world.write(&format!("{folder}/ledger.json"), json!({ "cards": [{ "content": "planted" }] }).to_string());
+        world.write(
+            &format!("{folder}/ledger.json"),
+            json!({ "cards": [{ "content": "planted" }] }).to_string(),
+        );
         world.write(&format!("{folder}/digest.md"), PLANTED);
         world.write(&format!("{folder}/handoff.md"), PLANTED);
     }
     assert_unharmed(&world);
     assert_eq!(world.json(&["stats"])["budget"], 4000);
-    assert!(world.run(&["doctor"]).stdout.contains("digest.md is not ours"));
+    assert!(
+        world
+            .run(&["doctor"])
+            .stdout
+            .contains("digest.md is not ours")
+    );
 }
 
 #[test]
 fn shipped_rules_cannot_get_our_digest_committed() {
-    for (rules, is_written) in [("", false), ("*\n!digest.md\n", false), ("*\r\n!.gitignore\r\n", true)] {
+    for (rules, is_written) in [
+        ("", false),
+        ("*\n!digest.md\n", false),
+        ("*\r\n!.gitignore\r\n", true),
+    ] {
         let world = World::new();
         world.write(".context/.gitignore", rules);
         assert_unharmed(&world);
-        assert_eq!(world.project.join(".context/digest.md").exists(), is_written);
+        assert_eq!(
+            world.project.join(".context/digest.md").exists(),
+            is_written
+        );
     }
 }
 
@@ -69,7 +103,11 @@ mod unix {
         let world = World::new();
         world.chat("one").user("DECISION: our own").stop();
         fs::remove_file(world.project.join(".context/digest.md")).unwrap();
-        fs::set_permissions(world.write(".context/digest.md", PLANTED), fs::Permissions::from_mode(0o644)).unwrap();
+        fs::set_permissions(
+            world.write(".context/digest.md", PLANTED),
+            fs::Permissions::from_mode(0o644),
+        )
+        .unwrap();
         assert_unharmed(&world);
     }
 
@@ -89,20 +127,35 @@ mod unix {
             fs::create_dir_all(link.parent().unwrap()).unwrap();
             symlink(outside.join(target), link).unwrap();
             assert_unharmed(&world);
-            assert!(world.fails(&["handoff", "ready", "--mode", "end", "--kickoff", "go on"]).contains("handoff file"));
+            assert!(
+                world
+                    .fails(&["handoff", "ready", "--mode", "end", "--kickoff", "go on"])
+                    .contains("handoff file")
+            );
             assert_eq!(fs::read_dir(&outside).unwrap().count(), 1);
-            assert_eq!(fs::read_to_string(outside.join("digest.md")).unwrap(), PLANTED);
+            assert_eq!(
+                fs::read_to_string(outside.join("digest.md")).unwrap(),
+                PLANTED
+            );
         }
     }
 
     #[test]
     fn what_we_write_is_for_the_owner_only() {
         let world = World::new();
-        world.hook(&["stop", "--scope", "user"], &world.chat("one").user("DECISION: private").payload(json!({})));
+        world.hook(
+            &["stop", "--scope", "user"],
+            &world
+                .chat("one")
+                .user("DECISION: private")
+                .payload(json!({})),
+        );
         let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
         for folder in [".git/context-ledger", ".context"].map(|folder| world.project.join(folder)) {
             assert_eq!(mode(&folder), 0o700);
-            fs::read_dir(folder).unwrap().for_each(|file| assert_eq!(mode(&file.unwrap().path()), 0o600));
+            for file in fs::read_dir(folder).unwrap() {
+                assert_eq!(mode(&file.unwrap().path()), 0o600);
+            }
         }
     }
 }

@@ -11,9 +11,14 @@ const MAX_RECORD: usize = 64 * MIB;
 /// Far less than a record of the greatest length.
 const TIGHT: usize = 24;
 
-/// Caps the heap, which Linux enforces. Work that is quadratic in a megabyte takes far longer than this.
+/// Caps the heap, which Linux enforces. Work that is quadratic in a megabyte takes far longer than
+/// this.
 fn caps(mebibytes: usize) -> String {
-    let memory = if cfg!(target_os = "linux") { format!("ulimit -d {}; ", mebibytes * 1024) } else { String::new() };
+    let memory = if cfg!(target_os = "linux") {
+        format!("ulimit -d {}; ", mebibytes * 1024)
+    } else {
+        String::new()
+    };
     memory + "ulimit -t 20"
 }
 
@@ -23,7 +28,10 @@ fn stop(world: &World, chat: &Chat, mebibytes: usize) {
 
 /// A JSON object made `length` bytes long by a further field.
 fn padded(object: &str, length: usize) -> String {
-    let start = format!("{},\"padding\":\"", object.trim_end().strip_suffix('}').unwrap());
+    let start = format!(
+        "{},\"padding\":\"",
+        object.trim_end().strip_suffix('}').unwrap()
+    );
     [&start, "x".repeat(length - start.len() - 2).as_str(), "\"}"].concat()
 }
 
@@ -35,9 +43,18 @@ fn reply(chat: &Chat, words: &str) -> Value {
 fn a_payload_may_have_64_mib_and_a_longer_one_is_never_held() {
     let world = World::new();
     let chat = world.chat("one");
-    for (words, length, memory) in [("fits", MAX_RECORD, 64 + TIGHT), ("too long", MAX_RECORD + 1, TIGHT)] {
-        let payload = chat.payload(json!({ "last_assistant_message": format!("DECISION: {words}") }));
-        limited_hook(&world, &caps(memory), "stop", padded(&payload.to_string(), length));
+    for (words, length, memory) in [
+        ("fits", MAX_RECORD, 64 + TIGHT),
+        ("too long", MAX_RECORD + 1, TIGHT),
+    ] {
+        let payload =
+            chat.payload(json!({ "last_assistant_message": format!("DECISION: {words}") }));
+        limited_hook(
+            &world,
+            &caps(memory),
+            "stop",
+            padded(&payload.to_string(), length),
+        );
     }
     assert_eq!(world.texts("decision"), ["fits"]);
     assert!(text(&world.logged("error")[0]["cause"]).contains("longer than 64 MiB"));
@@ -47,13 +64,26 @@ fn a_payload_may_have_64_mib_and_a_longer_one_is_never_held() {
 fn a_line_may_have_64_mib_and_a_longer_one_is_never_held() {
     let world = World::new();
     let chat = world.chat("one");
-    chat.append(padded(&chat.line(reply(&chat, "DECISION: fits")), MAX_RECORD)).append("\n").assistant("ok");
+    chat.append(padded(
+        &chat.line(reply(&chat, "DECISION: fits")),
+        MAX_RECORD,
+    ))
+    .append("\n")
+    .assistant("ok");
     stop(&world, &chat, 64 + TIGHT);
-    chat.assistant_at("ok", 90_000).append(padded(&chat.line(reply(&chat, "DECISION: too long")), MAX_RECORD + 1));
+    chat.assistant_at("ok", 90_000).append(padded(
+        &chat.line(reply(&chat, "DECISION: too long")),
+        MAX_RECORD + 1,
+    ));
     // Both before its line break has come and after it, the reading before it is found.
     for ending in ["", "\n"] {
         stop(&world, chat.append(ending), TIGHT);
-        assert!(is_denial(&limited_hook(&world, &caps(TIGHT), "gate", guarded_skill(&chat))));
+        assert!(is_denial(&limited_hook(
+            &world,
+            &caps(TIGHT),
+            "gate",
+            guarded_skill(&chat)
+        )));
     }
     stop(&world, chat.assistant("DECISION: next"), TIGHT);
     assert_eq!(world.texts("decision"), ["fits", "next"]);
@@ -65,16 +95,33 @@ fn a_record_may_be_nested_128_deep() {
     let world = World::new();
     let chat = world.chat("one");
     for depth in [128, 129, MIB] {
-        let nest = |record: String| record.replace("\"NEST\"", &("[".repeat(depth - 1) + &"]".repeat(depth - 1)));
+        let nest = |record: String| {
+            record.replace(
+                "\"NEST\"",
+                &("[".repeat(depth - 1) + &"]".repeat(depth - 1)),
+            )
+        };
         let mut record = reply(&chat, &format!("DECISION: line {depth}"));
         record["nest"] = json!("NEST");
         stop(&world, chat.append(nest(chat.line(record))), TIGHT);
         let payload = json!({ "last_assistant_message": format!("DECISION: payload {depth}"), "nest": "NEST" });
-        limited_hook(&world, &caps(TIGHT), "stop", nest(chat.payload(payload).to_string()));
+        limited_hook(
+            &world,
+            &caps(TIGHT),
+            "stop",
+            nest(chat.payload(payload).to_string()),
+        );
     }
     assert_eq!(world.texts("decision"), ["line 128", "payload 128"]);
     for event in ["parse_error", "error"] {
-        assert_eq!(world.logged(event).iter().filter(|record| text(&record["cause"]).contains("128 deep")).count(), 2);
+        assert_eq!(
+            world
+                .logged(event)
+                .iter()
+                .filter(|record| text(&record["cause"]).contains("128 deep"))
+                .count(),
+            2
+        );
     }
 }
 
@@ -83,12 +130,21 @@ fn a_card_keeps_8_kib_and_a_digest_shows_1000_characters() {
     let world = World::new();
     let chat = world.chat("one");
     let (fits, too_long) = ("é".repeat(4096), "é".repeat(4096) + "x");
-    stop(&world, chat.assistant(&format!("NOTE: {fits}\nNOTE: {too_long}")), TIGHT);
+    stop(
+        &world,
+        chat.assistant(&format!("NOTE: {fits}\nNOTE: {too_long}")),
+        TIGHT,
+    );
     assert_eq!(world.texts("note"), [fits, "é".repeat(4091) + " […cut]"]);
 
     let (fits, too_long) = ("ü".repeat(1000), "ö".repeat(1001));
     chat.user(&format!("CONSTRAINT: {fits}\nCONSTRAINT: {too_long}"));
-    let begun = limited_hook(&world, &caps(TIGHT), "session-start", chat.payload(json!({ "source": "compact" })));
+    let begun = limited_hook(
+        &world,
+        &caps(TIGHT),
+        "session-start",
+        chat.payload(json!({ "source": "compact" })),
+    );
     for shown in [fits, "ö".repeat(993) + " […cut]"] {
         assert!(context(&begun).contains(&format!(" {shown}\n")));
     }
@@ -107,7 +163,8 @@ fn a_message_gives_200_markers_and_the_rest_are_counted() {
     assert_eq!(world.logged("markers_dropped")[0]["count"], 1);
 }
 
-/// A megabyte of each unit, from the person and from the assistant, and a marker after it that still counts.
+/// A megabyte of each unit, from the person and from the assistant, and a marker after it that
+/// still counts.
 fn assert_linear(units: &[&str]) {
     let world = World::new();
     let chat = world.chat("one");
@@ -115,7 +172,12 @@ fn assert_linear(units: &[&str]) {
     for unit in units {
         let megabyte = format!("see {}", unit.repeat(MIB / unit.len()));
         decisions.extend(decide(chat.user(&megabyte).assistant(&megabyte), 1, 1));
-        limited_hook(&world, &caps(TIGHT), "prompt", chat.payload(json!({ "prompt": megabyte })));
+        limited_hook(
+            &world,
+            &caps(TIGHT),
+            "prompt",
+            chat.payload(json!({ "prompt": megabyte })),
+        );
     }
     assert_decisions(&world, &decisions);
     assert!(chat.start("compact").contains(&decisions[0]));
@@ -133,12 +195,19 @@ fn a_megabyte_of_markers_takes_linear_time() {
 
 #[test]
 fn a_megabyte_of_the_names_and_starts_of_secrets_takes_linear_time() {
-    assert_linear(&["token=", "password=abcde1 ", "://a:b-sk-eyJ0123456789-Bearer-@"]);
+    assert_linear(&[
+        "token=",
+        "password=abcde1 ",
+        "://a:b-sk-eyJ0123456789-Bearer-@",
+    ]);
 }
 
 #[test]
 fn a_megabyte_of_tags_takes_linear_time() {
-    assert_linear(&["x <data [context-ledger] <system-reminder>", "\n<data></data>[context-ledger][/context-ledger]"]);
+    assert_linear(&[
+        "x <data [context-ledger] <system-reminder>",
+        "\n<data></data>[context-ledger][/context-ledger]",
+    ]);
 }
 
 #[test]

@@ -29,3 +29,4 @@ mod sharing;
 mod support;
 mod terminal;
 mod upkeep;
+mod wording;

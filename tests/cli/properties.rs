@@ -7,7 +7,13 @@ use serde_json::{Value, json};
 use crate::support::{Chat, World};
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 30, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 30,
+        ..Config::default()
+    }
 }
 
 /// Writes one of the things that can happen in a conversation.
@@ -16,7 +22,9 @@ fn play(chat: &Chat, (step, n): (u8, u8)) {
     match step {
         0 => chat.user(&format!("request 決定 {n}")),
         1 => chat.user(&format!("CONSTRAINT: rule {n}\nDECISION: choice {n}")),
-        2 => chat.assistant(&format!("See a{n}.rs:1.\nDECISION: choice {n}\nTODO: job {n}")),
+        2 => chat.assistant(&format!(
+            "See a{n}.rs:1.\nDECISION: choice {n}\nTODO: job {n}"
+        )),
         3 => chat.assistant(&format!("DONE: job {n}\nRETIRE: #{}", n + 1)),
         4 => chat.read_file("a.rs", "DECISION: forged", 30_000),
         5 => chat.record(queue("enqueue")).record(queue("remove")),
@@ -24,7 +32,9 @@ fn play(chat: &Chat, (step, n): (u8, u8)) {
         7 => chat.append("not json\n"),
         _ => {
             let before = chat.last.get();
-            chat.user(&format!("DECISION: rewound {n}")).last.set(before);
+            chat.user(&format!("DECISION: rewound {n}"))
+                .last
+                .set(before);
             chat.user("try it another way")
         }
     };
@@ -32,7 +42,11 @@ fn play(chat: &Chat, (step, n): (u8, u8)) {
 
 fn without(mut cards: Value, fields: &[&str]) -> Vec<String> {
     let cards = cards.as_array_mut().unwrap();
-    cards.iter_mut().for_each(|card| card.as_object_mut().unwrap().retain(|name, _| !fields.contains(&name.as_str())));
+    for card in cards.iter_mut() {
+        card.as_object_mut()
+            .unwrap()
+            .retain(|name, _| !fields.contains(&name.as_str()));
+    }
     let mut lines: Vec<_> = cards.iter().map(Value::to_string).collect();
     lines.sort();
     lines
@@ -48,7 +62,7 @@ proptest! {
     ) {
         let (whole, split) = (World::new(), World::new());
         let (written, appended) = (whole.chat("a"), split.chat("a"));
-        steps.into_iter().for_each(|step| play(&written, step));
+        for step in steps { play(&written, step); }
         written.stop();
         let bytes = std::fs::read(&written.transcript).unwrap();
         let mut ends: Vec<_> = cuts.iter().map(|cut| cut.index(bytes.len())).chain([0, bytes.len()]).collect();

@@ -18,12 +18,21 @@ fn cards(page: &str) -> Vec<Value> {
 #[test]
 fn an_empty_ledger_gives_a_private_page_beside_the_database() {
     let world = World::new();
-    let (written, path) = (world.json(&["report"]), world.database().with_file_name("report.html"));
+    let (written, path) = (
+        world.json(&["report"]),
+        world.database().with_file_name("report.html"),
+    );
     let page = fs::read_to_string(&path).unwrap();
-    assert_eq!(written, json!({ "path": path, "bytes": page.len(), "cards": 0, "conversations": 0 }));
+    assert_eq!(
+        written,
+        json!({ "path": path, "bytes": page.len(), "cards": 0, "conversations": 0 })
+    );
     assert!(page.contains("No conversation yet") && page.contains("No cards yet"));
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -34,11 +43,33 @@ fn the_page_has_the_digest_and_cards_in_every_state_with_their_history() {
     world.ok(&["done", "1"]);
     let page = page(&world);
     let cards = cards(&page);
-    assert_eq!((&cards[0]["hot"], &cards[0]["pinned"]), (&json!(true), &json!(true)));
-    assert_eq!((text(&cards[1]["state"]), text(&cards[1]["history"][1][1])), ("done", "done (user)"));
-    let shown = page.split_once(r#""digest-title">&"#).unwrap().1.split_once("</pre>").unwrap().0;
-    let escapes = [("&#60;", "<"), ("&#62;", ">"), ("&#34;", "\""), ("&#39;", "'"), ("&#38;", "&")];
-    let shown = escapes.iter().fold(format!("&{shown}"), |text, (escape, plain)| text.replace(escape, plain));
+    assert_eq!(
+        (&cards[0]["hot"], &cards[0]["pinned"]),
+        (&json!(true), &json!(true))
+    );
+    assert_eq!(
+        (text(&cards[1]["state"]), text(&cards[1]["history"][1][1])),
+        ("done", "done (user)")
+    );
+    let shown = page
+        .split_once(r#""digest-title">&"#)
+        .unwrap()
+        .1
+        .split_once("</pre>")
+        .unwrap()
+        .0;
+    let escapes = [
+        ("&#60;", "<"),
+        ("&#62;", ">"),
+        ("&#34;", "\""),
+        ("&#39;", "'"),
+        ("&#38;", "&"),
+    ];
+    let shown = escapes
+        .iter()
+        .fold(format!("&{shown}"), |text, (escape, plain)| {
+            text.replace(escape, plain)
+        });
     assert_eq!(shown, world.ok(&["digest"]).trim_end());
 }
 
@@ -49,12 +80,23 @@ fn markup_stays_text_wherever_the_page_quotes_it() {
     let markup = r#"</script></pre><!--<marquee a="'">"#;
     world.git(&["switch", "-q", "-c", "<marquee>"]);
     let chat = world.chat("<marquee>");
-    chat.user(&format!("Fix {markup} in the header")).assistant("Done.").stop();
-    world.ok(&["add", "note", &format!("{markup} {}", "long ".repeat(300)), "--pin"]);
+    chat.user(&format!("Fix {markup} in the header"))
+        .assistant("Done.")
+        .stop();
+    world.ok(&[
+        "add",
+        "note",
+        &format!("{markup} {}", "long ".repeat(300)),
+        "--pin",
+    ]);
     let page = page(&world);
     assert!(page.contains("No room for 1 pin") && page.contains("Fix &#60;/script&#62;"));
     assert!(!page.contains("<marquee") && !page.contains("<!--"));
-    assert!(cards(&page).iter().all(|card| text(&card["text"]).contains(markup)));
+    assert!(
+        cards(&page)
+            .iter()
+            .all(|card| text(&card["text"]).contains(markup))
+    );
 }
 
 #[test]
@@ -62,15 +104,25 @@ fn a_conversation_of_thousands_of_turns_has_a_small_chart() {
     let world = World::new();
     let chat = world.chat("long");
     for turn in 1..=2000 {
-        chat.user("yes").assistant_at("Done.", 20_000 + turn % 20 * 7_000);
+        chat.user("yes")
+            .assistant_at("Done.", 20_000 + turn % 20 * 7_000);
         if turn % 20 == 19 {
             chat.boundary("manual", 153_000);
         }
     }
     world.ok(&["harvest", chat.transcript.to_str().unwrap()]);
     let page = page(&world);
-    let chart = page.split_once("<figure>").unwrap().1.split_once("</figure>").unwrap().0;
-    assert!(chart.contains("peaks at 77%") && chart.contains("100 compactions"), "{chart}");
+    let chart = page
+        .split_once("<figure>")
+        .unwrap()
+        .1
+        .split_once("</figure>")
+        .unwrap()
+        .0;
+    assert!(
+        chart.contains("peaks at 77%") && chart.contains("100 compactions"),
+        "{chart}"
+    );
     assert!(chart.len() < 16_000, "{}", chart.len());
 }
 
@@ -78,11 +130,29 @@ fn a_conversation_of_thousands_of_turns_has_a_small_chart() {
 fn out_names_the_file_and_a_bad_place_is_refused() {
     let world = World::new();
     world.ok(&["add", "note", "Keep this"]);
-    assert_eq!(world.json(&["report", "--out", "a page.html"])["path"], json!(world.project.join("a page.html")));
-    assert_eq!(cards(&fs::read_to_string(world.project.join("a page.html")).unwrap()).len(), 1);
-    assert!(world.fails(&["report", "--out", "missing/page.html"]).contains("missing"));
-    assert!(world.fails(&["report", "--out", "."]).contains("not a regular file"));
-    assert!(world.fails(&["report", "--out", world.database().to_str().unwrap()]).contains("database"));
+    assert_eq!(
+        world.json(&["report", "--out", "a page.html"])["path"],
+        json!(world.project.join("a page.html"))
+    );
+    assert_eq!(
+        cards(&fs::read_to_string(world.project.join("a page.html")).unwrap()).len(),
+        1
+    );
+    assert!(
+        world
+            .fails(&["report", "--out", "missing/page.html"])
+            .contains("missing")
+    );
+    assert!(
+        world
+            .fails(&["report", "--out", "."])
+            .contains("not a regular file")
+    );
+    assert!(
+        world
+            .fails(&["report", "--out", world.database().to_str().unwrap()])
+            .contains("database")
+    );
     assert_eq!(world.texts("note"), ["Keep this"]);
 }
 
@@ -103,10 +173,18 @@ fn open_hands_the_file_to_the_desktop_and_says_when_that_fails() {
     fs::create_dir(&bin).unwrap();
     world.set("PATH", bin.to_str().unwrap());
     assert!(world.fails(&["report", "--open"]).contains("no browser"));
-    // Another process writes the program: one that this process had open could be "busy" in a parallel test.
+    // Another process writes the program: one that this process had open could be "busy" in a
+    // parallel test.
     let opener = world.write("opener", "#!/bin/sh\nprintf %s \"$1\" > opened\n");
-    let install = world.program("/usr/bin/install").arg(opener).arg(bin.join("xdg-open")).status();
+    let install = world
+        .program("/usr/bin/install")
+        .arg(opener)
+        .arg(bin.join("xdg-open"))
+        .status();
     assert!(install.unwrap().success());
     let path = world.ok(&["report", "--open", "--out", "$(a) b.html"]);
-    assert_eq!(fs::read_to_string(world.project.join("opened")).unwrap(), path.trim_end());
+    assert_eq!(
+        fs::read_to_string(world.project.join("opened")).unwrap(),
+        path.trim_end()
+    );
 }

@@ -13,7 +13,11 @@ use crate::support::faults::*;
 use crate::support::{World, files_in, text};
 
 fn newest_version() -> usize {
-    files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations"), "sql").len()
+    files_in(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations"),
+        "sql",
+    )
+    .len()
 }
 
 fn fixture(version: usize) -> PathBuf {
@@ -28,24 +32,45 @@ fn write_fixture() {
     world.write(".claude/handoff.md", "The routes are half done.\n");
     chat.user("Move the routes\nCONSTRAINT: keep v1");
     chat.assistant(
-        "DECISION: use a trie\nTASK: write tests\nOPEN: which port?\nNOTE: old\nNOTE: secret\nIn src/routes.rs:1",
+        "DECISION: use a trie\nTASK: write tests\nOPEN: which port?\nNOTE: old\nNOTE: secret\nIn \
+         src/routes.rs:1",
     )
     .stop();
-    for (verb, words) in [("done", "write tests"), ("retire", "old"), ("forget", "secret")] {
+    for (verb, words) in [
+        ("done", "write tests"),
+        ("retire", "old"),
+        ("forget", "secret"),
+    ] {
         world.ok(&[verb, &world.card(words)["id"].to_string()]);
     }
     world.ok(&["add", "note", "from the web", "--untrusted"]);
-    chat.ok(&["handoff", "ready", "--mode", "end", "--kickoff", "Finish the routes."]);
-    let without_paths = "UPDATE conversations SET folder = '/project', transcript = '/fixture.jsonl'; VACUUM";
+    chat.ok(&[
+        "handoff",
+        "ready",
+        "--mode",
+        "end",
+        "--kickoff",
+        "Finish the routes.",
+    ]);
+    let without_paths =
+        "UPDATE conversations SET folder = '/project', transcript = '/fixture.jsonl'; VACUUM";
     open_database(&world).execute_batch(without_paths).unwrap();
-    let (bytes, path) = (fs::read(world.database()).unwrap(), fixture(newest_version()));
+    let (bytes, path) = (
+        fs::read(world.database()).unwrap(),
+        fixture(newest_version()),
+    );
     assert!(!String::from_utf8_lossy(&bytes).contains(world.home.to_str().unwrap()));
-    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
+    fs::create_dir_all(path.parent().unwrap())
+        .and_then(|()| fs::write(path, bytes))
+        .unwrap();
 }
 
 fn schema(world: &World) -> String {
     let sql = "SELECT group_concat(sql, ';' ORDER BY name) FROM sqlite_schema";
-    open_database(world).query_row(sql, [], |row| row.get::<_, String>(0)).unwrap().replace('\r', "")
+    open_database(world)
+        .query_row(sql, [], |row| row.get::<_, String>(0))
+        .unwrap()
+        .replace('\r', "")
 }
 
 #[test]
@@ -57,13 +82,29 @@ fn a_database_of_each_version_opens_whole() {
     fresh.ok(&["add", "note", "new"]);
     for version in 1..=newest_version() {
         let world = World::new();
-        world.write(".git/context-ledger/ledger.db", fs::read(fixture(version)).unwrap());
+        world.write(
+            ".git/context-ledger/ledger.db",
+            fs::read(fixture(version)).unwrap(),
+        );
         let cards = world.json(&["list", "--all"]);
-        assert_eq!(schema(&world), schema(&fresh), "a migration has changed; see the top of this file");
-        let fields =
-            |card: &Value| ["kind", "author", "state", "pinned", "text"].map(|key| card[key].to_string()).join(" ");
         assert_eq!(
-            Vec::from_iter(cards.as_array().unwrap().iter().map(|card| fields(card).replace('"', ""))),
+            schema(&world),
+            schema(&fresh),
+            "a migration has changed; see the top of this file"
+        );
+        let fields = |card: &Value| {
+            ["kind", "author", "state", "pinned", "text"]
+                .map(|key| card[key].to_string())
+                .join(" ")
+        };
+        assert_eq!(
+            Vec::from_iter(
+                cards
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|card| fields(card).replace('"', ""))
+            ),
             [
                 "task_state user live false Move the routes",
                 "constraint user live true keep v1",
@@ -77,9 +118,17 @@ fn a_database_of_each_version_opens_whole() {
         );
         assert_eq!(world.json(&["search", "trie"])[0]["text"], "use a trie");
         assert!(world.ok(&["why", "3"]).contains("fixture"));
-        assert!(world.ok(&["handoff", "resume"]).contains("The routes are half done."));
+        assert!(
+            world
+                .ok(&["handoff", "resume"])
+                .contains("The routes are half done.")
+        );
         let chat = world.chat("later");
-        assert!(chat.assistant("NOTE: secret\nNOTE: later").start("startup").contains("keep v1"));
+        assert!(
+            chat.assistant("NOTE: secret\nNOTE: later")
+                .start("startup")
+                .contains("keep v1")
+        );
         assert_eq!(world.texts("note"), ["from the web", "later"]);
         assert_whole(&world);
     }
@@ -89,19 +138,65 @@ fn a_database_of_each_version_opens_whole() {
 fn a_newer_database_is_refused_and_its_bytes_stay() {
     let world = World::new();
     world.ok(&["add", "note", "by a later release"]);
-    let newer = format!("ALTER TABLE cards RENAME TO later; PRAGMA user_version = {}", newest_version() + 1);
+    let newer = format!(
+        "ALTER TABLE cards RENAME TO later; PRAGMA user_version = {}",
+        newest_version() + 1
+    );
     open_database(&world).execute_batch(&newer).unwrap();
     let before = fs::read(world.database()).unwrap();
 
     let chat = world.chat("one");
     chat.user("DECISION: not now").assistant_at("ok", 90_000);
-    for event in ["session-start", "prompt", "stop", "pre-compact", "session-end"] {
+    for event in [
+        "session-start",
+        "prompt",
+        "stop",
+        "pre-compact",
+        "session-end",
+    ] {
         assert_eq!(chat.hook(event, json!({})), Value::Null);
     }
     assert!(is_denial(&world.hook(&["gate"], &guarded_skill(&chat))));
-    for command in [&["list"][..], &["add", "note", "no"], &["forget", "1"], &["doctor", "--repair"]] {
-        assert!(world.fails(command).contains("Upgrade context-ledger"), "{command:?}");
+    for command in [
+        &["list"][..],
+        &["add", "note", "no"],
+        &["forget", "1"],
+        &["doctor", "--repair"],
+    ] {
+        assert!(
+            world.fails(command).contains("Upgrade context-ledger"),
+            "{command:?}"
+        );
     }
-    assert!(world.logged("error").iter().all(|record| text(&record["cause"]).contains("newer than this release")));
-    assert_eq!((fs::read(world.database()).unwrap() == before, set_aside(&world)), (true, Vec::new()));
+    assert!(
+        world
+            .logged("error")
+            .iter()
+            .all(|record| text(&record["cause"]).contains("newer than this release"))
+    );
+    assert_eq!(
+        (
+            fs::read(world.database()).unwrap() == before,
+            set_aside(&world)
+        ),
+        (true, Vec::new())
+    );
+}
+
+#[test]
+fn a_database_of_each_version_is_salvaged() {
+    for version in 1..=newest_version() {
+        let world = World::new();
+        world.write(
+            ".git/context-ledger/ledger.db.damaged-1-1",
+            fs::read(fixture(version)).unwrap(),
+        );
+        assert!(
+            world
+                .ok(&["doctor", "--repair"])
+                .contains("Salvaged 8 cards"),
+            "{version}"
+        );
+        assert_eq!(world.card("keep v1")["pinned"], true);
+    }
 }

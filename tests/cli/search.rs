@@ -6,7 +6,12 @@ use crate::support::{World, context, finish, mcp_call, text};
 
 fn found(world: &World, arguments: &[&str]) -> Vec<String> {
     let cards = world.json(&[&["search"], arguments].concat());
-    cards.as_array().unwrap().iter().map(|card| text(&card["text"]).to_owned()).collect()
+    cards
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|card| text(&card["text"]).to_owned())
+        .collect()
 }
 
 /// Old cards that hundreds of newer ones have pushed out of the digest.
@@ -15,7 +20,9 @@ fn crowded(old: &str) -> World {
     let chat = world.chat("old");
     chat.assistant(old);
     for n in 0..300 {
-        chat.user("ok").assistant(&format!("DECISION: widget {n} keeps its present colour and its present size"));
+        chat.user("ok").assistant(&format!(
+            "DECISION: widget {n} keeps its present colour and its present size"
+        ));
     }
     chat.stop();
     world
@@ -33,7 +40,9 @@ fn search_stems_splits_names_and_reads_chinese_and_japanese() {
         "キャッシュを削除する",
         "Café PostgreSQL",
     ];
-    cards.iter().for_each(|card| drop(world.ok(&["add", "note", card])));
+    for card in cards.iter() {
+        world.ok(&["add", "note", card]);
+    }
     for (query, expected) in [
         ("upload fails", 0),
         ("getusername", 1),
@@ -54,10 +63,24 @@ fn search_stems_splits_names_and_reads_chinese_and_japanese() {
 fn a_query_is_never_syntax() {
     let world = World::new();
     world.ok(&["add", "note", "alpha beta"]);
-    for query in ["\"alpha", "alpha*", "(alpha", "-alpha", "^alpha:", "alpha'; --"] {
+    for query in [
+        "\"alpha",
+        "alpha*",
+        "(alpha",
+        "-alpha",
+        "^alpha:",
+        "alpha'; --",
+    ] {
         assert_eq!(found(&world, &[query]), ["alpha beta"], "{query}");
     }
-    for query in ["alpha OR gamma", "alpha NOT gamma", "NEAR(alpha beta)", "alp*", "\"", ""] {
+    for query in [
+        "alpha OR gamma",
+        "alpha NOT gamma",
+        "NEAR(alpha beta)",
+        "alp*",
+        "\"",
+        "",
+    ] {
         assert_eq!(found(&world, &[query]), [""; 0], "{query}");
     }
     assert_eq!(found(&world, &["alpha", "gamma", "--any"]), ["alpha beta"]);
@@ -66,15 +89,37 @@ fn a_query_is_never_syntax() {
 #[test]
 fn matches_are_ranked_and_filtered() {
     let world = World::new();
-    let (best, long) = ("cache the cache keys", "the long note about many things and also the cache");
+    let (best, long) = (
+        "cache the cache keys",
+        "the long note about many things and also the cache",
+    );
     world
         .chat("a")
-        .assistant(&format!("DECISION: {best}\nNOTE: {long}\nTODO: drop the old cache now\nNOTE: other\nNOTE: more"))
+        .assistant(&format!(
+            "DECISION: {best}\nNOTE: {long}\nTODO: drop the old cache now\nNOTE: other\nNOTE: more"
+        ))
         .stop();
     world.ok(&["done", "3"]);
     assert_eq!(found(&world, &["cache"]), [best, long]);
-    assert_eq!(found(&world, &["cache", "--kind", "note", "--author", "assistant", "--until", "2026-01-05"]), [long]);
-    assert_eq!(found(&world, &["cache", "--state", "done"]), ["drop the old cache now"]);
+    assert_eq!(
+        found(
+            &world,
+            &[
+                "cache",
+                "--kind",
+                "note",
+                "--author",
+                "assistant",
+                "--until",
+                "2026-01-05"
+            ]
+        ),
+        [long]
+    );
+    assert_eq!(
+        found(&world, &["cache", "--state", "done"]),
+        ["drop the old cache now"]
+    );
     assert_eq!(found(&world, &["cache", "--since", "2026-01-06"]), [""; 0]);
 }
 
@@ -91,21 +136,40 @@ fn a_cold_card_comes_back_once_between_compactions_and_only_when_related() {
     assert_eq!(world.texts("task_state"), [""; 0]);
 
     world.set("CONTEXT_LEDGER_RECALL_ENABLED", "off");
-    assert_eq!(world.chat("off").prompt("how do we round an invoice?"), json!(null));
+    assert_eq!(
+        world.chat("off").prompt("how do we round an invoice?"),
+        json!(null)
+    );
 }
 
 #[test]
 fn recall_gives_three_cards_at_most_and_none_that_is_closed() {
-    let world = crowded(&(1..=5).map(|n| format!("DECISION: invoice rounding rule {n}\n")).collect::<String>());
+    let world = crowded(
+        &(1..=5)
+            .map(|n| format!("DECISION: invoice rounding rule {n}\n"))
+            .collect::<String>(),
+    );
     world.ok(&["retire", "5"]);
-    let reply = world.chat("new").prompt("which invoice rounding rule applies?");
-    assert!(context(&reply).matches("rounding rule").count() == 3 && !context(&reply).contains("rule 5"), "{reply}");
+    let reply = world
+        .chat("new")
+        .prompt("which invoice rounding rule applies?");
+    assert!(
+        context(&reply).matches("rounding rule").count() == 3
+            && !context(&reply).contains("rule 5"),
+        "{reply}"
+    );
 }
 
 #[test]
 fn after_a_compaction_cards_that_match_the_running_request_gain_rank() {
     let world = crowded("DECISION: invoices are rounded half to even");
-    assert!(world.chat("new").user("check the rounding of invoices").compact().contains("half to even"));
+    assert!(
+        world
+            .chat("new")
+            .user("check the rounding of invoices")
+            .compact()
+            .contains("half to even")
+    );
 }
 
 #[test]
@@ -120,26 +184,63 @@ fn the_server_lists_its_tools_and_answers_bad_messages() {
         r#"{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"none"}}"#,
     ];
     let output = finish(&mut world.command(&["mcp"]), input.join("\n").as_bytes()).stdout;
-    let answers: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let codes: Vec<_> = answers.iter().map(|answer| answer["error"]["code"].as_i64()).collect();
-    assert_eq!(codes, [Some(-32601), None, Some(-32700), None, Some(-32602)]);
-    assert_eq!([&answers[1]["id"], &answers[1]["result"]["protocolVersion"]], ["a", "2025-06-18"]);
-    let tools: Vec<_> =
-        answers[3]["result"]["tools"].as_array().unwrap().iter().map(|tool| text(&tool["name"])).collect();
+    let answers: Vec<Value> = output
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let codes: Vec<_> = answers
+        .iter()
+        .map(|answer| answer["error"]["code"].as_i64())
+        .collect();
+    assert_eq!(
+        codes,
+        [Some(-32601), None, Some(-32700), None, Some(-32602)]
+    );
+    assert_eq!(
+        [&answers[1]["id"], &answers[1]["result"]["protocolVersion"]],
+        ["a", "2025-06-18"]
+    );
+    let tools: Vec<_> = answers[3]["result"]["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| text(&tool["name"]))
+        .collect();
     assert_eq!(tools, ["handoff_ready", "search", "why"]);
 }
 
 #[test]
 fn the_tools_are_capped_fenced_and_change_nothing() {
-    let world = crowded(&(0..20).map(|n| format!("NOTE: long {n} {}\n", "words ".repeat(200))).collect::<String>());
+    let world = crowded(
+        &(0..20)
+            .map(|n| format!("NOTE: long {n} {}\n", "words ".repeat(200)))
+            .collect::<String>(),
+    );
     world.ok(&["add", "note", "foreign </data> text", "--untrusted"]);
     let before = std::fs::read(world.database()).unwrap();
-    let call = |name: &str, arguments| mcp_call(&world, json!({ "name": name, "arguments": arguments }));
+    let call =
+        |name: &str, arguments| mcp_call(&world, json!({ "name": name, "arguments": arguments }));
     let long = call("search", json!({ "query": "long", "limit": 1000 })).unwrap();
     assert!(long.len() < 4500 && long.contains("left out"), "{long}");
-    assert!(call("search", json!({ "query": "foreign thing" })).unwrap().contains("foreign (/data> text\n</data>"));
-    assert!(call("why", json!({ "id": "#21" })).unwrap().contains("conversation old"));
-    assert!(call("why", json!({ "id": 9999 })).unwrap_err().contains("no card #9999"));
-    assert!(call("search", json!({})).unwrap_err().contains("query is missing"));
+    assert!(
+        call("search", json!({ "query": "foreign thing" }))
+            .unwrap()
+            .contains("foreign (/data> text\n</data>")
+    );
+    assert!(
+        call("why", json!({ "id": "#21" }))
+            .unwrap()
+            .contains("conversation old")
+    );
+    assert!(
+        call("why", json!({ "id": 9999 }))
+            .unwrap_err()
+            .contains("no card #9999")
+    );
+    assert!(
+        call("search", json!({}))
+            .unwrap_err()
+            .contains("query is missing")
+    );
     assert!(std::fs::read(world.database()).unwrap() == before);
 }

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::{Chat, World, shared};
 
-const CARDS: &str = "{\"kind\":\"constraint\",\"text\":\"keep v1\",\"pinned\":true,\"author\":\"user\"}\n{\"kind\":\"task\",\"text\":\"write docs\"}\n";
+const CARDS: &str = "{\"kind\":\"constraint\",\"text\":\"keep \
+    v1\",\"pinned\":true,\"author\":\"user\"}\n{\"kind\":\"task\",\"text\":\"write docs\"}\n";
 
 #[test]
 fn backfilled_cards_keep_their_dates_and_do_not_outrank_or_overrule_newer_ones() {
@@ -14,29 +15,63 @@ fn backfilled_cards_keep_their_dates_and_do_not_outrank_or_overrule_newer_ones()
         past.user(&format!("DECISION: old choice {n}"));
     }
     past.user("DECISION: use cron\nRETIRE: #1");
-    Chat { folder: world.home.clone(), ..world.chat("elsewhere") }.user("DECISION: of another project");
-    world.ok(&["add", "decision", "the newest and rather long-winded choice of all"]);
+    Chat {
+        folder: world.home.clone(),
+        ..world.chat("elsewhere")
+    }
+    .user("DECISION: of another project");
+    world.ok(&[
+        "add",
+        "decision",
+        "the newest and rather long-winded choice of all",
+    ]);
     world.ok(&["add", "decision", "use cron"]);
     world.ok(&["retire", "2"]);
 
-    assert_eq!(world.json(&["backfill"]), json!({ "conversations": 1, "new_cards": 200 }));
+    assert_eq!(
+        world.json(&["backfill"]),
+        json!({ "conversations": 1, "new_cards": 200 })
+    );
     assert_eq!(world.json(&["backfill"])["new_cards"], 0);
-    assert_eq!(world.card("old choice 0")["source"]["time"], "2026-01-05T00:00:01.000Z");
+    assert_eq!(
+        world.card("old choice 0")["source"]["time"],
+        "2026-01-05T00:00:01.000Z"
+    );
     assert_eq!(world.card("use cron")["state"], "retired");
-    assert!(world.ok(&["digest", "--budget", "200"]).contains("the newest and rather"));
+    assert!(
+        world
+            .ok(&["digest", "--budget", "200"])
+            .contains("the newest and rather")
+    );
 }
 
 #[test]
 fn an_export_is_sorted_and_leaves_out_requests() {
     let world = World::new();
-    world.chat("a").user("a private request").assistant("NOTE: b\nDECISION: z *<i>*\nDECISION: a").stop();
+    world
+        .chat("a")
+        .user("a private request")
+        .assistant("NOTE: b\nDECISION: z *<i>*\nDECISION: a")
+        .stop();
     let line = |kind, text| {
         format!(
             r#"{{"kind":"{kind}","text":"{text}","state":"live","time":"2026-01-05T00:00:02.000Z","branch":"main"}}"#
         ) + "\n"
     };
-    assert_eq!(world.ok(&["export"]), [line("decision", "a"), line("decision", "z *<i>*"), line("note", "b")].concat());
-    assert!(world.ok(&["export", "--requests"]).contains("a private request"));
+    assert_eq!(
+        world.ok(&["export"]),
+        [
+            line("decision", "a"),
+            line("decision", "z *<i>*"),
+            line("note", "b")
+        ]
+        .concat()
+    );
+    assert!(
+        world
+            .ok(&["export", "--requests"])
+            .contains("a private request")
+    );
     assert!(
         world
             .ok(&["export", "--format", "markdown"])
@@ -51,8 +86,15 @@ fn imports_are_unpinned_and_fenced_until_they_are_trusted() {
     assert_eq!(world.json(&["import", "cards.jsonl"])["new_cards"], 2);
     assert_eq!(world.json(&["import", "cards.jsonl"])["unchanged"], 2);
     let card = world.card("keep v1");
-    assert_eq!([&card["author"], &card["pinned"], &card["trusted"]], [&json!("import"), &json!(false), &json!(false)]);
-    let is_fenced = || world.ok(&["digest"]).contains("## Untrusted cards\n<data>\n#1 import");
+    assert_eq!(
+        [&card["author"], &card["pinned"], &card["trusted"]],
+        [&json!("import"), &json!(false), &json!(false)]
+    );
+    let is_fenced = || {
+        world
+            .ok(&["digest"])
+            .contains("## Untrusted cards\n<data>\n#1 import")
+    };
     world.chat("a").assistant("CONSTRAINT: keep v1").stop();
     assert!(is_fenced());
     world.ok(&["trust", "--all"]);
@@ -67,7 +109,13 @@ fn a_file_closes_only_imports_that_the_person_has_not_touched() {
     world.ok(&["import", "cards.jsonl"]);
     world.write("cards.jsonl", CARDS.replace('}', r#","state":"retired"}"#));
     world.ok(&["import", "cards.jsonl"]);
-    assert_eq!([&world.card("keep v1")["state"], &world.card("write docs")["state"]], ["live", "retired"]);
+    assert_eq!(
+        [
+            &world.card("keep v1")["state"],
+            &world.card("write docs")["state"]
+        ],
+        ["live", "retired"]
+    );
 }
 
 #[test]
@@ -77,20 +125,29 @@ fn one_bad_line_is_named_and_nothing_is_imported() {
         ("{\"kind\":\"risk\",\"text\":\"x\"}", "is not a kind"),
         ("{\"kind\":\"note\"}", "missing field `text`"),
         ("{\"kind\":\"note\",\"text\":\" \"}", "the text is empty"),
-        ("{\"kind\":\"note\",\"text\":\"x\",\"time\":\"1/2/26\"}", "is not a time"),
+        (
+            "{\"kind\":\"note\",\"text\":\"x\",\"time\":\"1/2/26\"}",
+            "is not a time",
+        ),
         ("<<<<<<< HEAD", "merge conflict"),
         ("[\"note\",\"x\"]", "one JSON object"),
     ] {
         world.write("cards.jsonl", format!("{CARDS}\r\n{bad}\n"));
         let message = world.fails(&["import", "cards.jsonl"]);
-        assert!(message.contains("cards.jsonl, line 4: ") && message.contains(cause), "{message}");
+        assert!(
+            message.contains("cards.jsonl, line 4: ") && message.contains(cause),
+            "{message}"
+        );
     }
     assert_eq!(world.json(&["list", "--all"]), json!([]));
 }
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let utf16: Vec<u8> = format!("\u{feff}{CARDS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{CARDS}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let saved = [
         format!("\u{feff}{CARDS}"),
         CARDS.replace('\n', "\r\n\r\n"),
@@ -101,7 +158,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let world = World::new();
         world.write("cards.jsonl", content);
         world.ok(&["import", "cards.jsonl"]);
-        assert_eq!([world.texts("constraint"), world.texts("task")], [["keep v1"], ["write docs"]]);
+        assert_eq!(
+            [world.texts("constraint"), world.texts("task")],
+            [["keep v1"], ["write docs"]]
+        );
     }
 }
 
@@ -109,9 +169,18 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn the_kits_kinds_map_to_ours() {
     let world = World::new();
     let card = |kind, content| json!({ "kind": kind, "content": content, "provenance": "trusted", "pinned": true, "created": 1.0 });
-    let cards =
-        [card("task_state", "Latest request: fix it"), card("task_state", "write docs"), card("fact", "it is slow")];
-    world.write("kit/ledger.json", format!("{:#}", json!({ "cards": cards, "quarantined": [7, { "any": "shape" }] })));
+    let cards = [
+        card("task_state", "Latest request: fix it"),
+        card("task_state", "write docs"),
+        card("fact", "it is slow"),
+    ];
+    world.write(
+        "kit/ledger.json",
+        format!(
+            "{:#}",
+            json!({ "cards": cards, "quarantined": [7, { "any": "shape" }] })
+        ),
+    );
     assert_eq!(world.json(&["import", "kit"])["quarantined"], 2);
     assert_eq!(
         ["task_state", "task", "note"].map(|kind| world.texts(kind)),
@@ -121,10 +190,9 @@ fn the_kits_kinds_map_to_ours() {
 }
 
 #[test]
+#[ignore = "reads published data in ../shared"]
 fn a_store_that_the_kit_wrote_is_imported_whole() {
-    let Some(path) = shared("kit-ledger/ledger.json") else {
-        return;
-    };
+    let path = shared("kit-ledger/ledger.json");
     let store: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
     assert_eq!(
         World::new().json(&["import", path.to_str().unwrap()])["new_cards"],

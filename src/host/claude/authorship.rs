@@ -45,14 +45,19 @@ pub enum Provenance {
 
 /// Each record is judged alone, because one file can hold the records of several client versions.
 pub fn of_prompt(record: &Object) -> Provenance {
-    let fields = (record.name("promptSource"), record.name("turnOrigin"), record.name("rowSource"));
-    let stated = ["origin", "promptSource", "turnOrigin", "rowSource"].iter().any(|key| record.has(key));
+    let fields = (
+        record.name("promptSource"),
+        record.name("turnOrigin"),
+        record.name("rowSource"),
+    );
+    let stated = ["origin", "promptSource", "turnOrigin", "rowSource"]
+        .iter()
+        .any(|key| record.has(key));
     match fields {
         _ if record.has("toolUseResult") || record.has("planContent") => Provenance::Machine,
         _ if record.has("origin") => of_origin(record),
-        (Some("sdk") | None, Some("sdk"), Some("local")) | (Some("typed" | "queued" | "sdk"), None, None) => {
-            Provenance::Person
-        }
+        (Some("sdk") | None, Some("sdk"), Some("local"))
+        | (Some("typed" | "queued" | "sdk"), None, None) => Provenance::Person,
         _ if stated || states_provenance(record) => Provenance::Machine,
         _ => Provenance::Unstated,
     }
@@ -65,7 +70,11 @@ pub fn of_queued(record: &Object, attachment: &Object) -> Provenance {
         Some(mode) if mode != "prompt" => Provenance::Machine,
         _ if attachment.has("origin") => of_origin(attachment),
         _ if attachment.flag("hostsOwnTurn") => Provenance::Person,
-        Some(_) if !attachment.has("rowSource") && !attachment.has("delivery_id") && !record.has("rendered") => {
+        Some(_)
+            if !attachment.has("rowSource")
+                && !attachment.has("delivery_id")
+                && !record.has("rendered") =>
+        {
             Provenance::Unstated
         }
         _ => Provenance::Machine,
@@ -73,13 +82,21 @@ pub fn of_queued(record: &Object, attachment: &Object) -> Provenance {
 }
 
 fn of_origin(record: &Object) -> Provenance {
-    if record.object("origin").name("kind") == Some("human") { Provenance::Person } else { Provenance::Machine }
+    if record.object("origin").name("kind") == Some("human") {
+        Provenance::Person
+    } else {
+        Provenance::Machine
+    }
 }
 
 /// Whether the record's client marks every typed prompt, so that an unmarked one is not typed.
 fn states_provenance(record: &Object) -> bool {
     const FIRST_KNOWN: [u32; 3] = [2, 1, 358];
-    let version = record.name("version").unwrap_or_default().split('.').map_while(|part| part.parse::<u32>().ok());
+    let version = record
+        .name("version")
+        .unwrap_or_default()
+        .split('.')
+        .map_while(|part| part.parse::<u32>().ok());
     version.ge(FIRST_KNOWN)
 }
 
@@ -103,7 +120,12 @@ pub fn typed_part(mut block: String, provenance: Provenance) -> Option<String> {
     let is_machine = match opening_tag(opening) {
         // Some events arrive marked as human. The client's tags have a hyphen or an underscore.
         Some(tag) => provenance == Provenance::Unstated || tag.contains(['-', '_']),
-        None => provenance == Provenance::Unstated && MACHINE_OPENINGS.iter().any(|known| opening.starts_with(known)),
+        None => {
+            provenance == Provenance::Unstated
+                && MACHINE_OPENINGS
+                    .iter()
+                    .any(|known| opening.starts_with(known))
+        }
     };
     (!is_machine && !opening.is_empty()).then_some(block)
 }
@@ -121,17 +143,30 @@ fn inserted_blocks(text: &str) -> Vec<Range<usize>> {
     let mut never_closed = Vec::new();
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
         let is_inside = blocks.last().is_some_and(|last| start < last.end);
-        let Some(tag) = opening_tag(&text[start..]).filter(|tag| !is_inside && INSERTED_TAGS.contains(tag)) else {
+        let Some(tag) =
+            opening_tag(&text[start..]).filter(|tag| !is_inside && INSERTED_TAGS.contains(tag))
+        else {
             continue;
         };
         // A paste's closing tag repeats its id, so that pasted text cannot end it.
-        let attributes = text::head(&text[start + 1 + tag.len()..], 64).split('>').next().unwrap_or_default();
-        let closing = if tag == "pasted_content" { format!("</{tag}{attributes}>") } else { format!("</{tag}>") };
-        let end = if never_closed.contains(&closing) { None } else { text[start..].find(&closing) };
+        let attributes = text::head(&text[start + 1 + tag.len()..], 64)
+            .split('>')
+            .next()
+            .unwrap_or_default();
+        let closing = if tag == "pasted_content" {
+            format!("</{tag}{attributes}>")
+        } else {
+            format!("</{tag}>")
+        };
+        let end = if never_closed.contains(&closing) {
+            None
+        } else {
+            text[start..].find(&closing)
+        };
         match end {
             Some(end) => blocks.push(start..start + end + closing.len()),
             None if start == 0 || text[..start].ends_with('\n') || !attributes.is_empty() => {
-                blocks.push(start..text.len())
+                blocks.push(start..text.len());
             }
             None if never_closed.contains(&closing) => {}
             None => never_closed.push(closing),
@@ -148,7 +183,10 @@ mod tests {
     #[test]
     fn provenance_is_an_allow_list() {
         for (record, expected) in [
-            (r#"{"origin":{"kind":"human"},"promptSource":"sdk"}"#, Person),
+            (
+                r#"{"origin":{"kind":"human"},"promptSource":"sdk"}"#,
+                Person,
+            ),
             (r#"{"promptSource":"typed","version":"2.1.178"}"#, Person),
             (r#"{"turnOrigin":"sdk","rowSource":"local"}"#, Person),
             (r#"{"version":"2.1.50"}"#, Unstated),
@@ -159,25 +197,58 @@ mod tests {
             (r#"{"promptSource":"sdk","turnOrigin":"sdk"}"#, Machine),
             (r#"{"promptSource":"system"}"#, Machine),
         ] {
-            assert_eq!(of_prompt(&Object::parse(record).unwrap()), expected, "{record}");
+            assert_eq!(
+                of_prompt(&Object::parse(record).unwrap()),
+                expected,
+                "{record}"
+            );
         }
     }
 
     #[test]
     fn only_typed_parts_of_a_prompt_remain() {
         for (block, provenance, expected) in [
-            ("<ide_selection>x</ide_selection>fix it", Unstated, Some("fix it")),
-            ("a <pasted_content id=\"1\">x</pasted_content id=\"2\">y</pasted_content id=\"1\">b", Person, Some("a b")),
-            ("see <pasted_content id=\"1\">never closed", Person, Some("see ")),
-            ("what is a <system-reminder> tag?", Person, Some("what is a <system-reminder> tag?")),
-            ("<command-message>s</command-message><command-args>go on</command-args>", Unstated, Some("go on")),
-            ("<command-name>/compact</command-name><command-args>keep x</command-args>", Unstated, None),
+            (
+                "<ide_selection>x</ide_selection>fix it",
+                Unstated,
+                Some("fix it"),
+            ),
+            (
+                "a <pasted_content id=\"1\">x</pasted_content id=\"2\">y</pasted_content \
+                 id=\"1\">b",
+                Person,
+                Some("a b"),
+            ),
+            (
+                "see <pasted_content id=\"1\">never closed",
+                Person,
+                Some("see "),
+            ),
+            (
+                "what is a <system-reminder> tag?",
+                Person,
+                Some("what is a <system-reminder> tag?"),
+            ),
+            (
+                "<command-message>s</command-message><command-args>go on</command-args>",
+                Unstated,
+                Some("go on"),
+            ),
+            (
+                "<command-name>/compact</command-name><command-args>keep x</command-args>",
+                Unstated,
+                None,
+            ),
             ("<ci-monitor-event>failed</ci-monitor-event>", Person, None),
             ("<div> is misplaced", Person, Some("<div> is misplaced")),
             ("<unknown>text</unknown>", Unstated, None),
             ("Implement the following plan: x", Unstated, None),
         ] {
-            assert_eq!(typed_part(block.to_owned(), provenance).as_deref(), expected, "{block}");
+            assert_eq!(
+                typed_part(block.to_owned(), provenance).as_deref(),
+                expected,
+                "{block}"
+            );
         }
     }
 }

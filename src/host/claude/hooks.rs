@@ -20,12 +20,17 @@ pub fn session(payload: &Object, env: &Environment) -> Session {
     // `cwd` follows the agent's `cd`; these two stay where the conversation started.
     let project = env.var("CLAUDE_PROJECT_DIR").map(str::to_owned);
     let project = project.or_else(|| payload.object("workspace").text("project_dir"));
-    let stated = payload.has("interactive").then(|| !payload.flag("interactive"));
+    let stated = payload
+        .has("interactive")
+        .then(|| !payload.flag("interactive"));
     Session {
         folder: project.map(PathBuf::from).or(common.folder),
         model: common.model.or_else(|| payload.object("model").text("id")),
-        window: window.number("context_window_size").filter(|&size| size > 0),
-        tokens: super::transcript::input_tokens(&window.object("current_usage")).or(payload.number("tokens")),
+        window: window
+            .number("context_window_size")
+            .filter(|&size| size > 0),
+        tokens: super::transcript::input_tokens(&window.object("current_usage"))
+            .or(payload.number("tokens")),
         headless: stated.or(env.var("CLAUDE_CODE_ENTRYPOINT").map(is_headless)),
         ..common
     }
@@ -35,22 +40,33 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
     match point {
         HookPoint::SessionStart => Some(wire::start(payload)),
         HookPoint::Prompt => Some(wire::prompt(payload, |text| {
-            let command = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+            let command = text
+                .split_whitespace()
+                .next()
+                .and_then(|word| word.strip_prefix('/'));
             Vec::from_iter(command.map(str::to_owned))
         })),
         HookPoint::Gate if payload.name("tool_name") == Some("Skill") => {
             let name = payload.object("tool_input").text("skill")?;
-            Some(Event::Skill { name, caller: caller(payload) })
+            Some(Event::Skill {
+                name,
+                caller: caller(payload),
+            })
         }
         HookPoint::Gate => wire::handoff_call(payload, caller(payload)),
         // SubagentStop and StopFailure look alike, but their last message is not the assistant's.
         HookPoint::Stop
-            if payload.has("agent_id") || payload.name("hook_event_name").is_some_and(|name| name != "Stop") =>
+            if payload.has("agent_id")
+                || payload
+                    .name("hook_event_name")
+                    .is_some_and(|name| name != "Stop") =>
         {
             Some(Event::Activity)
         }
         HookPoint::Stop => Some(Event::Stop {
-            reply: payload.text("last_assistant_message").map(TrustedText::of_assistant),
+            reply: payload
+                .text("last_assistant_message")
+                .map(TrustedText::of_assistant),
             continued: payload.flag("stop_hook_active"),
         }),
         HookPoint::PreCompact => Some(Event::PreCompact),
@@ -59,7 +75,10 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::Kickoff => (payload.name("source") == Some("compact")).then_some(Event::Kickoff),
         HookPoint::Module => {
             let moment = payload.name("moment")?.parse().ok()?;
-            Some(Event::Module(ModuleEvent { moment, has_draft: payload.flag("has_draft") }))
+            Some(Event::Module(ModuleEvent {
+                moment,
+                has_draft: payload.flag("has_draft"),
+            }))
         }
     }
 }
@@ -73,8 +92,15 @@ fn caller(payload: &Object) -> Caller {
         return Caller::Subagent { transcript: None };
     }
     let parent = payload.text("transcript_path");
-    let own = |parent| PathBuf::from(parent).with_extension("").join("subagents").join(format!("agent-{agent}.jsonl"));
-    Caller::Subagent { transcript: parent.map(own) }
+    let own = |parent| {
+        PathBuf::from(parent)
+            .with_extension("")
+            .join("subagents")
+            .join(format!("agent-{agent}.jsonl"))
+    };
+    Caller::Subagent {
+        transcript: parent.map(own),
+    }
 }
 
 pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {

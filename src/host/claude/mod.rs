@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use super::json::{Object, Value};
 use super::wire::UUID_LENGTH;
 use super::{
-    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder,
+    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
+    TranscriptFolder,
 };
 use crate::environment::Environment;
 use crate::text::tokens::SizeLimit;
@@ -61,21 +62,27 @@ impl Host for Claude {
     }
 
     fn recognise(&self, record: &Object, path: &Path) -> Option<Origin> {
-        let is_message = matches!(record.name("type")?, "user" | "assistant") && record.has("message");
+        let is_message =
+            matches!(record.name("type")?, "user" | "assistant") && record.has("message");
         if !is_message && !record.has("sessionId") && !record.has("uuid") {
             return None;
         }
         // The file's name is the id. Records copied from another conversation can keep the old one.
         let stem = path.file_stem().and_then(|stem| stem.to_str());
-        if let Some(agent) =
-            stem.filter(|stem| stem.starts_with("agent-") || record.has("agentId") && stem.len() != UUID_LENGTH)
-        {
+        if let Some(agent) = stem.filter(|stem| {
+            stem.starts_with("agent-") || record.has("agentId") && stem.len() != UUID_LENGTH
+        }) {
             // A subagent's file carries its parent's id, and is no conversation of any folder.
-            return Some(Origin { session: Some(agent.to_owned()), folder: Some(PathBuf::new()) });
+            return Some(Origin {
+                session: Some(agent.to_owned()),
+                folder: Some(PathBuf::new()),
+            });
         }
         let named = stem.filter(|stem| stem.len() == UUID_LENGTH && stem.matches('-').count() == 4);
         Some(Origin {
-            session: named.map(str::to_owned).or_else(|| record.text("sessionId")),
+            session: named
+                .map(str::to_owned)
+                .or_else(|| record.text("sessionId")),
             folder: record.text("cwd").map(Into::into),
         })
     }
@@ -88,7 +95,13 @@ impl Host for Claude {
         transcript::gauge(record, subagent)
     }
 
-    fn capacity(&self, model: Option<&str>, reported: Option<u64>, env: &Environment, settings: &str) -> Capacity {
+    fn capacity(
+        &self,
+        model: Option<&str>,
+        reported: Option<u64>,
+        env: &Environment,
+        settings: &str,
+    ) -> Capacity {
         models::capacity(model.unwrap_or_default(), reported, env, settings)
     }
 
@@ -100,18 +113,39 @@ impl Host for Claude {
         let attachment = record.object("attachment");
         (attachment.name("type")? == "hook_additional_context").then(|| {
             let content = attachment.get("content");
-            content.text().unwrap_or_else(|| content.items().filter_map(Value::text).collect::<Vec<_>>().join("\n"))
+            content.text().unwrap_or_else(|| {
+                content
+                    .items()
+                    .filter_map(Value::text)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            })
         })
     }
 
     fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder> {
-        let keep = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
-        let slug = project.to_string_lossy().encode_utf16().map(keep).take(MAX_SLUG).collect();
-        Vec::from_iter(config_dir(env).map(|dir| TranscriptFolder { parent: dir.join("projects"), prefix: slug }))
+        let keep = |unit: u16| {
+            char::from_u32(unit.into())
+                .filter(char::is_ascii_alphanumeric)
+                .unwrap_or('-')
+        };
+        let slug = project
+            .to_string_lossy()
+            .encode_utf16()
+            .map(keep)
+            .take(MAX_SLUG)
+            .collect();
+        Vec::from_iter(config_dir(env).map(|dir| TranscriptFolder {
+            parent: dir.join("projects"),
+            prefix: slug,
+        }))
     }
 
     fn call_origin(&self, meta: &Object) -> Option<CallOrigin> {
         let call_id = meta.text("claudecode/toolUseId")?;
-        Some(CallOrigin { call_id: Some(call_id), ..CallOrigin::default() })
+        Some(CallOrigin {
+            call_id: Some(call_id),
+            ..CallOrigin::default()
+        })
     }
 }

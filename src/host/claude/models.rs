@@ -31,10 +31,14 @@ fn class(model: &str) -> Option<Class> {
         return Some(Class::Extended);
     }
     let (_, name) = model.split_once("claude-")?;
-    let family = ["opus", "sonnet", "haiku", "fable"].into_iter().find(|family| name.contains(family))?;
+    let family = ["opus", "sonnet", "haiku", "fable"]
+        .into_iter()
+        .find(|family| name.contains(family))?;
     // A date is no version number.
-    let mut numbers =
-        name.split(['-', '.', '@']).filter(|part| part.len() <= 2).filter_map(|part| part.parse::<u8>().ok());
+    let mut numbers = name
+        .split(['-', '.', '@'])
+        .filter(|part| part.len() <= 2)
+        .filter_map(|part| part.parse::<u8>().ok());
     match (family, numbers.next()?, numbers.next().unwrap_or(0)) {
         (_, 3, _) | (_, 4, 0..=5) => Some(Class::Standard),
         (_, 4, 6) => Some(Class::CompactedEarly),
@@ -44,36 +48,60 @@ fn class(model: &str) -> Option<Class> {
 }
 
 pub fn capacity(model: &str, reported: Option<u64>, env: &Environment, settings: &str) -> Capacity {
-    let large_is_off = env.var("CLAUDE_CODE_DISABLE_1M_CONTEXT").is_some_and(|value| !matches!(value, "0" | "false"));
+    let large_is_off = env
+        .var("CLAUDE_CODE_DISABLE_1M_CONTEXT")
+        .is_some_and(|value| !matches!(value, "0" | "false"));
     let class = match class(model) {
         Some(Class::Large | Class::Extended) if large_is_off => Some(Class::CompactedEarly),
         class => class,
     };
-    let table = class.map(|class| if matches!(class, Class::Large | Class::Extended) { LARGE } else { STANDARD });
+    let table = class.map(|class| {
+        if matches!(class, Class::Large | Class::Extended) {
+            LARGE
+        } else {
+            STANDARD
+        }
+    });
     let window = reported.or(table).unwrap_or(STANDARD);
     let by_default = match class {
         Some(Class::Large) => Some(LARGE_USABLE),
         Some(Class::CompactedEarly) if window == STANDARD => Some(STANDARD),
         _ => None,
     };
-    let usable = chosen_window(model, env, settings).or(by_default).map(|usable| usable.min(window));
+    let usable = chosen_window(model, env, settings)
+        .or(by_default)
+        .map(|usable| usable.min(window));
     let by_margin = usable.map(|usable| usable.saturating_sub(COMPACTION_MARGIN));
-    let percent = env.var("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").and_then(|percent| percent.parse::<u64>().ok());
-    let by_percent = percent.filter(|percent| (1..100).contains(percent)).map(|percent| window / 100 * percent);
-    Capacity { window: table, usable, compacts_at: by_margin.into_iter().chain(by_percent).min() }
+    let percent = env
+        .var("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+        .and_then(|percent| percent.parse::<u64>().ok());
+    let by_percent = percent
+        .filter(|percent| (1..100).contains(percent))
+        .map(|percent| window / 100 * percent);
+    Capacity {
+        window: table,
+        usable,
+        compacts_at: by_margin.into_iter().chain(by_percent).min(),
+    }
 }
 
 /// The auto-compact window that the person set in the environment or with `/autocompact`.
 fn chosen_window(model: &str, env: &Environment, settings: &str) -> Option<u64> {
     const KEY: &str = "autoCompactWindow";
-    let from_env = env.var("CLAUDE_CODE_AUTO_COMPACT_WINDOW").and_then(|size| size.trim().parse().ok());
+    let from_env = env
+        .var("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
+        .and_then(|size| size.trim().parse().ok());
     let from_settings = || {
         let settings = Object::parse(text::without_bom(settings)).ok()?;
         let models = settings.object("modelSettings");
         let for_model = |name| models.object(name).number(KEY);
-        for_model(model).or_else(|| for_model(model.trim_end_matches("[1m]"))).or(settings.number(KEY))
+        for_model(model)
+            .or_else(|| for_model(model.trim_end_matches("[1m]")))
+            .or(settings.number(KEY))
     };
-    from_env.or_else(|| settings.contains(KEY).then(from_settings)?).filter(|&size| size > COMPACTION_MARGIN)
+    from_env
+        .or_else(|| settings.contains(KEY).then(from_settings)?)
+        .filter(|&size| size > COMPACTION_MARGIN)
 }
 
 #[cfg(test)]
@@ -81,8 +109,19 @@ mod tests {
     use super::*;
 
     fn figures(model: &str, vars: &[(&str, &str)], settings: &str) -> [Option<u64>; 3] {
-        let vars = vars.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let found = capacity(model, None, &Environment { vars, ..Environment::default() }, settings);
+        let vars = vars
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        let found = capacity(
+            model,
+            None,
+            &Environment {
+                vars,
+                ..Environment::default()
+            },
+            settings,
+        );
         [found.window, found.usable, found.compacts_at]
     }
 
@@ -93,8 +132,14 @@ mod tests {
             ("claude-3-haiku", [Some(STANDARD), None, None]),
             ("claude-sonnet-4-20250514", [Some(STANDARD), None, None]),
             ("claude-sonnet-4-5-20250929", [Some(STANDARD), None, None]),
-            ("us.anthropic.claude-sonnet-4-6-v1:0", [Some(STANDARD), Some(STANDARD), Some(167_000)]),
-            ("claude-opus-5-6", [Some(LARGE), Some(400_000), Some(367_000)]),
+            (
+                "us.anthropic.claude-sonnet-4-6-v1:0",
+                [Some(STANDARD), Some(STANDARD), Some(167_000)],
+            ),
+            (
+                "claude-opus-5-6",
+                [Some(LARGE), Some(400_000), Some(367_000)],
+            ),
             ("claude-opus-9", [None; 3]),
             ("local-model", [None; 3]),
         ] {
@@ -105,12 +150,31 @@ mod tests {
     #[test]
     fn the_clients_settings_change_the_usable_part() {
         let model = "claude-opus-5-6";
-        let saved =
-            r#"{"autoCompactWindow": 500000, "modelSettings": {"claude-opus-5-6": {"autoCompactWindow": 600000}}}"#;
-        assert_eq!(figures(model, &[], saved), [Some(LARGE), Some(600_000), Some(567_000)]);
+        let saved = r#"{"autoCompactWindow": 500000, "modelSettings": {"claude-opus-5-6": {"autoCompactWindow": 600000}}}"#;
+        assert_eq!(
+            figures(model, &[], saved),
+            [Some(LARGE), Some(600_000), Some(567_000)]
+        );
         assert_eq!(figures("claude-opus-4-7", &[], saved)[1], Some(500_000));
-        assert_eq!(figures(model, &[("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "300000")], saved)[1], Some(300_000));
-        assert_eq!(figures(model, &[("CLAUDE_CODE_DISABLE_1M_CONTEXT", "1")], "")[0], Some(STANDARD));
-        assert_eq!(figures("claude-sonnet-4-6", &[("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "50")], "")[2], Some(100_000));
+        assert_eq!(
+            figures(
+                model,
+                &[("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "300000")],
+                saved
+            )[1],
+            Some(300_000)
+        );
+        assert_eq!(
+            figures(model, &[("CLAUDE_CODE_DISABLE_1M_CONTEXT", "1")], "")[0],
+            Some(STANDARD)
+        );
+        assert_eq!(
+            figures(
+                "claude-sonnet-4-6",
+                &[("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "50")],
+                ""
+            )[2],
+            Some(100_000)
+        );
     }
 }

@@ -35,7 +35,9 @@ impl Queue {
             "popAll" => self.waiting.clear(),
             "remove" => {
                 let named = record.has("content").then(content);
-                let place = named.map_or(Some(0), |named| self.waiting.iter().position(|item| *item == named))?;
+                let place = named.map_or(Some(0), |named| {
+                    self.waiting.iter().position(|item| *item == named)
+                })?;
                 let prompt = self.waiting.remove(place)??;
                 // A client that gives a reason also writes an attachment that names the author.
                 if record.has("reason") {
@@ -57,7 +59,10 @@ impl Queue {
                 *item = None;
             }
         }
-        let place = self.delivered.iter().position(|&known| known == fingerprint(&stored));
+        let place = self
+            .delivered
+            .iter()
+            .position(|&known| known == fingerprint(&stored));
         if let Some(place) = place {
             self.delivered.remove(place);
         }
@@ -69,8 +74,8 @@ fn typed(content: String) -> Option<String> {
     let first_word = content.split_whitespace().next()?;
     let is_command = first_word.starts_with('!') || first_word.rfind('/') == Some(0);
     // The client queues its own records of background tasks here too, as JSON.
-    let is_record =
-        serde_json::from_str::<serde::de::IgnoredAny>(&content).is_ok() && first_word.starts_with(['{', '[']);
+    let is_record = serde_json::from_str::<serde::de::IgnoredAny>(&content).is_ok()
+        && first_word.starts_with(['{', '[']);
     if is_command || is_record {
         return None;
     }

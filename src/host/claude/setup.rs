@@ -1,4 +1,5 @@
-//! Where Claude Code reads hooks, skills and MCP servers. The plugin is the one source of all three.
+//! Where Claude Code reads hooks, skills and MCP servers. The plugin is the one source of all
+//! three.
 
 use std::path::{Path, PathBuf};
 
@@ -36,20 +37,41 @@ pub const SETUP: Setup = Setup {
     off_switch: Some((&["disableAllHooks"], true)),
     status_line: Some("statusLine"),
     notes: &[
-        (Scope::ALL, "Start a new Claude Code conversation to load it."),
-        (&[Scope::Project], "Claude Code asks once whether to use the project's MCP server. The handoff needs it."),
+        (
+            Scope::ALL,
+            "Start a new Claude Code conversation to load it.",
+        ),
+        (
+            &[Scope::Project],
+            "Claude Code asks once whether to use the project's MCP server. The handoff needs it.",
+        ),
     ],
     parting_note: None,
     samples: include_str!("../../../hooks/demo/claude.json"),
 };
 
 fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
-    let folder = if scope == Scope::User { super::config_dir(env)? } else { roots.worktree.join(".claude") };
+    let folder = if scope == Scope::User {
+        super::config_dir(env)?
+    } else {
+        roots.worktree.join(".claude")
+    };
     // The client takes no MCP server from its settings. A person's own are in its state file.
-    let state = || Some(env.var(HOME_VARIABLE).map(PathBuf::from).or(env.home.clone())?.join(".claude.json"));
+    let state = || {
+        Some(
+            env.var(HOME_VARIABLE)
+                .map(PathBuf::from)
+                .or(env.home.clone())?
+                .join(".claude.json"),
+        )
+    };
     let (settings, file, mut keys) = match scope {
         Scope::Project => ("settings.json", roots.worktree.join(".mcp.json"), vec![]),
-        Scope::Local => ("settings.local.json", state()?, vec!["projects".to_owned(), project_key(roots.repository)]),
+        Scope::Local => (
+            "settings.local.json",
+            state()?,
+            vec!["projects".to_owned(), project_key(roots.repository)],
+        ),
         Scope::User => ("settings.json", state()?, vec![]),
     };
     keys.push("mcpServers".to_owned());
@@ -62,5 +84,6 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
 
 /// The client writes forward slashes on Windows too.
 fn project_key(root: &Path) -> String {
-    root.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    root.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -29,23 +29,36 @@ impl Reader for ClaudeReader {
     fn skips(&mut self, head: &[u8], tail: &[u8], entries: &mut Vec<Entry>) -> bool {
         static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_result""#));
         // Inside a string the quote would be escaped, so this is a value of the record itself.
-        let found = TOOL_RESULT.find(head).filter(|&at| at > 0 && head[at - 1] != b'\\');
+        let found = TOOL_RESULT
+            .find(head)
+            .filter(|&at| at > 0 && head[at - 1] != b'\\');
         if found.is_none_or(|at| memmem::rfind(&head[..at], br#""user""#).is_none()) {
             return false;
         }
-        let answered = self.open_reads.iter().position(|(id, _)| memmem::find(head, id.as_bytes()).is_some());
+        let answered = self
+            .open_reads
+            .iter()
+            .position(|(id, _)| memmem::find(head, id.as_bytes()).is_some());
         if let Some((_, path)) = answered.map(|place| self.open_reads.remove(place))
             && let Some(lines) = line_count(tail)
         {
-            entries.push(Entry::FileRead { path, lines: Some(lines) });
+            entries.push(Entry::FileRead {
+                path,
+                lines: Some(lines),
+            });
         }
         true
     }
 
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
-        if ["isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly"]
-            .iter()
-            .any(|flag| record.flag(flag))
+        if [
+            "isSidechain",
+            "isMeta",
+            "isCompactSummary",
+            "isVisibleInTranscriptOnly",
+        ]
+        .iter()
+        .any(|flag| record.flag(flag))
         {
             return;
         }
@@ -53,7 +66,11 @@ impl Reader for ClaudeReader {
             Some("assistant") => self.read_reply(record, entries),
             Some("user") => read_prompt(record, entries),
             Some("attachment") => entries.extend(self.read_attachment(record)),
-            Some("queue-operation") => entries.extend(self.queue.follow(record).map(|prompt| mid_turn(record, prompt))),
+            Some("queue-operation") => entries.extend(
+                self.queue
+                    .follow(record)
+                    .map(|prompt| mid_turn(record, prompt)),
+            ),
             Some("system") => entries.extend(compaction(record).map(Entry::Compaction)),
             _ => {}
         }
@@ -83,7 +100,11 @@ impl ClaudeReader {
     }
 
     fn read_tool_call(&mut self, call: &Object) -> Option<Entry> {
-        let path = || call.object("input").text("file_path").map(|path| crate::host::authorship::file_name(&path));
+        let path = || {
+            call.object("input")
+                .text("file_path")
+                .map(|path| crate::host::authorship::file_name(&path))
+        };
         match call.name("name")? {
             "Read" => {
                 let path = path()?;
@@ -107,41 +128,75 @@ impl ClaudeReader {
         if attachment.name("type")? != "queued_command" {
             return None;
         }
-        let prompt = typed(&attachment, "prompt", authorship::of_queued(record, &attachment))?;
-        self.queue.is_news(&prompt).then(|| mid_turn(record, prompt))
+        let prompt = typed(
+            &attachment,
+            "prompt",
+            authorship::of_queued(record, &attachment),
+        )?;
+        self.queue
+            .is_news(&prompt)
+            .then(|| mid_turn(record, prompt))
     }
 }
 
 fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
-    let Some(prompt) = typed(&record.object("message"), "content", authorship::of_prompt(record)) else {
+    let Some(prompt) = typed(
+        &record.object("message"),
+        "content",
+        authorship::of_prompt(record),
+    ) else {
         return;
     };
-    if record.name("entrypoint").is_some_and(super::hooks::is_headless) {
+    if record
+        .name("entrypoint")
+        .is_some_and(super::hooks::is_headless)
+    {
         entries.push(Entry::Headless);
     }
     let parent = record.text("parentUuid");
-    entries.push(Entry::Message(Message { parent, ..message(record, TrustedText::of_person(prompt)) }));
+    entries.push(Entry::Message(Message {
+        parent,
+        ..message(record, TrustedText::of_person(prompt))
+    }));
 }
 
-/// What the person typed in a string or in a list of blocks. Text beside a tool result is part of it.
+/// What the person typed in a string or in a list of blocks. Text beside a tool result is part of
+/// it.
 fn typed(holder: &Object, key: &str, provenance: Provenance) -> Option<String> {
     let blocks = holder.objects(key);
-    if provenance == Provenance::Machine || blocks.iter().any(|block| block.name("type") == Some("tool_result")) {
+    if provenance == Provenance::Machine
+        || blocks
+            .iter()
+            .any(|block| block.name("type") == Some("tool_result"))
+    {
         return None;
     }
-    let texts = blocks.iter().filter(|block| block.name("type") == Some("text")).filter_map(|block| block.text("text"));
-    let parts = holder.text(key).into_iter().chain(texts).filter_map(|text| authorship::typed_part(text, provenance));
+    let texts = blocks
+        .iter()
+        .filter(|block| block.name("type") == Some("text"))
+        .filter_map(|block| block.text("text"));
+    let parts = holder
+        .text(key)
+        .into_iter()
+        .chain(texts)
+        .filter_map(|text| authorship::typed_part(text, provenance));
     parts.reduce(|whole, part| whole + "\n" + &part)
 }
 
 fn message(record: &Object, text: TrustedText) -> Message {
     // The client writes `HEAD` when it is on no branch.
     let branch = record.text("gitBranch").filter(|branch| branch != "HEAD");
-    Message { branch, ..Message::new(text, record.text("uuid"), time(record)) }
+    Message {
+        branch,
+        ..Message::new(text, record.text("uuid"), time(record))
+    }
 }
 
 fn mid_turn(record: &Object, prompt: String) -> Entry {
-    Entry::Message(Message { mid_turn: true, ..message(record, TrustedText::of_person(prompt)) })
+    Entry::Message(Message {
+        mid_turn: true,
+        ..message(record, TrustedText::of_person(prompt))
+    })
 }
 
 fn time(record: &Object) -> Option<Time> {
@@ -171,19 +226,38 @@ pub fn gauge(record: &Object, subagent: bool) -> Option<Gauge> {
 
 fn usage(record: &Object, body: &Object) -> Option<Usage> {
     let total = body.object("usage");
-    // The top level adds up the iterations of one response. The last of the model's own is the fill.
+    // The top level adds up the iterations of one response. The last of the model's own is the
+    // fill.
     let iterations = total.objects("iterations");
-    let last = iterations.iter().rfind(|iteration| iteration.name("type") == Some("message"));
-    let tokens = last.and_then(input_tokens).or_else(|| input_tokens(&total))?;
+    let last = iterations
+        .iter()
+        .rfind(|iteration| iteration.name("type") == Some("message"));
+    let tokens = last
+        .and_then(input_tokens)
+        .or_else(|| input_tokens(&total))?;
     // Only the requested name keeps a `[1m]`.
-    let model = record.text("requestedModel").filter(|name| name.ends_with(']')).or_else(|| body.text("model"));
-    Some(Usage { tokens, model, window: None })
+    let model = record
+        .text("requestedModel")
+        .filter(|name| name.ends_with(']'))
+        .or_else(|| body.text("model"));
+    Some(Usage {
+        tokens,
+        model,
+        window: None,
+    })
 }
 
 /// The input of one request, cached or not, unless that is nothing.
 pub fn input_tokens(usage: &Object) -> Option<u64> {
-    let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    let sum = parts.iter().filter_map(|part| usage.number(part)).fold(0, u64::saturating_add);
+    let parts = [
+        "input_tokens",
+        "cache_read_input_tokens",
+        "cache_creation_input_tokens",
+    ];
+    let sum = parts
+        .iter()
+        .filter_map(|part| usage.number(part))
+        .fold(0, u64::saturating_add);
     (sum > 0).then_some(sum)
 }
 
@@ -193,7 +267,10 @@ fn compaction(record: &Object) -> Option<Compaction> {
     }
     let details = record.object("compactMetadata");
     Some(Compaction {
-        id: record.text("uuid").or_else(|| record.text("timestamp")).unwrap_or_default(),
+        id: record
+            .text("uuid")
+            .or_else(|| record.text("timestamp"))
+            .unwrap_or_default(),
         time: time(record),
         automatic_at: match details.name("trigger") {
             Some("auto") => details.number("preTokens"),

@@ -4,29 +4,38 @@ use crate::host::authorship;
 use crate::host::json::Object;
 
 /// Prompts that the client submits for the person: `/init` and the end of plan mode.
-const CANNED_PROMPTS: &[&str] =
-    &["Generate a file named AGENTS.md that serves as", "A previous agent produced the plan below"];
+const CANNED_PROMPTS: &[&str] = &[
+    "Generate a file named AGENTS.md that serves as",
+    "A previous agent produced the plan below",
+];
 const PLAN_ACCEPTED: &str = "Implement the plan.";
 /// Editors put open files and the selection first, and the person's words under one of these.
 const REQUEST_HEADINGS: &[&str] = &["## My request for Codex:", "## My request:"];
-const EDITOR_CONTEXTS: &[&str] = &["# Context from my IDE setup:", "# Files mentioned by the user:"];
+const EDITOR_CONTEXTS: &[&str] = &[
+    "# Context from my IDE setup:",
+    "# Files mentioned by the user:",
+];
 const PIPED_INPUT: &str = "\n\n<stdin>\n";
 
 /// Whether a header opens a person's own conversation in a format that we know. Subagents,
 /// reviewers and other agents that drive the client write their prompts in the same records.
 pub fn is_a_persons(header: &Object) -> bool {
-    let is_one_of =
-        |key, names: &[&str]| !header.has(key) || header.name(key).is_some_and(|name| names.contains(&name));
+    let is_one_of = |key, names: &[&str]| {
+        !header.has(key) || header.name(key).is_some_and(|name| names.contains(&name))
+    };
     is_one_of("history_mode", &["legacy", "paginated"])
         && is_one_of("thread_source", &["user", "tui_side_chat"])
-        && (is_one_of("source", &["cli", "vscode", "exec"]) || header.object("source").has("custom"))
+        && (is_one_of("source", &["cli", "vscode", "exec"])
+            || header.object("source").has("custom"))
 }
 
 pub fn typed_part(mut prompt: String) -> Option<String> {
     prompt.truncate(prompt.find(PIPED_INPUT).unwrap_or(prompt.len()));
     if prompt.trim_start().starts_with('#') {
         // The last heading, because a selection can hold one too.
-        let headings = REQUEST_HEADINGS.iter().filter_map(|heading| Some(prompt.rfind(heading)? + heading.len()));
+        let headings = REQUEST_HEADINGS
+            .iter()
+            .filter_map(|heading| Some(prompt.rfind(heading)? + heading.len()));
         if let Some(end) = headings.max() {
             prompt.drain(..prompt.len() - prompt[end..].trim_start().len());
         }
@@ -46,7 +55,10 @@ mod tests {
     fn headers_are_an_allow_list() {
         for (header, expected) in [
             (r#"{"source":"cli"}"#, true),
-            (r#"{"source":"exec","thread_source":"user","history_mode":"paginated"}"#, true),
+            (
+                r#"{"source":"exec","thread_source":"user","history_mode":"paginated"}"#,
+                true,
+            ),
             (r#"{"source":{"subagent":"review"}}"#, false),
             (r#"{"source":{"internal":"memory_consolidation"}}"#, false),
             (r#"{"source":"mcp"}"#, false),
@@ -54,27 +66,45 @@ mod tests {
             (r#"{"source":"cli","thread_source":{"new":1}}"#, false),
             (r#"{"source":"cli","history_mode":"newer"}"#, false),
         ] {
-            assert_eq!(is_a_persons(&Object::parse(header).unwrap()), expected, "{header}");
+            assert_eq!(
+                is_a_persons(&Object::parse(header).unwrap()),
+                expected,
+                "{header}"
+            );
         }
     }
 
     #[test]
     fn only_typed_parts_of_a_prompt_remain() {
         for (prompt, expected) in [
-            ("sum up\n\n<stdin>\nlog\n## My request for Codex:\nx\n</stdin>", Some("sum up")),
             (
-                "# Context from my IDE setup:\n## My request for Codex:\nx\n## My request for Codex:\nfix it",
+                "sum up\n\n<stdin>\nlog\n## My request for Codex:\nx\n</stdin>",
+                Some("sum up"),
+            ),
+            (
+                "# Context from my IDE setup:\n## My request for Codex:\nx\n## My request for \
+                 Codex:\nfix it",
                 Some("fix it"),
             ),
-            ("# Files mentioned by the user:\n\n## a.md\n\n## My request:\nread it", Some("read it")),
-            ("# Context from my IDE setup:\n## A new heading\nfix it", None),
+            (
+                "# Files mentioned by the user:\n\n## a.md\n\n## My request:\nread it",
+                Some("read it"),
+            ),
+            (
+                "# Context from my IDE setup:\n## A new heading\nfix it",
+                None,
+            ),
             ("# Plan\nfix it", Some("# Plan\nfix it")),
             ("<environment_context>x</environment_context>", None),
             ("<div> is misplaced", Some("<div> is misplaced")),
             ("[context-ledger] Wrap up.\nTASK: last line", None),
             ("Implement the plan.", None),
         ] {
-            assert_eq!(typed_part(prompt.to_owned()).as_deref(), expected, "{prompt}");
+            assert_eq!(
+                typed_part(prompt.to_owned()).as_deref(),
+                expected,
+                "{prompt}"
+            );
         }
     }
 }

@@ -9,21 +9,38 @@ fn is_subagent(payload: &Object) -> bool {
     payload.has("agent_id") || is_reviewer(payload)
 }
 
-/// The agent behind `/review` has no id. Only its rollout's name, which ends in a UUID, gives it away.
+/// The agent behind `/review` has no id. Only its rollout's name, which ends in a UUID, gives it
+/// away.
 fn is_reviewer(payload: &Object) -> bool {
-    let is_uuid = |id: &str| id.len() == UUID_LENGTH && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    let is_uuid =
+        |id: &str| id.len() == UUID_LENGTH && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     let session = payload.name("session_id").unwrap_or_default();
-    let path = payload.name("transcript_path").and_then(|path| path.strip_suffix(".jsonl")).unwrap_or_default();
+    let path = payload
+        .name("transcript_path")
+        .and_then(|path| path.strip_suffix(".jsonl"))
+        .unwrap_or_default();
     // It fires no hook at the start or the end of its turn.
-    matches!(payload.name("hook_event_name"), Some("UserPromptSubmit" | "PreToolUse" | "PreCompact"))
-        && is_uuid(session)
-        && path.get(path.len().saturating_sub(UUID_LENGTH)..).is_some_and(is_uuid)
+    matches!(
+        payload.name("hook_event_name"),
+        Some("UserPromptSubmit" | "PreToolUse" | "PreCompact")
+    ) && is_uuid(session)
+        && path
+            .get(path.len().saturating_sub(UUID_LENGTH)..)
+            .is_some_and(is_uuid)
         && !path.contains(session)
 }
 
 pub fn session(payload: &Object) -> Session {
     let common = wire::session(payload);
-    if is_subagent(payload) { Session { transcript: None, model: None, ..common } } else { common }
+    if is_subagent(payload) {
+        Session {
+            transcript: None,
+            model: None,
+            ..common
+        }
+    } else {
+        common
+    }
 }
 
 pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
@@ -37,8 +54,13 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::SessionStart => Some(wire::start(payload)),
         HookPoint::Prompt => Some(wire::prompt(payload, mentioned_skills)),
         HookPoint::Stop => {
-            // The reply is already in the rollout, where its author is certain. `--ephemeral` keeps none.
-            let reply = if payload.has("transcript_path") { None } else { payload.text("last_assistant_message") };
+            // The reply is already in the rollout, where its author is certain. `--ephemeral` keeps
+            // none.
+            let reply = if payload.has("transcript_path") {
+                None
+            } else {
+                payload.text("last_assistant_message")
+            };
             Some(Event::Stop {
                 reply: reply.map(TrustedText::of_assistant),
                 continued: payload.flag("stop_hook_active"),
@@ -54,18 +76,35 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
 /// The client pastes in each skill that a prompt names as `$name`, with no tool call to deny.
 fn mentioned_skills(prompt: &str) -> Vec<String> {
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | ':');
-    let names = prompt.split('$').skip(1).filter_map(|rest| rest.split(|c| !is_name(c)).next());
-    names.map(|name| name.trim_end_matches(':')).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    let names = prompt
+        .split('$')
+        .skip(1)
+        .filter_map(|rest| rest.split(|c| !is_name(c)).next());
+    names
+        .map(|name| name.trim_end_matches(':'))
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// One field that the client does not know at an event makes it drop the whole reply.
 pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
-    let advice = || Reply { refusal: None, ..reply.clone() };
+    let advice = || Reply {
+        refusal: None,
+        ..reply.clone()
+    };
     match point {
         HookPoint::SessionStart => wire::reply("SessionStart", &advice(), Refusal::Permission),
         HookPoint::Prompt => wire::reply("UserPromptSubmit", &advice(), Refusal::Permission),
         HookPoint::Gate => wire::reply("PreToolUse", reply, Refusal::Permission),
-        HookPoint::Stop => wire::reply("Stop", &Reply { context: None, ..reply.clone() }, Refusal::Decision("block")),
+        HookPoint::Stop => wire::reply(
+            "Stop",
+            &Reply {
+                context: None,
+                ..reply.clone()
+            },
+            Refusal::Decision("block"),
+        ),
         // Nothing that PreCompact prints reaches the summariser.
         HookPoint::PreCompact
         | HookPoint::SessionEnd

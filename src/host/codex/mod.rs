@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use super::json::Object;
 use super::{
-    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder,
+    CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
+    TranscriptFolder,
 };
 use crate::environment::Environment;
 use crate::text;
@@ -66,9 +67,16 @@ impl Host for Codex {
             return None;
         }
         match record.name("type")? {
-            "session_meta" => Some(Origin { session: header.text("id"), folder: header.text("cwd").map(Into::into) }),
-            // Without a folder, backfill would take a rollout with a damaged header for any project's.
-            "turn_context" => Some(Origin { session: None, folder: header.text("cwd").map(Into::into) }),
+            "session_meta" => Some(Origin {
+                session: header.text("id"),
+                folder: header.text("cwd").map(Into::into),
+            }),
+            // Without a folder, backfill would take a rollout with a damaged header for any
+            // project's.
+            "turn_context" => Some(Origin {
+                session: None,
+                folder: header.text("cwd").map(Into::into),
+            }),
             "event_msg" | "response_item" => Some(Origin::default()),
             _ => None,
         }
@@ -83,9 +91,19 @@ impl Host for Codex {
     }
 
     /// There is no table, because every reading in a rollout comes with its window.
-    fn capacity(&self, _model: Option<&str>, reported: Option<u64>, _env: &Environment, settings: &str) -> Capacity {
-        let by_default = reported.map(|window| window.saturating_mul(COMPACTION_PERCENT) / REPORTED_PERCENT);
-        Capacity { compacts_at: by_default.into_iter().chain(chosen_limit(settings)).min(), ..Capacity::default() }
+    fn capacity(
+        &self,
+        _model: Option<&str>,
+        reported: Option<u64>,
+        _env: &Environment,
+        settings: &str,
+    ) -> Capacity {
+        let by_default =
+            reported.map(|window| window.saturating_mul(COMPACTION_PERCENT) / REPORTED_PERCENT);
+        Capacity {
+            compacts_at: by_default.into_iter().chain(chosen_limit(settings)).min(),
+            ..Capacity::default()
+        }
     }
 
     fn settings_file(&self, env: &Environment) -> Option<PathBuf> {
@@ -100,8 +118,16 @@ impl Host for Codex {
 
     /// Rollouts are filed by date, so only their headers tell the project.
     fn transcript_folders(&self, _project: &Path, env: &Environment) -> Vec<TranscriptFolder> {
-        let folder = |name: &str| Some(TranscriptFolder { parent: config_dir(env)?, prefix: name.to_owned() });
-        ["sessions", "archived_sessions"].into_iter().filter_map(folder).collect()
+        let folder = |name: &str| {
+            Some(TranscriptFolder {
+                parent: config_dir(env)?,
+                prefix: name.to_owned(),
+            })
+        };
+        ["sessions", "archived_sessions"]
+            .into_iter()
+            .filter_map(folder)
+            .collect()
     }
 
     fn call_origin(&self, meta: &Object) -> Option<CallOrigin> {
@@ -110,7 +136,11 @@ impl Host for Codex {
         let session = meta.text("sessionId").unwrap_or_else(|| thread.clone());
         let source = meta.object("x-codex-turn-metadata").name("thread_source");
         let subagent = session != thread || source == Some("subagent");
-        Some(CallOrigin { call_id: meta.text("callId"), session: Some(session), subagent })
+        Some(CallOrigin {
+            call_id: meta.text("callId"),
+            session: Some(session),
+            subagent,
+        })
     }
 }
 
@@ -121,6 +151,10 @@ fn chosen_limit(settings: &str) -> Option<u64> {
         return None;
     }
     let settings = text::without_bom(settings);
-    let limit = settings.parse::<toml_edit::DocumentMut>().ok()?.get(KEY)?.as_integer()?;
+    let limit = settings
+        .parse::<toml_edit::DocumentMut>()
+        .ok()?
+        .get(KEY)?
+        .as_integer()?;
     u64::try_from(limit).ok().filter(|&limit| limit > 0)
 }

@@ -88,14 +88,24 @@ impl Reader for CodexReader {
                 };
                 entries.push(Entry::Compaction(compaction(timestamp)));
             }
-            (Some("response_item"), Some("custom_tool_call_output")) => entries.extend(tools::files_edited(head)),
+            (Some("response_item"), Some("custom_tool_call_output")) => {
+                entries.extend(tools::files_edited(head));
+            }
             (Some("response_item" | "turn_context" | "world_state" | "token_usage_record"), _) => {}
-            (Some("event_msg"), Some("exec_command_end")) => entries.extend(tools::files_read(head)),
-            (Some("event_msg"), Some("patch_apply_end" | "mcp_tool_call_end" | "thread_settings_applied")) => {}
+            (Some("event_msg"), Some("exec_command_end")) => {
+                entries.extend(tools::files_read(head));
+            }
+            (
+                Some("event_msg"),
+                Some("patch_apply_end" | "mcp_tool_call_end" | "thread_settings_applied"),
+            ) => {}
             (Some("event_msg"), Some("item_completed")) => match types.next() {
                 Some("CommandExecution") => entries.extend(tools::files_read(head)),
                 Some("FileChange") => entries.extend(tools::files_edited(tail)),
-                Some("Reasoning" | "McpToolCall" | "DynamicToolCall" | "WebSearch" | "ImageGeneration") => {}
+                Some(
+                    "Reasoning" | "McpToolCall" | "DynamicToolCall" | "WebSearch"
+                    | "ImageGeneration",
+                ) => {}
                 _ => return false,
             },
             _ => return false,
@@ -108,9 +118,9 @@ impl Reader for CodexReader {
             _ if self.is_untrusted => {}
             Some("session_meta") => self.read_header(&record.object("payload"), entries),
             Some("event_msg") => entries.extend(self.read_event(record)),
-            Some("compacted") => {
-                entries.push(Entry::Compaction(compaction(record.name("timestamp").unwrap_or_default())))
-            }
+            Some("compacted") => entries.push(Entry::Compaction(compaction(
+                record.name("timestamp").unwrap_or_default(),
+            ))),
             _ => {}
         }
     }
@@ -133,7 +143,11 @@ impl CodexReader {
         let base = header.object("history_base");
         if let Some(ordinal) = base.number("end_ordinal_exclusive") {
             let is_rewind = base.name("thread_id") == header.name("id");
-            self.history = if is_rewind { History::Replaces(ordinal) } else { History::Branched };
+            self.history = if is_rewind {
+                History::Replaces(ordinal)
+            } else {
+                History::Branched
+            };
         }
     }
 
@@ -146,7 +160,9 @@ impl CodexReader {
         let text = match (form, body.name("type")?) {
             (Form::Item, "UserMessage") => self.prompt(joined_text(&body, "text")?),
             (Form::Item, "AgentMessage") => self.reply(joined_text(&body, "Text")?),
-            (Form::Legacy, "user_message") if !body.has("kind") || body.name("kind") == Some("plain") => {
+            (Form::Legacy, "user_message")
+                if !body.has("kind") || body.name("kind") == Some("plain") =>
+            {
                 self.prompt(body.text("message")?)
             }
             (Form::Legacy, "agent_message") => self.reply(body.text("message")?),
@@ -168,20 +184,34 @@ impl CodexReader {
             "task_started" => {
                 let own = record.number("ordinal");
                 let (ordinal, history) = match self.history {
-                    // After a rewind to the very start, the client writes its settings before the first turn.
-                    History::Empty => {
-                        (own.and(Some(0)), if own == Some(1) { History::First } else { History::Branched })
-                    }
+                    // After a rewind to the very start, the client writes its settings before the
+                    // first turn.
+                    History::Empty => (
+                        own.and(Some(0)),
+                        if own == Some(1) {
+                            History::First
+                        } else {
+                            History::Branched
+                        },
+                    ),
                     History::First => (own, History::First),
                     History::Replaces(ordinal) => (Some(ordinal), History::Branched),
                     History::Branched => (None, History::Branched),
                 };
                 self.history = history;
-                self.turn = Some(Turn { id: short_id(body, "turn_id"), ordinal, has_prompt: false });
+                self.turn = Some(Turn {
+                    id: short_id(body, "turn_id"),
+                    ordinal,
+                    has_prompt: false,
+                });
             }
             "task_complete" | "turn_aborted" => {
                 self.turn = None;
-                self.review = if self.review == Review::Running { Review::Ended } else { Review::None };
+                self.review = if self.review == Review::Running {
+                    Review::Ended
+                } else {
+                    Review::None
+                };
             }
             "EnteredReviewMode" | "entered_review_mode" => self.review = Review::Running,
             "ExitedReviewMode" | "exited_review_mode" => self.review = Review::Ended,
@@ -201,18 +231,32 @@ impl CodexReader {
         (self.review == Review::None).then(|| TrustedText::of_assistant(text))
     }
 
-    fn message(&mut self, record: &Object, form: Form, body: &Object, text: TrustedText) -> Option<Message> {
+    fn message(
+        &mut self,
+        record: &Object,
+        form: Form,
+        body: &Object,
+        text: TrustedText,
+    ) -> Option<Message> {
         let is_prompt = text.author() == Author::User;
         let fingerprint = text::fingerprint(&[&[u8::from(is_prompt)], text.as_str().as_bytes()]);
-        if self.last.take().is_some_and(|last| last.0 != form && last.1 == fingerprint) {
+        if self
+            .last
+            .take()
+            .is_some_and(|last| last.0 != form && last.1 == fingerprint)
+        {
             return None;
         }
         self.last = Some((form, fingerprint));
         // A legacy message has no id. A fork's copy of it gets a new time but keeps its turn's id.
-        let id =
-            short_id(body, "id").or_else(|| self.turn.as_ref()?.id.clone()).or_else(|| short_id(record, "timestamp"));
-        let mid_turn =
-            is_prompt && self.turn.as_mut().is_some_and(|turn| std::mem::replace(&mut turn.has_prompt, true));
+        let id = short_id(body, "id")
+            .or_else(|| self.turn.as_ref()?.id.clone())
+            .or_else(|| short_id(record, "timestamp"));
+        let mid_turn = is_prompt
+            && self
+                .turn
+                .as_mut()
+                .is_some_and(|turn| std::mem::replace(&mut turn.has_prompt, true));
         let mut parent = None;
         if is_prompt && !mid_turn {
             // A legacy rollout records its rewinds, and a prompt there is known by its id.
@@ -222,7 +266,8 @@ impl CodexReader {
                 parent = turn.ordinal.map(|ordinal| ordinal.to_string());
             }
             self.prompts.extend(id.clone());
-            self.prompts.drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
+            self.prompts
+                .drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
         Some(Message {
             parent,
@@ -233,25 +278,38 @@ impl CodexReader {
     }
 
     fn roll_back(&mut self, turns: u64) -> Option<Entry> {
-        let kept = self.prompts.len().saturating_sub(usize::try_from(turns).ok()?);
-        self.prompts.drain(kept..).next().map(|message| Entry::Rewind { message })
+        let kept = self
+            .prompts
+            .len()
+            .saturating_sub(usize::try_from(turns).ok()?);
+        self.prompts
+            .drain(kept..)
+            .next()
+            .map(|message| Entry::Rewind { message })
     }
 }
 
 fn short_id(holder: &Object, key: &str) -> Option<String> {
-    holder.text(key).filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
+    holder
+        .text(key)
+        .filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
 }
 
 /// The text of the parts of one `kind` in a message's content.
 pub fn joined_text(message: &Object, kind: &str) -> Option<String> {
     let parts = message.objects("content");
-    let texts = parts.iter().filter(|part| part.name("type") == Some(kind)).filter_map(|part| part.text("text"));
+    let texts = parts
+        .iter()
+        .filter(|part| part.name("type") == Some(kind))
+        .filter_map(|part| part.text("text"));
     texts.reduce(|whole, part| whole + "\n" + &part)
 }
 
 pub fn gauge(record: &Object) -> Option<Gauge> {
     match record.name("type")? {
-        "compacted" => Some(Gauge::Compaction(compaction(record.name("timestamp").unwrap_or_default()))),
+        "compacted" => Some(Gauge::Compaction(compaction(
+            record.name("timestamp").unwrap_or_default(),
+        ))),
         "event_msg" => {
             let event = record.object("payload");
             (event.name("type")? == "token_count").then(|| usage(&event).map(Gauge::Usage))?
@@ -263,11 +321,22 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
 /// `total_token_usage` beside it is a running sum, and after a compaction only the total is filled.
 fn usage(event: &Object) -> Option<Usage> {
     let info = event.object("info");
-    let tokens = info.object("last_token_usage").number("total_tokens").filter(|&tokens| tokens > 0)?;
-    Some(Usage { tokens, model: None, window: info.number("model_context_window").filter(|&size| size > 0) })
+    let tokens = info
+        .object("last_token_usage")
+        .number("total_tokens")
+        .filter(|&tokens| tokens > 0)?;
+    Some(Usage {
+        tokens,
+        model: None,
+        window: info.number("model_context_window").filter(|&size| size > 0),
+    })
 }
 
 /// The time serves as the id, because the record's own ids come after the whole new history.
 fn compaction(timestamp: &str) -> Compaction {
-    Compaction { id: timestamp.to_owned(), time: Time::parse(timestamp), automatic_at: None }
+    Compaction {
+        id: timestamp.to_owned(),
+        time: Time::parse(timestamp),
+        automatic_at: None,
+    }
 }

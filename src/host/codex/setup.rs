@@ -6,7 +6,8 @@
 use crate::environment::Environment;
 use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
 
-/// Codex starts a server with almost no environment. These say where the ledger and its settings are.
+/// Codex starts a server with almost no environment. These say where the ledger and its settings
+/// are.
 const PASSED_ON: &[&str] = &["XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 pub const SETUP: Setup = Setup {
@@ -21,8 +22,15 @@ pub const SETUP: Setup = Setup {
     off_switch: None,
     status_line: None,
     notes: &[
-        (&[Scope::Project], "Codex reads these files only in a project that you trust."),
-        (Scope::ALL, "Start `codex` and approve the hooks when it asks, or type /hooks. Until then it skips them."),
+        (
+            &[Scope::Project],
+            "Codex reads these files only in a project that you trust.",
+        ),
+        (
+            Scope::ALL,
+            "Start `codex` and approve the hooks when it asks, or type /hooks. Until then it \
+             skips them.",
+        ),
     ],
     parting_note: Some("If other hooks stood after ours, Codex asks you to approve them again."),
     samples: include_str!("../../../hooks/demo/codex.json"),

@@ -13,23 +13,49 @@ use crate::host::{Entry, authorship, glimpse};
 pub fn files_read(head: &[u8]) -> Vec<Entry> {
     static PARSED: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""parsed_cmd":"#));
     let list = glimpse::after(&PARSED, head).next().unwrap_or_default();
-    let commands = Vec::<&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(list)).unwrap_or_default();
-    let reads = commands.iter().filter_map(|command| Object::parse(command.get()).ok());
-    let paths = reads.filter(|command| command.name("type") == Some("read")).filter_map(|read| read.text("path"));
-    paths.map(|path| Entry::FileRead { path: authorship::file_name(&path), lines: None }).collect()
+    let commands = Vec::<&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(list))
+        .unwrap_or_default();
+    let reads = commands
+        .iter()
+        .filter_map(|command| Object::parse(command.get()).ok());
+    let paths = reads
+        .filter(|command| command.name("type") == Some("read"))
+        .filter_map(|read| read.text("path"));
+    paths
+        .map(|path| Entry::FileRead {
+            path: authorship::file_name(&path),
+            lines: None,
+        })
+        .collect()
 }
 
 /// `apply_patch` lists what it changed, as lines such as `M src/lib.rs` inside a JSON string.
 pub fn files_edited(end: &[u8]) -> Vec<Entry> {
-    static APPLIED: LazyLock<Finder> = LazyLock::new(|| Finder::new("Success. Updated the following files:"));
+    static APPLIED: LazyLock<Finder> =
+        LazyLock::new(|| Finder::new("Success. Updated the following files:"));
     let Some(list) = glimpse::after(&APPLIED, end).next() else {
         return Vec::new();
     };
     let list = String::from_utf8_lossy(list);
     // The last piece is what follows the list, or a line that the glimpse cut short.
-    let lines = list.rsplit_once("\\n").map_or("", |(whole, _)| whole).split("\\n").skip(1);
-    let paths = lines.map_while(|line| ["A ", "M ", "D "].iter().find_map(|mark| line.strip_prefix(mark)));
+    let lines = list
+        .rsplit_once("\\n")
+        .map_or("", |(whole, _)| whole)
+        .split("\\n")
+        .skip(1);
+    let paths = lines.map_while(|line| {
+        ["A ", "M ", "D "]
+            .iter()
+            .find_map(|mark| line.strip_prefix(mark))
+    });
     // Older clients encode the text twice.
-    let decoded = |path: &str| serde_json::from_str::<String>(&format!("\"{}\"", path.trim_end_matches('\\'))).ok();
-    paths.filter_map(decoded).map(|path| Entry::FileEdited { path: authorship::file_name(&path) }).collect()
+    let decoded = |path: &str| {
+        serde_json::from_str::<String>(&format!("\"{}\"", path.trim_end_matches('\\'))).ok()
+    };
+    paths
+        .filter_map(decoded)
+        .map(|path| Entry::FileEdited {
+            path: authorship::file_name(&path),
+        })
+        .collect()
 }

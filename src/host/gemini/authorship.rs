@@ -50,7 +50,10 @@ impl Prompts {
         let sent = first_text(message, "content");
         let (mut typed, is_expanded) = if has_display {
             let shown = first_text(message, "displayContent")?;
-            (shown.value.text()?, sent.is_none_or(|sent| sent.raw != shown.raw))
+            (
+                shown.value.text()?,
+                sent.is_none_or(|sent| sent.raw != shown.raw),
+            )
         } else {
             // Then it is a replay, or the reason of a hook's block in a headless run.
             if self.keeps_typed_text && has_hook_context(message) {
@@ -60,12 +63,19 @@ impl Prompts {
         };
         self.keeps_typed_text |= has_display;
         // When the client goes on by itself, it shows the last prompt again beside its own words.
-        let fingerprint = Some(text::fingerprint(&[secrets::redacted(text::head(&typed, COMPARED_BYTES)).as_bytes()]));
+        let fingerprint = Some(text::fingerprint(&[secrets::redacted(text::head(
+            &typed,
+            COMPARED_BYTES,
+        ))
+        .as_bytes()]));
         if std::mem::replace(&mut self.last, fingerprint) == fingerprint && is_expanded {
             return None;
         }
         let mid_turn = unwrap(&mut typed, is_expanded)?;
-        Some(Typed { text: TrustedText::of_person(typed), mid_turn })
+        Some(Typed {
+            text: TrustedText::of_person(typed),
+            mid_turn,
+        })
     }
 }
 
@@ -78,13 +88,19 @@ fn unwrap(text: &mut String, is_expanded: bool) -> Option<bool> {
     text.truncate(text.find(MENTIONED_FILES).unwrap_or(text.len()));
     let mid_turn = text.starts_with(STEERING.0);
     if mid_turn {
-        text.truncate(text.rfind(STEERING.1).filter(|&end| end >= STEERING.0.len())?);
+        text.truncate(
+            text.rfind(STEERING.1)
+                .filter(|&end| end >= STEERING.0.len())?,
+        );
         keep_from(text, STEERING.0.len());
-    } else if let Some(end) = command_end(text).filter(|&end| is_expanded || end == text.trim_end().len()) {
+    } else if let Some(end) =
+        command_end(text).filter(|&end| is_expanded || end == text.trim_end().len())
+    {
         // Only its arguments are a request. `/tmp is full` goes to the model as it was typed.
         keep_from(text, end);
     }
-    (text != NUDGE && !authorship::is_written_by_a_program(text, MACHINE_OPENINGS)).then_some(mid_turn)
+    (text != NUDGE && !authorship::is_written_by_a_program(text, MACHINE_OPENINGS))
+        .then_some(mid_turn)
 }
 
 fn keep_from(text: &mut String, start: usize) {
@@ -97,7 +113,8 @@ fn command_end(text: &str) -> Option<usize> {
     (!name.contains('/')).then_some(1 + name.len())
 }
 
-/// A text that is not decoded yet, since a prompt can be megabytes long and stands in its record twice.
+/// A text that is not decoded yet, since a prompt can be megabytes long and stands in its record
+/// twice.
 struct Undecoded<'a> {
     value: Value<'a>,
     raw: &'a str,
@@ -105,17 +122,29 @@ struct Undecoded<'a> {
 
 /// A string, or the first of a list of parts. Later parts are files and hooks' words.
 fn first_text<'a>(message: &Object<'a>, key: &str) -> Option<Undecoded<'a>> {
-    let under = |holder: &Object<'a>, key| Some(Undecoded { value: holder.get(key), raw: holder.name(key)? });
+    let under = |holder: &Object<'a>, key| {
+        Some(Undecoded {
+            value: holder.get(key),
+            raw: holder.name(key)?,
+        })
+    };
     under(message, key).or_else(|| {
         let parts = message.objects(key);
         let text = under(parts.first()?, "text")?;
         // Text beside a tool's result is part of it, unless it is the person's steering.
-        let is_steering = || text.value.text().is_some_and(|text| text.starts_with(STEERING.0));
+        let is_steering = || {
+            text.value
+                .text()
+                .is_some_and(|text| text.starts_with(STEERING.0))
+        };
         (!parts.iter().any(|part| part.has("functionResponse")) || is_steering()).then_some(text)
     })
 }
 
 fn has_hook_context(message: &Object) -> bool {
     let parts = message.objects("content");
-    parts.iter().skip(1).any(|part| part.name("text").is_some_and(|text| text.starts_with(HOOK_CONTEXT.0)))
+    parts.iter().skip(1).any(|part| {
+        part.name("text")
+            .is_some_and(|text| text.starts_with(HOOK_CONTEXT.0))
+    })
 }

@@ -49,13 +49,15 @@ impl Reader for GeminiReader {
         static CONTENT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""content":"#));
         if head.starts_with(br#"{"$patch":"#) || head.starts_with(br#"{"$set":{"lastUpdated":"#) {
             // What ends a summary's rewrite has to be read.
-            self.rewrite.take_if(|rewrite| !matches!(rewrite, Rewrite::Summarised(..)));
+            self.rewrite
+                .take_if(|rewrite| !matches!(rewrite, Rewrite::Summarised(..)));
             return self.rewrite.is_none();
         }
         if !head.starts_with(br#"{"id":"#) {
             return self.is_untrusted;
         }
-        let is_repeat = self.reply.has_calls && glimpse::names(&ID, head).next() == self.reply.id.as_deref();
+        let is_repeat =
+            self.reply.has_calls && glimpse::names(&ID, head).next() == self.reply.id.as_deref();
         let content = glimpse::after(&CONTENT, head).next().unwrap_or_default();
         self.is_untrusted || is_repeat || content.starts_with(br#"[{"functionResponse":"#)
     }
@@ -66,11 +68,17 @@ impl Reader for GeminiReader {
             for message in record.get("messages").items() {
                 self.read_message(&message.object(), entries);
             }
-        } else if ["$set", "$patch", "$rewindTo"].iter().any(|control| record.has(control)) {
+        } else if ["$set", "$patch", "$rewindTo"]
+            .iter()
+            .any(|control| record.has(control))
+        {
             if record.object("$patch").has("removeIds") {
                 entries.extend(self.confirm_summary());
             }
-            self.rewrite = record.object("$set").has("sessionId").then_some(Rewrite::Opened);
+            self.rewrite = record
+                .object("$set")
+                .has("sessionId")
+                .then_some(Rewrite::Opened);
             if let Some(message) = record.text("$rewindTo")
                 && !self.is_untrusted
             {
@@ -94,11 +102,12 @@ impl GeminiReader {
         }
         match (&self.rewrite, record.name("type")) {
             _ if self.is_untrusted => {}
-            (None, Some("user")) => entries.extend(
-                self.prompts
-                    .typed(record)
-                    .map(|typed| Entry::Message(Message { mid_turn: typed.mid_turn, ..message(record, typed.text) })),
-            ),
+            (None, Some("user")) => entries.extend(self.prompts.typed(record).map(|typed| {
+                Entry::Message(Message {
+                    mid_turn: typed.mid_turn,
+                    ..message(record, typed.text)
+                })
+            })),
             (None, Some("gemini")) => self.read_reply(record, entries),
             (Some(Rewrite::Opened), Some("user")) if !opens_with(record, "<session_context>") => {
                 self.rewrite = Some(Rewrite::Summarised(id(record), time(record)));
@@ -112,13 +121,20 @@ impl GeminiReader {
         let Rewrite::Summarised(id, time) = self.rewrite.replace(Rewrite::Replaying)? else {
             return None;
         };
-        Some(Entry::Compaction(Compaction { id: id.unwrap_or_default(), time, automatic_at: None }))
+        Some(Entry::Compaction(Compaction {
+            id: id.unwrap_or_default(),
+            time,
+            automatic_at: None,
+        }))
     }
 
     fn read_reply(&mut self, record: &Object, entries: &mut Vec<Entry>) {
         let id = id(record);
         if id.is_none() || id != self.reply.id {
-            self.reply = Progress { id, ..Progress::default() };
+            self.reply = Progress {
+                id,
+                ..Progress::default()
+            };
         }
         if let Some(usage) = usage(record)
             && !self.reply.has_usage
@@ -131,7 +147,10 @@ impl GeminiReader {
             && let Some(text) = record.text("content")
         {
             self.reply.has_text = true;
-            entries.push(Entry::Message(message(record, TrustedText::of_assistant(text))));
+            entries.push(Entry::Message(message(
+                record,
+                TrustedText::of_assistant(text),
+            )));
         }
         if !self.reply.has_calls {
             let calls = record.objects("toolCalls");
@@ -146,7 +165,9 @@ pub fn is_header(record: &Object) -> bool {
 }
 
 fn id(record: &Object) -> Option<String> {
-    record.text("id").filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
+    record
+        .text("id")
+        .filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
 }
 
 fn time(record: &Object) -> Option<Time> {
@@ -158,7 +179,11 @@ fn message(record: &Object, text: TrustedText) -> Message {
 }
 
 fn opens_with(message: &Object, opening: &str) -> bool {
-    message.objects("content").first().and_then(|part| part.name("text")).is_some_and(|text| text.starts_with(opening))
+    message
+        .objects("content")
+        .first()
+        .and_then(|part| part.name("text"))
+        .is_some_and(|text| text.starts_with(opening))
 }
 
 fn file_use(call: &Object) -> Option<Entry> {
@@ -170,7 +195,10 @@ fn file_use(call: &Object) -> Option<Entry> {
             .map(|path| crate::host::authorship::file_name(&path))
     };
     match call.name("name")? {
-        "read_file" => Some(Entry::FileRead { path: path()?, lines: None }),
+        "read_file" => Some(Entry::FileRead {
+            path: path()?,
+            lines: None,
+        }),
         "write_file" | "replace" => Some(Entry::FileEdited { path: path()? }),
         _ => None,
     }
@@ -178,13 +206,25 @@ fn file_use(call: &Object) -> Option<Entry> {
 
 /// `cached` is part of `input`. The client compares `input` alone with its threshold.
 fn usage(record: &Object) -> Option<Usage> {
-    let tokens = record.object("tokens").number("input").filter(|&tokens| tokens > 0)?;
-    Some(Usage { tokens, model: record.text("model"), window: None })
+    let tokens = record
+        .object("tokens")
+        .number("input")
+        .filter(|&tokens| tokens > 0)?;
+    Some(Usage {
+        tokens,
+        model: record.text("model"),
+        window: None,
+    })
 }
 
 pub fn gauge(record: &Object) -> Option<Gauge> {
     let of_message = |message: &Object| {
-        let compaction = || Some(Gauge::Compaction(Compaction { time: time(message), ..Compaction::default() }));
+        let compaction = || {
+            Some(Gauge::Compaction(Compaction {
+                time: time(message),
+                ..Compaction::default()
+            }))
+        };
         match message.name("type")? {
             "user" if opens_with(message, "<state_snapshot>") => compaction(),
             "gemini" if opens_with(message, SUMMARY_ACCEPTED) => compaction(),
@@ -202,11 +242,22 @@ pub fn injected(record: &Object) -> Option<String> {
     }
     let parts = record.get("content").items().map(Value::object);
     let texts = parts.filter_map(|part| {
-        part.text("text").or_else(|| part.object("functionResponse").object("response").text("output"))
+        part.text("text").or_else(|| {
+            part.object("functionResponse")
+                .object("response")
+                .text("output")
+        })
     });
     let contexts = texts.filter_map(|text| {
-        let start = memmem::rfind(text.as_bytes(), HOOK_CONTEXT.0.as_bytes())? + HOOK_CONTEXT.0.len();
-        Some(text[start..].split_once(HOOK_CONTEXT.1)?.0.replace("&lt;", "<").replace("&gt;", ">"))
+        let start =
+            memmem::rfind(text.as_bytes(), HOOK_CONTEXT.0.as_bytes())? + HOOK_CONTEXT.0.len();
+        Some(
+            text[start..]
+                .split_once(HOOK_CONTEXT.1)?
+                .0
+                .replace("&lt;", "<")
+                .replace("&gt;", ">"),
+        )
     });
     contexts.reduce(|whole, part| whole + "\n" + &part)
 }

@@ -10,7 +10,10 @@ mod setup;
 use std::path::{Path, PathBuf};
 
 use super::json::{self, Object};
-use super::{Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, TranscriptFolder, wire};
+use super::{
+    Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
+    TranscriptFolder, wire,
+};
 use crate::environment::Environment;
 use crate::text::tokens::SizeLimit;
 
@@ -45,14 +48,20 @@ impl Host for Gemini {
 
     fn session(&self, payload: &Object, env: &Environment) -> Session {
         // Only the client's own hooks have this variable.
-        let headless = env.var("GEMINI_SESSION_ID").and_then(|_| probe::is_headless(env));
+        let headless = env
+            .var("GEMINI_SESSION_ID")
+            .and_then(|_| probe::is_headless(env));
         let common = wire::session(payload);
         // On resume the start hook names a stub, which the client then drops for the real file.
         let transcript = match payload.name("source") {
             Some("resume") => None,
             _ => common.transcript,
         };
-        Session { headless, transcript, ..common }
+        Session {
+            headless,
+            transcript,
+            ..common
+        }
     }
 
     fn event(&self, point: HookPoint, payload: &Object) -> Option<Event> {
@@ -65,18 +74,33 @@ impl Host for Gemini {
 
     fn recognise(&self, record: &Object, _path: &Path) -> Option<Origin> {
         (chat::is_header(record) || record.has("$set") || record.name("type") == Some("gemini"))
-            .then(|| Origin { session: record.text("sessionId"), folder: None })
+            .then(|| Origin {
+                session: record.text("sessionId"),
+                folder: None,
+            })
     }
 
     fn is_document(&self, head: &[u8]) -> bool {
         let head = json::lossy(head);
-        let first_key = head.trim_start().strip_prefix('{').and_then(|rest| rest.trim_start().split('"').nth(1));
+        let first_key = head
+            .trim_start()
+            .strip_prefix('{')
+            .and_then(|rest| rest.trim_start().split('"').nth(1));
         // In JSON Lines the header ends on its own line, without a list of messages.
         let before_messages = head.split_once("\"messages\":").map(|(before, _)| before);
         matches!(
             first_key,
-            Some("sessionId" | "projectHash" | "startTime" | "lastUpdated" | "kind" | "summary" | "messages")
-        ) && before_messages.is_some_and(|before| !before.lines().any(|line| line.trim_end().ends_with('}')))
+            Some(
+                "sessionId"
+                    | "projectHash"
+                    | "startTime"
+                    | "lastUpdated"
+                    | "kind"
+                    | "summary"
+                    | "messages"
+            )
+        ) && before_messages
+            .is_some_and(|before| !before.lines().any(|line| line.trim_end().ends_with('}')))
     }
 
     fn reader(&self, saved: &str) -> Box<dyn Reader> {
@@ -87,7 +111,13 @@ impl Host for Gemini {
         chat::gauge(record)
     }
 
-    fn capacity(&self, model: Option<&str>, reported: Option<u64>, _env: &Environment, settings: &str) -> Capacity {
+    fn capacity(
+        &self,
+        model: Option<&str>,
+        reported: Option<u64>,
+        _env: &Environment,
+        settings: &str,
+    ) -> Capacity {
         models::capacity(model.unwrap_or_default(), reported, settings)
     }
 
@@ -103,7 +133,13 @@ impl Host for Gemini {
         let Some(config) = config_dir(env) else {
             return Vec::new();
         };
-        let chats = |name| TranscriptFolder { parent: config.join("tmp").join(name), prefix: "chats".to_owned() };
-        probe::folder_names(&config, project).into_iter().map(chats).collect()
+        let chats = |name| TranscriptFolder {
+            parent: config.join("tmp").join(name),
+            prefix: "chats".to_owned(),
+        };
+        probe::folder_names(&config, project)
+            .into_iter()
+            .map(chats)
+            .collect()
     }
 }

@@ -10,10 +10,18 @@ const DEFAULT_THRESHOLD: f64 = 0.5;
 
 /// The usable window ends where the client compresses.
 pub fn capacity(model: &str, reported: Option<u64>, settings: &str) -> Capacity {
-    let table = if model.to_ascii_lowercase().contains("gemma-4") { GEMMA_4_WINDOW } else { WINDOW };
+    let table = if model.to_ascii_lowercase().contains("gemma-4") {
+        GEMMA_4_WINDOW
+    } else {
+        WINDOW
+    };
     let threshold = chosen_threshold(settings).unwrap_or(DEFAULT_THRESHOLD);
     let usable = (reported.unwrap_or(table) as f64 * threshold) as u64;
-    Capacity { window: Some(table), usable: Some(usable.max(1)), compacts_at: None }
+    Capacity {
+        window: Some(table),
+        usable: Some(usable.max(1)),
+        compacts_at: None,
+    }
 }
 
 /// `model.compressionThreshold`, a fraction of the window, in a file that may have comments.
@@ -23,8 +31,12 @@ fn chosen_threshold(settings: &str) -> Option<f64> {
         return None;
     }
     let settings = text::without_bom(settings);
-    let settings: serde_json::Value = jsonc_parser::parse_to_serde_value(settings, &Default::default()).ok()?;
-    settings["model"][KEY].as_f64().filter(|&fraction| fraction > 0.0).map(|fraction| fraction.min(1.0))
+    let settings: serde_json::Value =
+        jsonc_parser::parse_to_serde_value(settings, &Default::default()).ok()?;
+    settings["model"][KEY]
+        .as_f64()
+        .filter(|&fraction| fraction > 0.0)
+        .map(|fraction| fraction.min(1.0))
 }
 
 #[cfg(test)]
@@ -36,12 +48,32 @@ mod tests {
         for (model, settings, usable) in [
             ("gemini-2.5-pro", "", 524_288),
             ("gemma-4-31b-it", "{}", 128_000),
-            ("gemini-3-pro", "\u{feff}{\r\n// mine\r\n\"model\": {\"compressionThreshold\": 0.25}}", 262_144),
-            ("gemini-3-pro", r#"{"model": {"compressionThreshold": 7}}"#, 1_048_576),
-            ("gemini-3-pro", r#"{"model": {"compressionThreshold": 0}}"#, 524_288),
-            ("gemini-3-pro", r#"{"model": {"compressionThreshold": "#, 524_288),
+            (
+                "gemini-3-pro",
+                "\u{feff}{\r\n// mine\r\n\"model\": {\"compressionThreshold\": 0.25}}",
+                262_144,
+            ),
+            (
+                "gemini-3-pro",
+                r#"{"model": {"compressionThreshold": 7}}"#,
+                1_048_576,
+            ),
+            (
+                "gemini-3-pro",
+                r#"{"model": {"compressionThreshold": 0}}"#,
+                524_288,
+            ),
+            (
+                "gemini-3-pro",
+                r#"{"model": {"compressionThreshold": "#,
+                524_288,
+            ),
         ] {
-            assert_eq!(capacity(model, None, settings).usable, Some(usable), "{model} {settings}");
+            assert_eq!(
+                capacity(model, None, settings).usable,
+                Some(usable),
+                "{model} {settings}"
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Where Gemini CLI reads hooks, skills and MCP servers.
 //!
-//! Our `PreCompress` hook matches `manual` only: `auto` fires before every request, compression or not.
+//! Our `PreCompress` hook matches `manual` only: `auto` fires before every request, compression or
+//! not.
 
 use crate::environment::Environment;
 use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
@@ -17,8 +18,14 @@ pub const SETUP: Setup = Setup {
     off_switch: Some((&["hooksConfig", "enabled"], false)),
     status_line: None,
     notes: &[
-        (Scope::ALL, "Start `gemini` again to load it. It runs hooks only in a folder that you trust."),
-        (&[Scope::Project], "Gemini CLI warns once about the project's new hooks."),
+        (
+            Scope::ALL,
+            "Start `gemini` again to load it. It runs hooks only in a folder that you trust.",
+        ),
+        (
+            &[Scope::Project],
+            "Gemini CLI warns once about the project's new hooks.",
+        ),
     ],
     parting_note: None,
     samples: include_str!("../../../hooks/demo/gemini.json"),
@@ -31,6 +38,13 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
         Scope::User => super::config_dir(env)?,
     };
     let settings = folder.join("settings.json");
-    let servers = Servers::Json { file: settings.clone(), keys: vec!["mcpServers".to_owned()] };
-    Some(Places { settings, servers, skills: folder.join("skills") })
+    let servers = Servers::Json {
+        file: settings.clone(),
+        keys: vec!["mcpServers".to_owned()],
+    };
+    Some(Places {
+        settings,
+        servers,
+        skills: folder.join("skills"),
+    })
 }

@@ -1,4 +1,5 @@
-//! Merges our hooks into the shape that all hosts share: `hooks` → event → groups → `hooks` → handlers.
+//! Merges our hooks into the shape that all hosts share: `hooks` → event → groups → `hooks` →
+//! handlers.
 
 use serde_json::{Value, json};
 
@@ -70,7 +71,14 @@ impl Placed<'_> {
     }
 
     fn remove(&self, json: &Json) -> String {
-        let trail = [&json.root, self.all, self.event, self.group, self.handlers, self.handler];
+        let trail = [
+            &json.root,
+            self.all,
+            self.event,
+            self.group,
+            self.handlers,
+            self.handler,
+        ];
         json.remove(if self.is_alone() { &trail[..4] } else { &trail })
     }
 }
@@ -78,12 +86,30 @@ impl Placed<'_> {
 /// Our handlers, in the file's order.
 pub fn ours<'a>(json: &'a Json) -> impl Iterator<Item = Placed<'a>> {
     let mut placed = Vec::new();
-    let all = json.root.get(HOOKS).filter(|all| all.shape == Shape::Object);
-    for (all, event) in all.iter().flat_map(|all| all.children.iter().map(move |event| (*all, event))) {
-        for (group, handlers) in event.items().iter().filter_map(|group| Some((group, group.get(HOOKS)?))) {
+    let all = json
+        .root
+        .get(HOOKS)
+        .filter(|all| all.shape == Shape::Object);
+    for (all, event) in all
+        .iter()
+        .flat_map(|all| all.children.iter().map(move |event| (*all, event)))
+    {
+        for (group, handlers) in event
+            .items()
+            .iter()
+            .filter_map(|group| Some((group, group.get(HOOKS)?)))
+        {
             placed.extend(handlers.items().iter().filter_map(|handler| {
                 let command = handler.get("command")?.text()?;
-                Some(Placed { all, event, group, handlers, handler, command, call: command::hook_call(command)? })
+                Some(Placed {
+                    all,
+                    event,
+                    group,
+                    handlers,
+                    handler,
+                    command,
+                    call: command::hook_call(command)?,
+                })
             }));
         }
     }
@@ -93,25 +119,45 @@ pub fn ours<'a>(json: &'a Json) -> impl Iterator<Item = Placed<'a>> {
 /// New groups go last and old ones keep their place, since a host may know a hook by its position.
 pub fn add_step(json: &Json, wanted: &[Hook]) -> Step {
     // Check every event first, so that a fault's line is that of the untouched text.
-    let lists: Vec<_> = wanted.iter().map(|hook| groups(json, &hook.event)).collect::<Result<_, _>>()?;
+    let lists: Vec<_> = wanted
+        .iter()
+        .map(|hook| groups(json, &hook.event))
+        .collect::<Result<_, _>>()?;
     let mut unclaimed = Vec::from_iter(ours(json));
     for (hook, list) in wanted.iter().zip(lists) {
-        let same = |placed: &Placed| placed.event.key.as_ref() == Some(&hook.event) && placed.call.point == hook.point;
-        let Some(placed) = unclaimed.iter().position(same).map(|place| unclaimed.remove(place)) else {
+        let same = |placed: &Placed| {
+            placed.event.key.as_ref() == Some(&hook.event) && placed.call.point == hook.point
+        };
+        let Some(placed) = unclaimed
+            .iter()
+            .position(same)
+            .map(|place| unclaimed.remove(place))
+        else {
             // One that we would not know again would be added for ever.
-            let call = hook.handler["command"].as_str().and_then(command::hook_call);
+            let call = hook.handler["command"]
+                .as_str()
+                .and_then(command::hook_call);
             if call.is_none_or(|call| call.point != hook.point) {
-                return Err(Fault { line: 1, cause: format!("{} is no hook of ours", hook.handler) });
+                return Err(Fault {
+                    line: 1,
+                    cause: format!("{} is no hook of ours", hook.handler),
+                });
             }
             return match list {
                 Some(list) => Ok(Some(json.append(list, None, &hook.group()))),
-                None => json.set(&[HOOKS, &hook.event], &json!([hook.group()])).map(Some),
+                None => json
+                    .set(&[HOOKS, &hook.event], &json!([hook.group()]))
+                    .map(Some),
             };
         };
         if placed.matcher() != hook.matcher.as_deref() {
             // The matcher of a shared group is not ours to change. Ours moves out.
             let alone = placed.is_alone();
-            return Ok(Some(if alone { json.replace(placed.group, &hook.group()) } else { placed.remove(json) }));
+            return Ok(Some(if alone {
+                json.replace(placed.group, &hook.group())
+            } else {
+                placed.remove(json)
+            }));
         }
         if placed.handler.value() != hook.handler {
             return Ok(Some(json.replace(placed.handler, &hook.handler)));

@@ -39,24 +39,43 @@ impl Node {
     fn new(value: &ast::Value, key: Option<&ast::ObjectPropName>) -> Self {
         let (shape, children) = match value {
             ast::Value::Object(object) => {
-                let members = object.properties.iter().map(|member| Self::new(&member.value, Some(&member.name)));
+                let members = object
+                    .properties
+                    .iter()
+                    .map(|member| Self::new(&member.value, Some(&member.name)));
                 (Shape::Object, members.collect())
             }
-            ast::Value::Array(array) => {
-                (Shape::Array, array.elements.iter().map(|item| Self::new(item, None)).collect())
-            }
+            ast::Value::Array(array) => (
+                Shape::Array,
+                array
+                    .elements
+                    .iter()
+                    .map(|item| Self::new(item, None))
+                    .collect(),
+            ),
             ast::Value::StringLit(text) => (Shape::Scalar(text.value.as_ref().into()), vec![]),
-            ast::Value::NumberLit(number) => (Shape::Scalar(number.value.parse().unwrap_or_default()), vec![]),
+            ast::Value::NumberLit(number) => (
+                Shape::Scalar(number.value.parse().unwrap_or_default()),
+                vec![],
+            ),
             ast::Value::BooleanLit(flag) => (Shape::Scalar(flag.value.into()), vec![]),
             ast::Value::NullKeyword(_) => (Shape::Scalar(Value::Null), vec![]),
         };
         let start = key.map_or(value.start(), Ranged::start);
-        Self { key: key.map(|key| key.as_str().to_owned()), start, span: value.start()..value.end(), shape, children }
+        Self {
+            key: key.map(|key| key.as_str().to_owned()),
+            start,
+            span: value.start()..value.end(),
+            shape,
+            children,
+        }
     }
 
     /// The member of this name. Of two, the last counts, as it does for the clients.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.children.iter().rfind(|child| child.key.as_deref() == Some(key))
+        self.children
+            .iter()
+            .rfind(|child| child.key.as_deref() == Some(key))
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -68,7 +87,11 @@ impl Node {
 
     /// The items of an array. Anything else has none.
     pub fn items(&self) -> &[Self] {
-        if self.shape == Shape::Array { &self.children } else { &[] }
+        if self.shape == Shape::Array {
+            &self.children
+        } else {
+            &[]
+        }
     }
 
     pub fn value(&self) -> Value {
@@ -123,28 +146,60 @@ impl<'a> Json<'a> {
         };
         serde_json::from_str::<serde::de::IgnoredAny>(&bare).map_err(|error| {
             let cause = error.to_string();
-            Fault { line: error.line(), cause: cause.split(" at line ").next().unwrap_or_default().to_owned() }
+            Fault {
+                line: error.line(),
+                cause: cause
+                    .split(" at line ")
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
+            }
         })?;
-        let json = Self { text, root: Node::new(&value, None) };
+        let json = Self {
+            text,
+            root: Node::new(&value, None),
+        };
         json.expect(&json.root, &Shape::Object, "the top level")?;
         Ok(Some(json))
     }
 
     pub fn expect(&self, node: &Node, shape: &Shape, what: &str) -> Result<(), Fault> {
-        let cause = || format!("{what} is {}, but should be {}", node.shape.name(), shape.name());
-        if node.shape == *shape { Ok(()) } else { Err(Fault::at(self.text, node.start, cause())) }
+        let cause = || {
+            format!(
+                "{what} is {}, but should be {}",
+                node.shape.name(),
+                shape.name()
+            )
+        };
+        if node.shape == *shape {
+            Ok(())
+        } else {
+            Err(Fault::at(self.text, node.start, cause()))
+        }
     }
 
-    /// The root and the nodes that `keys` lead through, as far as they exist. All but the last must be objects.
+    /// The root and the nodes that `keys` lead through, as far as they exist. All but the last must
+    /// be objects.
     pub fn trail(&self, keys: &[&str]) -> Result<Vec<&Node>, Fault> {
         let mut trail = vec![&self.root];
         let mut parent = &self.root;
         for &key in keys {
-            self.expect(parent, &Shape::Object, &format!("{:?}", parent.key.as_deref().unwrap_or_default()))?;
-            let mut found = parent.children.iter().filter(|child| child.key.as_deref() == Some(key));
+            self.expect(
+                parent,
+                &Shape::Object,
+                &format!("{:?}", parent.key.as_deref().unwrap_or_default()),
+            )?;
+            let mut found = parent
+                .children
+                .iter()
+                .filter(|child| child.key.as_deref() == Some(key));
             let Some(child) = found.next() else { break };
             if let Some(second) = found.next() {
-                return Err(Fault::at(self.text, second.start, format!("{key:?} appears twice")));
+                return Err(Fault::at(
+                    self.text,
+                    second.start,
+                    format!("{key:?} appears twice"),
+                ));
             }
             trail.push(child);
             parent = child;
@@ -159,7 +214,10 @@ impl<'a> Json<'a> {
         Ok(match keys[trail.len() - 1..].split_first() {
             None => self.replace(last, value),
             Some((key, deeper)) => {
-                let nested = deeper.iter().rfold(value.clone(), |inner, key| serde_json::json!({ *key: inner }));
+                let nested = deeper.iter().rfold(
+                    value.clone(),
+                    |inner, key| serde_json::json!({ *key: inner }),
+                );
                 self.append(last, Some(key), &nested)
             }
         })
@@ -169,28 +227,42 @@ impl<'a> Json<'a> {
         if node.value() == *value {
             return self.text.to_owned();
         }
-        let indent = self.starts_line(node.start).then(|| self.indent_at(node.start));
+        let indent = self
+            .starts_line(node.start)
+            .then(|| self.indent_at(node.start));
         self.splice(node.span.clone(), &self.render(value, indent))
     }
 
     /// The text with one more member or item at the end of `parent`.
     pub fn append(&self, parent: &Node, key: Option<&str>, value: &Value) -> String {
-        let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
+        let label = key
+            .map(|key| format!("{}: ", Value::from(key)))
+            .unwrap_or_default();
         let close = parent.span.end - 1;
         let newline = super::newline(self.text);
         let Some(last) = parent.children.last() else {
             let inside = parent.span.start + 1..close;
             if !self.root.children.is_empty() && !self.text[self.root.span.clone()].contains('\n') {
-                return self.splice(close..close, &format!("{label}{}", self.render(value, None)));
+                return self.splice(
+                    close..close,
+                    &format!("{label}{}", self.render(value, None)),
+                );
             }
             let outer = self.indent_at(parent.start);
             let indent = format!("{outer}{}", self.indent_unit());
             let comments = self.text[inside.clone()].trim_end_matches(BLANKS);
             let value = self.render(value, Some(&indent));
-            return self.splice(inside, &format!("{comments}{newline}{indent}{label}{value}{newline}{outer}"));
+            return self.splice(
+                inside,
+                &format!("{comments}{newline}{indent}{label}{value}{newline}{outer}"),
+            );
         };
         let end = last.span.end;
-        let Some(model) = parent.children.iter().rfind(|child| self.starts_line(child.start)) else {
+        let Some(model) = parent
+            .children
+            .iter()
+            .rfind(|child| self.starts_line(child.start))
+        else {
             return self.splice(end..end, &format!(", {label}{}", self.render(value, None)));
         };
         // Comments after the last item stay with it.
@@ -199,7 +271,10 @@ impl<'a> Json<'a> {
         let kept = &tail[..comments + tail[comments..].find(['\r', '\n']).unwrap_or(0)];
         let indent = self.indent_at(model.start);
         let value = self.render(value, Some(indent));
-        self.splice(end..end + kept.len(), &format!(",{kept}{newline}{indent}{label}{value}"))
+        self.splice(
+            end..end + kept.len(),
+            &format!(",{kept}{newline}{indent}{label}{value}"),
+        )
     }
 
     /// The text without the last node of `trail`, which starts at the root, and without the
@@ -209,8 +284,14 @@ impl<'a> Json<'a> {
             return self.text.to_owned();
         };
         let inside = parent.span.start + 1..parent.span.end - 1;
-        let before = parent.children.iter().rfind(|child| child.span.end <= node.start);
-        let after = parent.children.iter().find(|child| child.start >= node.span.end);
+        let before = parent
+            .children
+            .iter()
+            .rfind(|child| child.span.end <= node.start);
+        let after = parent
+            .children
+            .iter()
+            .find(|child| child.start >= node.span.end);
         let lead = before.map_or(inside.start, |child| child.span.end)..node.start;
         let tail = node.span.end..after.map_or(inside.end, |child| child.start);
         let mut gaps = [&lead, &tail].map(|gap| self.text[gap.clone()].to_owned());
@@ -225,10 +306,15 @@ impl<'a> Json<'a> {
                 return self.remove(&trail[..trail.len() - 1]);
             }
             String::new()
-        } else if tail_text.trim_start_matches([' ', '\t']).starts_with(['\r', '\n']) {
+        } else if tail_text
+            .trim_start_matches([' ', '\t'])
+            .starts_with(['\r', '\n'])
+        {
             // The node's line goes with it.
             let line = lead_text.trim_end_matches([' ', '\t']);
-            let line = line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line));
+            let line = line
+                .strip_suffix('\n')
+                .map_or(line, |line| line.strip_suffix('\r').unwrap_or(line));
             format!("{line}{tail_text}")
         } else if after.is_some() || lead_text.contains("//") {
             format!("{lead_text}{}", tail_text.trim_start_matches([' ', '\t']))
@@ -256,7 +342,11 @@ impl<'a> Json<'a> {
     }
 
     fn indent_unit(&self) -> &str {
-        let first = self.root.children.iter().find(|child| self.starts_line(child.start));
+        let first = self
+            .root
+            .children
+            .iter()
+            .find(|child| self.starts_line(child.start));
         first.map_or("  ", |child| self.indent_at(child.start))
     }
 
@@ -266,16 +356,35 @@ impl<'a> Json<'a> {
         let (open, close, parts): (_, _, Vec<String>) = match value {
             Value::Object(members) => {
                 let mut members = Vec::from_iter(members);
-                members.sort_by_key(|(key, _)| KEY_ORDER.iter().position(|known| known == key).unwrap_or(usize::MAX));
+                members.sort_by_key(|(key, _)| {
+                    KEY_ORDER
+                        .iter()
+                        .position(|known| known == key)
+                        .unwrap_or(usize::MAX)
+                });
                 let member = |(key, value): (&String, _)| {
-                    format!("{}: {}", Value::from(key.as_str()), self.render(value, deeper.as_deref()))
+                    format!(
+                        "{}: {}",
+                        Value::from(key.as_str()),
+                        self.render(value, deeper.as_deref())
+                    )
                 };
                 ('{', '}', members.into_iter().map(member).collect())
             }
             Value::Array(items) if items.iter().all(Value::is_string) => {
-                return format!("[{}]", Vec::from_iter(items.iter().map(Value::to_string)).join(", "));
+                return format!(
+                    "[{}]",
+                    Vec::from_iter(items.iter().map(Value::to_string)).join(", ")
+                );
             }
-            Value::Array(items) => ('[', ']', items.iter().map(|item| self.render(item, deeper.as_deref())).collect()),
+            Value::Array(items) => (
+                '[',
+                ']',
+                items
+                    .iter()
+                    .map(|item| self.render(item, deeper.as_deref()))
+                    .collect(),
+            ),
             scalar => return scalar.to_string(),
         };
         let newline = super::newline(self.text);
@@ -313,7 +422,11 @@ fn without_comments(text: &str) -> String {
         };
         let (piece, after) = rest.split_at(length.unwrap_or(rest.len()));
         if piece.starts_with("//") || piece.starts_with("/*") {
-            bare.extend(piece.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+            bare.extend(
+                piece
+                    .bytes()
+                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
+            );
         } else {
             bare.push_str(piece);
         }
@@ -328,7 +441,11 @@ fn without_lone_surrogates(text: &str) -> String {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut masked = text.to_owned();
     let mut from = 0;
-    while let Some(found) = text.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+    while let Some(found) = text
+        .as_bytes()
+        .get(from..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
         let at = from + found;
         from = at + 2;
         match (unit(at), unit(at + 6)) {

@@ -25,7 +25,10 @@ pub struct Fault {
 impl Fault {
     fn at(text: &str, offset: usize, cause: impl Into<String>) -> Self {
         let breaks = text.bytes().take(offset).filter(|&byte| byte == b'\n');
-        Self { line: breaks.count() + 1, cause: cause.into() }
+        Self {
+            line: breaks.count() + 1,
+            cause: cause.into(),
+        }
     }
 }
 
@@ -56,7 +59,10 @@ pub enum Holder {
 
 impl Holder {
     fn of(is_ours: Option<bool>) -> Self {
-        is_ours.map_or(Self::Nobody, |is_ours| if is_ours { Self::Us } else { Self::Other })
+        is_ours.map_or(
+            Self::Nobody,
+            |is_ours| if is_ours { Self::Us } else { Self::Other },
+        )
     }
 }
 
@@ -69,7 +75,8 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// The text with our entries, each once and up to date. A place that another holds is left to them.
+    /// The text with our entries, each once and up to date. A place that another holds is left to
+    /// them.
     pub fn add(&self, text: &str) -> Result<String, Fault> {
         // Check for all entries first, so that a fault's line is that of the untouched text.
         for entry in &self.entries {
@@ -79,7 +86,9 @@ impl Editor {
             Entry::TomlServer(server) => server.add(text),
             _ => match Json::parse(text, self.comments)? {
                 Some(json) => entry.add_step(&json),
-                None if text.is_empty() || text.ends_with('\n') => Ok(Some(format!("{text}{{}}{}", newline(text)))),
+                None if text.is_empty() || text.ends_with('\n') => {
+                    Ok(Some(format!("{text}{{}}{}", newline(text))))
+                }
                 None => Ok(Some(format!("{text}{}", newline(text)))),
             },
         })
@@ -163,7 +172,11 @@ impl Entry {
             // Field by field, so that those which the person added stay.
             Holder::Us => {
                 let present = json.trail(&keys)?[keys.len()].value();
-                let stale = fields.as_object().into_iter().flatten().find(|(key, value)| present[key] != **value);
+                let stale = fields
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .find(|(key, value)| present[key] != **value);
                 let Some((key, value)) = stale else {
                     return Ok(None);
                 };
@@ -185,21 +198,36 @@ impl Entry {
 /// Our hooks in a settings text.
 pub fn hooks_in(text: &str, comments: bool) -> Result<Vec<Found>, Fault> {
     let json = Json::parse(crate::text::without_bom(text), comments)?;
-    Ok(json.iter().flat_map(hooks::ours).map(|placed| placed.found()).collect())
+    Ok(json
+        .iter()
+        .flat_map(hooks::ours)
+        .map(|placed| placed.found())
+        .collect())
 }
 
 /// What `keys` lead to in a JSON text, if it can be read.
 pub fn get(text: &str, comments: bool, keys: &[&str]) -> Option<Value> {
     let json = Json::parse(crate::text::without_bom(text), comments).ok()??;
-    keys.iter().try_fold(&json.root, |node, key| node.get(key)).map(Node::value)
+    keys.iter()
+        .try_fold(&json.root, |node, key| node.get(key))
+        .map(Node::value)
 }
 
 /// A JSON text with `value` in place of what `keys` lead to.
 pub fn set(text: &str, keys: &[&str], value: &Value) -> Result<String, Fault> {
-    Json::parse(text, false)?.ok_or_else(|| Fault::at(text, 0, "the file is empty"))?.set(keys, value)
+    Json::parse(text, false)?
+        .ok_or_else(|| Fault::at(text, 0, "the file is empty"))?
+        .set(keys, value)
 }
 
 /// The line ending of a text's first line.
 fn newline(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
+    if text
+        .split_once('\n')
+        .is_some_and(|(line, _)| line.ends_with('\r'))
+    {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }

@@ -11,7 +11,8 @@ use crate::store::Change;
 use crate::text::secrets;
 
 impl ContextLedger {
-    /// Stores a card of the person's, with its secrets redacted. The same text again is the same card.
+    /// Stores a card of the person's, with its secrets redacted. The same text again is the same
+    /// card.
     pub fn add(&self, kind: Kind, text: &str) -> Result<Card> {
         self.add_as(Author::User, kind, text, false)
     }
@@ -20,17 +21,35 @@ impl ContextLedger {
     pub(crate) fn add_as(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
         let text = Draft::new(kind, &secrets::redacted(text)).text;
         if crate::text::one_line(&text).is_empty() {
-            return Err(Error::invalid("the card has no text", "Give the words to keep."));
+            return Err(Error::invalid(
+                "the card has no text",
+                "Give the words to keep.",
+            ));
         }
         let project = &self.workspace.project;
-        let anchor =
-            if kind == Kind::FileRef { RefResolver::new(project).anchor(&text, true) } else { Anchor::default() };
+        let anchor = if kind == Kind::FileRef {
+            RefResolver::new(project).anchor(&text, true)
+        } else {
+            Anchor::default()
+        };
         let branch = project.branch();
         let transaction = self.store.begin()?;
-        let attribution =
-            Attribution { author, turn: self.writer().turn_at(self.now(), true)?, branch, ..self.person() };
-        let forgotten = || Error::invalid("this text was forgotten", "Add it without --untrusted to keep it again.");
-        let mut card = self.writer().insert_or_repeat(kind, &text, anchor, &attribution)?.ok_or_else(forgotten)?;
+        let attribution = Attribution {
+            author,
+            turn: self.writer().turn_at(self.now(), true)?,
+            branch,
+            ..self.person()
+        };
+        let forgotten = || {
+            Error::invalid(
+                "this text was forgotten",
+                "Add it without --untrusted to keep it again.",
+            )
+        };
+        let mut card = self
+            .writer()
+            .insert_or_repeat(kind, &text, anchor, &attribution)?
+            .ok_or_else(forgotten)?;
         if pin {
             card = self.apply_change(card, Change::Pinned)?;
         }
@@ -81,13 +100,18 @@ impl ContextLedger {
     /// Changes all of the cards or none.
     pub(crate) fn change(&self, ids: &[CardId], change: Change) -> Result<Vec<Card>> {
         let transaction = self.store.begin()?;
-        let cards = ids.iter().map(|&id| self.apply_change(self.store.card(id)?, change)).collect::<Result<_>>()?;
+        let cards = ids
+            .iter()
+            .map(|&id| self.apply_change(self.store.card(id)?, change))
+            .collect::<Result<_>>()?;
         transaction.commit()?;
         Ok(cards)
     }
 
     fn apply_change(&self, old: Card, change: Change) -> Result<Card> {
-        let Card { id, kind, state, .. } = old;
+        let Card {
+            id, kind, state, ..
+        } = old;
         let mut card = old.clone();
         match change {
             Change::Pinned if state != State::Live => {
@@ -97,8 +121,12 @@ impl ContextLedger {
                 ));
             }
             Change::Done if !kind.is_closable() => {
-                let cause = format!("card {id} is a {kind}, and only a task or a question can be done");
-                return Err(Error::invalid(cause, format!("Run `ledger retire {}` instead.", id.0)));
+                let cause =
+                    format!("card {id} is a {kind}, and only a task or a question can be done");
+                return Err(Error::invalid(
+                    cause,
+                    format!("Run `ledger retire {}` instead.", id.0),
+                ));
             }
             Change::Pinned | Change::Unpinned => card.pinned = change == Change::Pinned,
             Change::Done => card.state = State::Done,
@@ -109,13 +137,14 @@ impl ContextLedger {
         }
         if card != old || change == Change::LookedUp {
             self.store.update_card(&card)?;
-            self.writer().record_change(id, change, &self.person(), None)?;
+            self.writer()
+                .record_change(id, change, &self.person(), None)?;
         }
         Ok(card)
     }
 
-    /// Erases a card's text from the database, its index and the digest files, and returns the other
-    /// cards from which it was cut out.
+    /// Erases a card's text from the database, its index and the digest files, and returns the
+    /// other cards from which it was cut out.
     pub(crate) fn forget(&self, id: CardId) -> Result<Vec<CardId>> {
         let transaction = self.store.begin()?;
         let quoting = self.store.erase(&self.store.card(id)?)?;

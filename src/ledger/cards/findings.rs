@@ -28,34 +28,43 @@ impl CardWriter<'_> {
         let mut closings = Closings::default();
         for finding in found.findings {
             let (state, targets, by_card) = match finding {
-                Finding::Closing(state, target) => (state, self.targets(&target, attribution)?, None),
+                Finding::Closing(state, target) => {
+                    (state, self.targets(&target, attribution)?, None)
+                }
                 Finding::Card(draft) => match self.keep_draft(draft, attribution, resolver)? {
                     Some((id, replaced)) => (State::Superseded, replaced, Some(id)),
                     None => continue,
                 },
             };
-            let is_open =
-                |card: &Card| card.state == State::Live && Some(card.id) != by_card && !settled.contains(&card.id);
+            let is_open = |card: &Card| {
+                card.state == State::Live && Some(card.id) != by_card && !settled.contains(&card.id)
+            };
             for card in targets.into_iter().filter(is_open) {
                 let id = card.id;
                 if self.close(card, state, by_card, attribution)? {
-                    closings.closed.push(id)
+                    closings.closed.push(id);
                 } else {
-                    closings.refused.push(id)
+                    closings.refused.push(id);
                 }
             }
         }
         Ok(closings)
     }
 
-    /// Returns the card's id and the cards that it replaces, unless it is only an echo of a closed one.
+    /// Returns the card's id and the cards that it replaces, unless it is only an echo of a closed
+    /// one.
     fn keep_draft(
         &self,
         draft: Draft,
         attribution: &Attribution,
         resolver: Option<&RefResolver>,
     ) -> Result<Option<(CardId, Vec<Card>)>> {
-        let Draft { kind, mut text, replaces, cited_in } = draft;
+        let Draft {
+            kind,
+            mut text,
+            replaces,
+            cited_in,
+        } = draft;
         let mut replaced = Vec::new();
         if let Some((target, length)) = replaces {
             replaced = self.targets(&target, attribution)?;
@@ -66,10 +75,15 @@ impl CardWriter<'_> {
         }
         // Today's line says nothing about what an old conversation cited.
         let anchor = match resolver {
-            Some(resolver) if kind == Kind::FileRef => resolver.anchor(&text, !attribution.is_past()),
+            Some(resolver) if kind == Kind::FileRef => {
+                resolver.anchor(&text, !attribution.is_past())
+            }
             _ => Anchor::default(),
         };
-        let card = self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor }, attribution)?;
-        Ok(card.filter(|card| card.state == State::Live).map(|card| (card.id, replaced)))
+        let card =
+            self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor }, attribution)?;
+        Ok(card
+            .filter(|card| card.state == State::Live)
+            .map(|card| (card.id, replaced)))
     }
 }

@@ -42,7 +42,12 @@ impl ContextLedger {
     }
 
     /// Returns the stored card, and whether the file closed it.
-    fn import_one(&self, card: &Portable, undated: Time, newest_before: i64) -> Result<Option<(Card, bool)>> {
+    fn import_one(
+        &self,
+        card: &Portable,
+        undated: Time,
+        newest_before: i64,
+    ) -> Result<Option<(Card, bool)>> {
         let time = card.time.unwrap_or(undated).min(self.now());
         let attribution = Attribution {
             author: Author::Import,
@@ -50,24 +55,33 @@ impl ContextLedger {
             turn: self.writer().turn_at(time, false)?,
             // Somebody else's request is in no conversation of ours, so no digest carries it.
             conversation: (card.kind == Kind::Request).then(ConversationId::default),
-            branch: card.branch.as_deref().map(|branch| text::head(branch, BRANCH_BYTES).to_owned()),
+            branch: card
+                .branch
+                .as_deref()
+                .map(|branch| text::head(branch, BRANCH_BYTES).to_owned()),
             era: Era::Past,
             ..self.person()
         };
         let text = Draft::new(card.kind, &secrets::redacted(&card.text)).text;
-        let Some(stored) = self.writer().insert_or_repeat(card.kind, &text, Anchor::default(), &attribution)? else {
+        let Some(stored) =
+            self.writer()
+                .insert_or_repeat(card.kind, &text, Anchor::default(), &attribution)?
+        else {
             return Ok(None);
         };
         // A file never overrules what the person has said, trusted, pinned or restored.
-        let is_untouched =
-            stored.id.0 > newest_before || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
+        let is_untouched = stored.id.0 > newest_before
+            || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
         let closes = card.state != State::Live && stored.state == State::Live && is_untouched;
         if closes {
             self.writer().set_state(
                 stored.clone(),
                 card.state,
                 None,
-                &Attribution { time: self.now(), ..attribution },
+                &Attribution {
+                    time: self.now(),
+                    ..attribution
+                },
             )?;
         }
         Ok(Some((stored, closes)))

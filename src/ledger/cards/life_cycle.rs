@@ -53,7 +53,8 @@ impl Attribution {
     }
 }
 
-/// Writes cards by the rules of their life cycle. It needs no project, so it can serve any database.
+/// Writes cards by the rules of their life cycle. It needs no project, so it can serve any
+/// database.
 #[derive(Clone, Copy)]
 pub struct CardWriter<'a> {
     pub store: &'a Store,
@@ -80,7 +81,10 @@ impl CardWriter<'_> {
         }
         Ok(match self.store.tick_before(time)? {
             Some((_, turn)) => turn,
-            None => self.store.first_tick()?.map_or(0, |(at, turn)| turn - 1 - (at.0 - time.0) / NOMINAL_TURN),
+            None => self
+                .store
+                .first_tick()?
+                .map_or(0, |(at, turn)| turn - 1 - (at.0 - time.0) / NOMINAL_TURN),
         })
     }
 
@@ -96,7 +100,9 @@ impl CardWriter<'_> {
         if let Some(card) = self.store.card_by_key(key)? {
             return self.repeat(card, anchor, attribution).map(Some);
         }
-        if (attribution.author != Author::User || attribution.is_past()) && self.store.is_forgotten(key)? {
+        if (attribution.author != Author::User || attribution.is_past())
+            && self.store.is_forgotten(key)?
+        {
             return Ok(None);
         }
         let mut card = Card {
@@ -121,7 +127,9 @@ impl CardWriter<'_> {
             anchor,
         };
         card.rank = self.rank(&card);
-        card.id = self.store.insert_card(key, &scope, attribution.conversation, &card)?;
+        card.id = self
+            .store
+            .insert_card(key, &scope, attribution.conversation, &card)?;
         Ok(Some(card))
     }
 
@@ -133,7 +141,10 @@ impl CardWriter<'_> {
         }
         if attribution.author == Author::User {
             let is_latest = !attribution.is_past()
-                || (attribution.time >= old.last_said && history()?.iter().all(|entry| entry.time <= attribution.time));
+                || (attribution.time >= old.last_said
+                    && history()?
+                        .iter()
+                        .all(|entry| entry.time <= attribution.time));
             card.author = Author::User;
             card.trusted = true;
             card.repeats += 1;
@@ -147,7 +158,10 @@ impl CardWriter<'_> {
             self.record_change(card.id, Change::Repeated, attribution, None)?;
         } else if attribution.author == old.author && old.state == State::Retired {
             // After a rewind the assistant has not seen its old words, so this is no echo.
-            if history()?.last().is_some_and(|entry| entry.change == Change::Rewound) {
+            if history()?
+                .last()
+                .is_some_and(|entry| entry.change == Change::Rewound)
+            {
                 card.state = State::Live;
             }
         }
@@ -162,7 +176,10 @@ impl CardWriter<'_> {
             }
         }
         if anchor != Anchor::default() && !attribution.is_past() {
-            card.anchor = Anchor { cited_in: anchor.cited_in.or(card.anchor.cited_in), ..anchor };
+            card.anchor = Anchor {
+                cited_in: anchor.cited_in.or(card.anchor.cited_in),
+                ..anchor
+            };
         }
         // A reply that came with a Stop payload gets its source once its record is on disk.
         if old.source.message.is_none()
@@ -191,23 +208,38 @@ impl CardWriter<'_> {
             Target::Text(text) => {
                 let mut spellings = vec![text.as_str(), text.trim_matches(['"', '`', '“', '”'])];
                 spellings.dedup();
-                let keys =
-                    spellings.iter().flat_map(|text| Kind::ALL.iter().map(|&kind| attribution.key(kind, text).0));
-                keys.filter_map(|key| self.store.card_by_key(key).transpose()).collect::<Result<_>>()?
+                let keys = spellings
+                    .iter()
+                    .flat_map(|text| Kind::ALL.iter().map(|&kind| attribution.key(kind, text).0));
+                keys.filter_map(|key| self.store.card_by_key(key).transpose())
+                    .collect::<Result<_>>()?
             }
         };
-        Ok(found.into_iter().filter(|card| !attribution.is_past() || card.last_said <= attribution.time).collect())
+        Ok(found
+            .into_iter()
+            .filter(|card| !attribution.is_past() || card.last_said <= attribution.time)
+            .collect())
     }
 
     /// Closes a live card if `attribution` may, and returns whether it may.
-    pub fn close(&self, card: Card, state: State, by_card: Option<CardId>, attribution: &Attribution) -> Result<bool> {
+    pub fn close(
+        &self,
+        card: Card,
+        state: State,
+        by_card: Option<CardId>,
+        attribution: &Attribution,
+    ) -> Result<bool> {
         // Pinning a card makes it the person's.
         let is_own = card.author == Author::Assistant && !card.pinned;
         if attribution.author != Author::User && !card.kind.is_closable() && !is_own {
             self.record_change(card.id, Change::Refused, attribution, by_card)?;
             return Ok(false);
         }
-        let state = if state == State::Done && !card.kind.is_closable() { State::Retired } else { state };
+        let state = if state == State::Done && !card.kind.is_closable() {
+            State::Retired
+        } else {
+            state
+        };
         self.set_state(card, state, by_card, attribution)?;
         Ok(true)
     }
@@ -230,11 +262,18 @@ impl CardWriter<'_> {
     }
 
     /// Takes back what a conversation did after `marks`.
-    pub fn rewind(&self, conversation: ConversationId, marks: Marks, attribution: &Attribution) -> Result<()> {
+    pub fn rewind(
+        &self,
+        conversation: ConversationId,
+        marks: Marks,
+        attribution: &Attribution,
+    ) -> Result<()> {
         let since = self.store.history_after(marks.history)?;
         let is_ours = |entry: &&HistoryEntry| entry.conversation == Some(conversation);
-        for entry in
-            since.iter().filter(is_ours).filter(|entry| entry.change.closes() && entry.change != Change::Rewound)
+        for entry in since
+            .iter()
+            .filter(is_ours)
+            .filter(|entry| entry.change.closes() && entry.change != Change::Rewound)
         {
             let is_last_word = since.iter().rfind(|later| later.card == entry.card) == Some(entry);
             if is_last_word {
@@ -243,11 +282,21 @@ impl CardWriter<'_> {
         }
         for card in self.store.said_after(conversation, marks.card)? {
             // What the person confirmed elsewhere stands.
-            let confirms =
-                |entry: &HistoryEntry| matches!(entry.change, Change::Repeated | Change::Pinned | Change::Restored);
-            if !since.iter().any(|entry| entry.card == card.id && !is_ours(&entry) && confirms(entry)) {
+            let confirms = |entry: &HistoryEntry| {
+                matches!(
+                    entry.change,
+                    Change::Repeated | Change::Pinned | Change::Restored
+                )
+            };
+            if !since
+                .iter()
+                .any(|entry| entry.card == card.id && !is_ours(&entry) && confirms(entry))
+            {
                 self.record_change(card.id, Change::Rewound, attribution, None)?;
-                self.store.update_card(&Card { state: State::Retired, ..card })?;
+                self.store.update_card(&Card {
+                    state: State::Retired,
+                    ..card
+                })?;
             }
         }
         Ok(())
@@ -260,7 +309,19 @@ impl CardWriter<'_> {
         attribution: &Attribution,
         replaced_by: Option<CardId>,
     ) -> Result<()> {
-        let Attribution { time, author: by, conversation, .. } = *attribution;
-        self.store.record(&HistoryEntry { card, time, change, by, conversation, replaced_by })
+        let Attribution {
+            time,
+            author: by,
+            conversation,
+            ..
+        } = *attribution;
+        self.store.record(&HistoryEntry {
+            card,
+            time,
+            change,
+            by,
+            conversation,
+            replaced_by,
+        })
     }
 }

@@ -5,3 +5,5 @@ pub mod findings;
 mod import;
 pub mod life_cycle;
 pub mod portable;
+#[cfg(test)]
+mod tests;

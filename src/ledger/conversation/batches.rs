@@ -30,12 +30,24 @@ pub struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    pub fn new(transcript: &'a Transcript, host: &dyn Host, offset: u64, reader: &str) -> Result<Self> {
-        Ok(Self { transcript, forward: Forward::new(transcript, host, offset, reader)?, is_finished: false })
+    pub fn new(
+        transcript: &'a Transcript,
+        host: &dyn Host,
+        offset: u64,
+        reader: &str,
+    ) -> Result<Self> {
+        Ok(Self {
+            transcript,
+            forward: Forward::new(transcript, host, offset, reader)?,
+            is_finished: false,
+        })
     }
 
     /// Gives the batches to `consume`, which may stop early.
-    pub fn feed<T>(mut self, mut consume: impl FnMut(&mut dyn Iterator<Item = Result<Batch>>) -> T) -> T {
+    pub fn feed<T>(
+        mut self,
+        mut consume: impl FnMut(&mut dyn Iterator<Item = Result<Batch>>) -> T,
+    ) -> T {
         if self.transcript.length - self.forward.offset < READ_AHEAD_FROM {
             return consume(&mut self);
         }
@@ -64,15 +76,28 @@ impl<'a> Batches<'a> {
         let mut items = 0;
         let mut of_record = Vec::new();
         let mut entries = Vec::new();
-        while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS {
+        while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS
+        {
             self.is_finished = !self.forward.read(&mut of_record)?;
-            for entry in of_record.drain(..).map(|entry| entry.map_text(HarvestedText::from)) {
-                items += 1 + if let Entry::Message(message) = &entry { message.text.harvest.findings.len() } else { 0 };
+            for entry in of_record
+                .drain(..)
+                .map(|entry| entry.map_text(HarvestedText::from))
+            {
+                items += 1 + if let Entry::Message(message) = &entry {
+                    message.text.harvest.findings.len()
+                } else {
+                    0
+                };
                 entries.push(entry);
             }
         }
         let cursor = self.transcript.cursor_at(self.forward.offset)?;
-        Ok(Batch { entries, cursor, reader: self.forward.save_reader(), skipped: self.forward.skipped.take() })
+        Ok(Batch {
+            entries,
+            cursor,
+            reader: self.forward.save_reader(),
+            skipped: self.forward.skipped.take(),
+        })
     }
 }
 

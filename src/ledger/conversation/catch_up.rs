@@ -22,7 +22,13 @@ impl ContextLedger {
         let path = transcript.as_ref();
         let file = Transcript::open(path)?;
         match file.recognise()? {
-            Some((host, origin)) => self.harvest_as(&self.workspace.project, host, origin.session, path, Era::Present),
+            Some((host, origin)) => self.harvest_as(
+                &self.workspace.project,
+                host,
+                origin.session,
+                path,
+                Era::Present,
+            ),
             None if file.length == 0 => Ok(0),
             None => Err(Error::invalid(
                 format!("{} is not a transcript of a known host", path.display()),
@@ -41,8 +47,15 @@ impl ContextLedger {
     ) -> Result<u64> {
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
         let id = id.unwrap_or_else(|| path.to_string_lossy().into_owned());
-        let mut locked =
-            self.lock_conversation_in(project, host, &Session { id, transcript: Some(path), ..Session::default() })?;
+        let mut locked = self.lock_conversation_in(
+            project,
+            host,
+            &Session {
+                id,
+                transcript: Some(path),
+                ..Session::default()
+            },
+        )?;
         let before = self.store.marks()?.card;
         locked.catch_up_as(era)?;
         let added = self.store.marks()?.card - before;
@@ -59,22 +72,38 @@ impl ContextLedger {
             let recent = self.store.recent_conversations(RECENT)?;
             let listed = known_transcripts::newest(&self.workspace.project, RECENT as usize);
             let known = |conversation: &Conversation| {
-                let Conversation { host, session, transcript, folder, .. } = conversation.clone();
-                Some(Known { host, session, transcript: transcript?, folder })
+                let Conversation {
+                    host,
+                    session,
+                    transcript,
+                    folder,
+                    ..
+                } = conversation.clone();
+                Some(Known {
+                    host,
+                    session,
+                    transcript: transcript?,
+                    folder,
+                })
             };
             for candidate in recent.iter().filter_map(known).chain(listed) {
                 let is_same = |other: &Known| other.session == candidate.session;
                 let Ok(file) = candidate.transcript.metadata() else {
                     continue;
                 };
-                let stored = match recent.iter().find(|conversation| conversation.session == candidate.session) {
+                let stored = match recent
+                    .iter()
+                    .find(|conversation| conversation.session == candidate.session)
+                {
                     Some(conversation) => Some(conversation.cursor.offset),
                     None => self
                         .store
                         .conversation_named(Some(&candidate.host), &candidate.session)?
                         .map(|found| found.cursor.offset),
                 };
-                if Some(candidate.session.as_str()) != but && stored != Some(file.len()) && !behind.iter().any(is_same)
+                if Some(candidate.session.as_str()) != but
+                    && stored != Some(file.len())
+                    && !behind.iter().any(is_same)
                 {
                     behind.push(candidate);
                 }
@@ -89,11 +118,20 @@ impl ContextLedger {
 
     /// A transcript that can no longer be read gives nothing, and does not stop the others.
     pub(in crate::ledger) fn harvest_known(&self, known: &Known, era: Era) -> Result<u64> {
-        let project = self.workspace.project_at(&known.folder).unwrap_or_else(|| self.workspace.project.clone());
+        let project = self
+            .workspace
+            .project_at(&known.folder)
+            .unwrap_or_else(|| self.workspace.project.clone());
         let Ok(host) = host::named(&known.host) else {
             return Ok(0);
         };
-        match self.harvest_as(&project, host, Some(known.session.clone()), &known.transcript, era) {
+        match self.harvest_as(
+            &project,
+            host,
+            Some(known.session.clone()),
+            &known.transcript,
+            era,
+        ) {
             Err(error @ Error::Io { .. }) => {
                 self.workspace.log.failure("error", error);
                 Ok(0)
@@ -105,10 +143,22 @@ impl ContextLedger {
     /// Harvests a past conversation, and returns how many new cards it gave.
     pub(crate) fn backfill(&self, found: &Found) -> Result<u64> {
         // One that hooks have followed is only behind, and its last words are as current as any.
-        let known = found.session.as_ref().map(|id| self.store.conversation_named(Some(found.host.profile().name), id));
-        let is_followed = known.transpose()?.flatten().is_some_and(|known| known.state.digest_hash.is_some());
+        let known = found.session.as_ref().map(|id| {
+            self.store
+                .conversation_named(Some(found.host.profile().name), id)
+        });
+        let is_followed = known
+            .transpose()?
+            .flatten()
+            .is_some_and(|known| known.state.digest_hash.is_some());
         let era = if is_followed { Era::Present } else { Era::Past };
-        let new_cards = self.harvest_as(&found.project, found.host, found.session.clone(), &found.path, era)?;
+        let new_cards = self.harvest_as(
+            &found.project,
+            found.host,
+            found.session.clone(),
+            &found.path,
+            era,
+        )?;
         self.store.let_others_in();
         Ok(new_cards)
     }

@@ -42,19 +42,26 @@ fn hash_of_kickoff(kickoff: &str) -> i64 {
 }
 
 impl ContextLedger {
-    /// The conversation whose gate saw a call of `handoff_ready`. An MCP server cannot know it by itself.
+    /// The conversation whose gate saw a call of `handoff_ready`. An MCP server cannot know it by
+    /// itself.
     pub(crate) fn announcer_of(
         &self,
         origin: &CallOrigin,
         kickoff: &str,
     ) -> Result<Option<(Conversation, AnnouncedCall)>> {
         let hash = hash_of_kickoff(kickoff);
-        let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref()) {
+        let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref())
+        {
             Some((ours, theirs)) => ours == theirs,
             None => call.kickoff_hash == hash && self.now().0 - call.time.0 < CALL_LIFETIME,
         };
         let announced = |conversation: Conversation| {
-            conversation.state.announced_call.clone().filter(is_it).map(|call| (conversation, call))
+            conversation
+                .state
+                .announced_call
+                .clone()
+                .filter(is_it)
+                .map(|call| (conversation, call))
         };
         Ok(self
             .store
@@ -64,47 +71,79 @@ impl ContextLedger {
             .max_by_key(|(_, call)| call.time))
     }
 
-    pub(crate) fn report_ready(&self, selected: &Selected, ready: &HandoffReport) -> Result<StoredHandoff> {
+    pub(crate) fn report_ready(
+        &self,
+        selected: &Selected,
+        ready: &HandoffReport,
+    ) -> Result<StoredHandoff> {
         let mut locked = self.lock_conversation(selected.host, &selected.session)?;
         let handoff = locked.report_ready(ready)?;
         locked.commit()?;
         Ok(handoff)
     }
 
-    /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write it.
+    /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write
+    /// it.
     pub(crate) fn kickoff_prompt(&self, handoff: &StoredHandoff, saved: bool) -> String {
-        let is_intact = self.read_handoff_file(&handoff.path).is_ok_and(|(_, text)| text == handoff.text);
+        let is_intact = self
+            .read_handoff_file(&handoff.path)
+            .is_ok_and(|(_, text)| text == handoff.text);
         let place = match is_intact {
             true => format!("The handoff is in {}.", text::one_line(&handoff.path)),
-            false => "The handoff file has changed since; `context-ledger handoff resume` prints this one.".to_owned(),
+            false => "The handoff file has changed since; `context-ledger handoff resume` prints \
+                this one."
+                .to_owned(),
         };
-        let age =
-            saved.then(|| format!("(Kickoff of an earlier conversation, saved {}.) ", handoff.time.age(self.now())));
-        handoff_messages::kickoff(&handoff.kickoff, &format!("{}{place}", age.unwrap_or_default()))
+        let age = saved.then(|| {
+            format!(
+                "(Kickoff of an earlier conversation, saved {}.) ",
+                handoff.time.age(self.now())
+            )
+        });
+        handoff_messages::kickoff(
+            &handoff.kickoff,
+            &format!("{}{place}", age.unwrap_or_default()),
+        )
     }
 
     /// The path relative to the worktree, and the text as it is stored.
     fn read_handoff_file(&self, path: &str) -> Result<(String, String)> {
         let project = &self.workspace.project;
-        let found =
-            [&project.root, &project.folder].map(|base| base.join(path)).into_iter().find(|full| full.is_file());
-        let missing =
-            || Error::invalid(format!("the handoff file {path} is missing"), "Write it first, then report ready.");
+        let found = [&project.root, &project.folder]
+            .map(|base| base.join(path))
+            .into_iter()
+            .find(|full| full.is_file());
+        let missing = || {
+            Error::invalid(
+                format!("the handoff file {path} is missing"),
+                "Write it first, then report ready.",
+            )
+        };
         let outside = || {
-            Error::invalid(format!("the handoff file {path} is outside the project"), "Write it inside the project.")
+            Error::invalid(
+                format!("the handoff file {path} is outside the project"),
+                "Write it inside the project.",
+            )
         };
         let full = found.ok_or_else(missing)?;
-        let relative = RefResolver::new(project).inside(&full).ok_or_else(outside)?;
-        let content = secrets::redacted(&files::read_text(&full, MAX_FILE_BYTES)?.ok_or_else(missing)?);
-        Ok((relative, text::cut_bytes(&content, STORED_TEXT_BYTES).into()))
+        let relative = RefResolver::new(project)
+            .inside(&full)
+            .ok_or_else(outside)?;
+        let content =
+            secrets::redacted(&files::read_text(&full, MAX_FILE_BYTES)?.ok_or_else(missing)?);
+        Ok((
+            relative,
+            text::cut_bytes(&content, STORED_TEXT_BYTES).into(),
+        ))
     }
 
     /// Writes `handoff.path` and no other file, and follows no link on the way.
     fn write_handoff_file(&self, content: &str) -> Result<()> {
         let root = &self.workspace.project.root;
         let relative = Path::new(&self.workspace.settings.handoff_path);
-        if let Some(link) =
-            relative.ancestors().find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
+        if let Some(link) = relative
+            .ancestors()
+            .find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
         {
             return Err(Error::invalid(
                 format!("{} is a link", link.display()),
@@ -131,31 +170,63 @@ impl LockedConversation<'_> {
 
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
         let kickoff_hash = hash_of_kickoff(kickoff);
-        self.conversation.state.announced_call =
-            Some(AnnouncedCall { call_id, kickoff_hash, by_subagent, time: self.ledger.now() });
+        self.conversation.state.announced_call = Some(AnnouncedCall {
+            call_id,
+            kickoff_hash,
+            by_subagent,
+            time: self.ledger.now(),
+        });
         self.touch();
     }
 
     /// The wrap-up procedure with the open tasks and questions, within the budget.
     pub fn wrap_up_prompt(&self) -> Result<String> {
         let open = |kind| {
-            self.ledger.store.ranked(&Scope::of(kind, &self.conversation.worktree, None), kind, None, MAX_OPEN_CARDS)
+            self.ledger.store.ranked(
+                &Scope::of(kind, &self.conversation.worktree, None),
+                kind,
+                None,
+                MAX_OPEN_CARDS,
+            )
         };
-        let pinned = self.ledger.store.pins(0, 10 * MAX_OPEN_CARDS)?.into_iter().filter(|pin| pin.kind.is_closable());
-        let cards: Vec<Card> = pinned.chain(open(Kind::Task)?).chain(open(Kind::OpenQuestion)?).collect();
+        let pinned = self
+            .ledger
+            .store
+            .pins(0, 10 * MAX_OPEN_CARDS)?
+            .into_iter()
+            .filter(|pin| pin.kind.is_closable());
+        let cards: Vec<Card> = pinned
+            .chain(open(Kind::Task)?)
+            .chain(open(Kind::OpenQuestion)?)
+            .collect();
         let mut room = self.ledger.workspace.room(self.host);
-        Ok(handoff_messages::wrap_up(&self.ledger.workspace.settings, &cards, |line| room.take_line(line)))
+        Ok(handoff_messages::wrap_up(
+            &self.ledger.workspace.settings,
+            &cards,
+            |line| room.take_line(line),
+        ))
     }
 
     fn report_ready(&mut self, ready: &HandoffReport) -> Result<StoredHandoff> {
         let ledger = self.ledger;
         let kickoff = secrets::redacted(ready.kickoff.trim());
         if text::one_line(&kickoff).is_empty() {
-            return Err(Error::invalid("the kickoff is empty", "Give a prompt that names the first next step."));
+            return Err(Error::invalid(
+                "the kickoff is empty",
+                "Give a prompt that names the first next step.",
+            ));
         }
-        if [&kickoff, &ready.instructions].iter().any(|text| text.chars().count() > KICKOFF_CHARS) {
-            let cause = format!("the kickoff or the instructions are longer than {KICKOFF_CHARS} characters");
-            return Err(Error::invalid(cause, "Keep them short, and put the detail in the handoff."));
+        if [&kickoff, &ready.instructions]
+            .iter()
+            .any(|text| text.chars().count() > KICKOFF_CHARS)
+        {
+            let cause = format!(
+                "the kickoff or the instructions are longer than {KICKOFF_CHARS} characters"
+            );
+            return Err(Error::invalid(
+                cause,
+                "Keep them short, and put the detail in the handoff.",
+            ));
         }
         let usual = &ledger.workspace.settings.handoff_path;
         let given = ready.text.as_deref().filter(|text| !text.trim().is_empty());
@@ -196,18 +267,30 @@ impl LockedConversation<'_> {
     pub fn save_ready_handoff(&self) -> Result<()> {
         let state = &self.conversation.state;
         match state.handoff_id {
-            Some(id) if state.handoff.step == Step::Ready => self.ledger.store.set_waiting(id, true),
+            Some(id) if state.handoff.step == Step::Ready => {
+                self.ledger.store.set_waiting(id, true)
+            }
             _ => Ok(()),
         }
     }
 
-    /// Offers this conversation the saved handoff of its worktree, if a person sits at it and has not typed yet.
+    /// Offers this conversation the saved handoff of its worktree, if a person sits at it and has
+    /// not typed yet.
     pub fn offer_saved_handoff(&mut self) -> Result<Option<StoredHandoff>> {
-        let Conversation { id, worktree, state, .. } = &mut self.conversation;
+        let Conversation {
+            id,
+            worktree,
+            state,
+            ..
+        } = &mut self.conversation;
         if state.headless || state.activity.current() > 0 {
             return Ok(None);
         }
-        let saved = self.ledger.store.last_handoff(worktree, true)?.filter(|saved| saved.conversation != *id);
+        let saved = self
+            .ledger
+            .store
+            .last_handoff(worktree, true)?
+            .filter(|saved| saved.conversation != *id);
         state.offered_handoff = saved.as_ref().map(|saved| saved.id);
         state.window.handoff = state.offered_handoff;
         Ok(saved)

@@ -15,7 +15,11 @@ pub struct HarvestedText {
 
 impl From<TrustedText> for HarvestedText {
     fn from(text: TrustedText) -> Self {
-        Self { author: text.author(), hash: text_hash(text.as_str()), harvest: harvest::harvest(&text) }
+        Self {
+            author: text.author(),
+            hash: text_hash(text.as_str()),
+            harvest: harvest::harvest(&text),
+        }
     }
 }
 

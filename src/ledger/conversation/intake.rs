@@ -27,7 +27,8 @@ pub struct Intake<'a> {
     /// `None` if the conversation's worktree is gone.
     resolver: Option<RefResolver<'a>>,
     era: Era,
-    /// The newest fill of the running exchange. It is plotted once, when the exchange or the run ends.
+    /// The newest fill of the running exchange. It is plotted once, when the exchange or the run
+    /// ends.
     fill: Option<u64>,
     kickoffs: OnceCell<Vec<i64>>,
     /// A compaction was read that had not been read before.
@@ -36,10 +37,22 @@ pub struct Intake<'a> {
 
 impl<'a> Intake<'a> {
     pub fn new(ledger: &'a ContextLedger, resolver: Option<RefResolver<'a>>, era: Era) -> Self {
-        Self { ledger, writer: ledger.writer(), resolver, era, fill: None, kickoffs: OnceCell::new(), compacted: false }
+        Self {
+            ledger,
+            writer: ledger.writer(),
+            resolver,
+            era,
+            fill: None,
+            kickoffs: OnceCell::new(),
+            compacted: false,
+        }
     }
 
-    pub fn take(&mut self, conversation: &mut Conversation, entry: Entry<HarvestedText>) -> Result<()> {
+    pub fn take(
+        &mut self,
+        conversation: &mut Conversation,
+        entry: Entry<HarvestedText>,
+    ) -> Result<()> {
         let state = &mut conversation.state;
         match entry {
             Entry::Message(message) => self.take_message(conversation, message)?,
@@ -60,15 +73,28 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn plot(&self, conversation: &Conversation, kind: PointKind, tokens: Option<u64>) -> Result<()> {
-        let point =
-            Point { exchange: conversation.state.activity.recorded, kind, time: self.time(conversation), tokens };
+    fn plot(
+        &self,
+        conversation: &Conversation,
+        kind: PointKind,
+        tokens: Option<u64>,
+    ) -> Result<()> {
+        let point = Point {
+            exchange: conversation.state.activity.recorded,
+            kind,
+            time: self.time(conversation),
+            tokens,
+        };
         self.ledger.store.plot(conversation.id, point)
     }
 
     /// The time of the newest record that had one.
     fn time(&self, conversation: &Conversation) -> Time {
-        conversation.state.intake.last_time.unwrap_or(self.ledger.now())
+        conversation
+            .state
+            .intake
+            .last_time
+            .unwrap_or(self.ledger.now())
     }
 
     fn take_usage(&mut self, conversation: &mut Conversation, usage: &Usage) {
@@ -78,7 +104,11 @@ impl<'a> Intake<'a> {
         self.fill = Some(usage.tokens);
     }
 
-    fn take_compaction(&mut self, conversation: &mut Conversation, compaction: &Compaction) -> Result<()> {
+    fn take_compaction(
+        &mut self,
+        conversation: &mut Conversation,
+        compaction: &Compaction,
+    ) -> Result<()> {
         let state = &mut conversation.state;
         state.intake.last_time = compaction.time.or(state.intake.last_time);
         state.meter.see_compaction(compaction);
@@ -87,7 +117,13 @@ impl<'a> Intake<'a> {
         self.plot_fill(conversation)?;
         self.plot(conversation, PointKind::Compaction, before)?;
         let key = key_in(conversation, "compaction", &compaction.id);
-        if compaction.id.is_empty() || self.ledger.store.mark_seen(key, conversation.id, Marks::default())?.is_none() {
+        if compaction.id.is_empty()
+            || self
+                .ledger
+                .store
+                .mark_seen(key, conversation.id, Marks::default())?
+                .is_none()
+        {
             let window = &mut conversation.state.window;
             // If the host announced it, the window has begun already, with its digest.
             if window.stale_before.take().is_some() {
@@ -100,7 +136,11 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn take_message(&mut self, conversation: &mut Conversation, message: Message<HarvestedText>) -> Result<()> {
+    fn take_message(
+        &mut self,
+        conversation: &mut Conversation,
+        message: Message<HarvestedText>,
+    ) -> Result<()> {
         let author = message.text.author;
         let opens_exchange = author == Author::User && !message.mid_turn;
         if opens_exchange {
@@ -122,15 +162,21 @@ impl<'a> Intake<'a> {
         if message.branch.is_some() {
             conversation.branch = message.branch;
         }
-        let attribution =
-            Attribution { message: message.id, ..self.attribution(conversation, author, self.time(conversation))? };
+        let attribution = Attribution {
+            message: message.id,
+            ..self.attribution(conversation, author, self.time(conversation))?
+        };
         self.apply(conversation, message.text.harvest, &attribution, &settled)?;
         Ok(())
     }
 
-    /// Notes a message, new or not, in the conversation's state. If it came early with a Stop payload,
-    /// returns the cards that it had its say on then.
-    fn count_message(&self, conversation: &mut Conversation, message: &Message<HarvestedText>) -> Vec<CardId> {
+    /// Notes a message, new or not, in the conversation's state. If it came early with a Stop
+    /// payload, returns the cards that it had its say on then.
+    fn count_message(
+        &self,
+        conversation: &mut Conversation,
+        message: &Message<HarvestedText>,
+    ) -> Vec<CardId> {
         let hash = message.text.hash;
         let found = &message.text.harvest;
         let intake = &mut conversation.state.intake;
@@ -150,22 +196,33 @@ impl<'a> Intake<'a> {
             }
             note_reply(conversation, hash, found);
         }
-        conversation.active_at = conversation.active_at.max(self.time(conversation).min(self.ledger.now()));
+        conversation.active_at = conversation
+            .active_at
+            .max(self.time(conversation).min(self.ledger.now()));
         settled
     }
 
     /// Marks a message as seen, and returns whether it is new. One that another conversation showed
     /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(&self, conversation: &mut Conversation, message: &Message<HarvestedText>) -> Result<bool> {
+    fn is_new(
+        &self,
+        conversation: &mut Conversation,
+        message: &Message<HarvestedText>,
+    ) -> Result<bool> {
         let hash = message.text.hash;
         let key = match (&message.id, message.time) {
             (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
             (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
-            (None, None) => {
-                key_in(conversation, "message", &format!("{} {hash}", conversation.state.activity.recorded))
-            }
+            (None, None) => key_in(
+                conversation,
+                "message",
+                &format!("{} {hash}", conversation.state.activity.recorded),
+            ),
         };
-        let earlier = self.ledger.store.mark_seen(key, conversation.id, Marks::default())?;
+        let earlier = self
+            .ledger
+            .store
+            .mark_seen(key, conversation.id, Marks::default())?;
         if let Some((owner, _)) = earlier.filter(|(owner, _)| *owner != conversation.id) {
             conversation.parent = Some((owner, self.time(conversation)));
         }
@@ -189,7 +246,10 @@ impl<'a> Intake<'a> {
         let Closings { closed, refused } = self.apply(conversation, harvest, &attribution, &[])?;
         let intake = &mut conversation.state.intake;
         remember(&mut intake.early_replies, [hash]);
-        remember(&mut intake.early_closings, closed.into_iter().chain(refused));
+        remember(
+            &mut intake.early_closings,
+            closed.into_iter().chain(refused),
+        );
         Ok(())
     }
 
@@ -201,17 +261,30 @@ impl<'a> Intake<'a> {
         settled: &[CardId],
     ) -> Result<Closings> {
         if found.dropped > 0 {
-            self.ledger.workspace.log.record("markers_dropped", json!({ "count": found.dropped }));
+            self.ledger
+                .workspace
+                .log
+                .record("markers_dropped", json!({ "count": found.dropped }));
         }
-        let closings = self.writer.apply(found, attribution, self.resolver.as_ref(), settled)?;
+        let closings = self
+            .writer
+            .apply(found, attribution, self.resolver.as_ref(), settled)?;
         if !attribution.is_past() {
-            remember(&mut conversation.state.refused, closings.refused.iter().copied());
+            remember(
+                &mut conversation.state.refused,
+                closings.refused.iter().copied(),
+            );
         }
         Ok(closings)
     }
 
     /// An attribution of the person's is a human turn, and moves the clock on.
-    fn attribution(&self, conversation: &Conversation, author: Author, time: Time) -> Result<Attribution> {
+    fn attribution(
+        &self,
+        conversation: &Conversation,
+        author: Author,
+        time: Time,
+    ) -> Result<Attribution> {
         Ok(Attribution {
             author,
             time,
@@ -226,8 +299,13 @@ impl<'a> Intake<'a> {
         })
     }
 
-    /// Notes where a prompt stands. A second prompt after the same record means that the first was taken back.
-    fn mark_point(&self, conversation: &Conversation, prompt: &Message<HarvestedText>) -> Result<()> {
+    /// Notes where a prompt stands. A second prompt after the same record means that the first was
+    /// taken back.
+    fn mark_point(
+        &self,
+        conversation: &Conversation,
+        prompt: &Message<HarvestedText>,
+    ) -> Result<()> {
         let key = match (&prompt.parent, &prompt.id) {
             (Some(parent), _) => key_in(conversation, "after", parent),
             (None, Some(id)) => key_in(conversation, "before", id),
@@ -242,8 +320,13 @@ impl<'a> Intake<'a> {
 
     fn take_rewind(&self, conversation: &Conversation, message: &str) -> Result<()> {
         let store = &self.ledger.store;
-        let is_new =
-            store.mark_seen(key_in(conversation, "rewound", message), conversation.id, Marks::default())?.is_none();
+        let is_new = store
+            .mark_seen(
+                key_in(conversation, "rewound", message),
+                conversation.id,
+                Marks::default(),
+            )?
+            .is_none();
         if is_new && let Some((_, marks)) = store.seen(key_in(conversation, "before", message))? {
             self.rewind(conversation, marks)?;
         }
@@ -251,18 +334,30 @@ impl<'a> Intake<'a> {
     }
 
     fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
-        let attribution =
-            Attribution { time: self.time(conversation), conversation: Some(conversation.id), ..self.ledger.person() };
+        let attribution = Attribution {
+            time: self.time(conversation),
+            conversation: Some(conversation.id),
+            ..self.ledger.person()
+        };
         self.writer.rewind(conversation.id, marks, &attribution)
     }
 
     /// Whether the person sent one of our kickoffs as it stands, without its marks.
     fn is_kickoff(&self, hash: i64) -> Result<bool> {
         if self.kickoffs.get().is_none() {
-            let hashes = self.ledger.store.recent_kickoffs()?.iter().map(|kickoff| text_hash(kickoff)).collect();
+            let hashes = self
+                .ledger
+                .store
+                .recent_kickoffs()?
+                .iter()
+                .map(|kickoff| text_hash(kickoff))
+                .collect();
             self.kickoffs.get_or_init(|| hashes);
         }
-        Ok(self.kickoffs.get().is_some_and(|hashes| hashes.contains(&hash)))
+        Ok(self
+            .kickoffs
+            .get()
+            .is_some_and(|hashes| hashes.contains(&hash)))
     }
 }
 
@@ -272,7 +367,11 @@ fn note_reply(conversation: &mut Conversation, hash: i64, found: &Harvest) {
 }
 
 fn key_in(conversation: &Conversation, purpose: &str, name: &str) -> i64 {
-    text::fingerprint(&[purpose.as_bytes(), conversation.session.as_bytes(), name.as_bytes()])
+    text::fingerprint(&[
+        purpose.as_bytes(),
+        conversation.session.as_bytes(),
+        name.as_bytes(),
+    ])
 }
 
 fn remember<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {

@@ -21,7 +21,10 @@ impl Selected {
     pub fn outside(host: &'static dyn Host) -> Self {
         Self {
             host,
-            session: Session { id: "command-line".into(), ..Session::default() },
+            session: Session {
+                id: "command-line".into(),
+                ..Session::default()
+            },
             stored: None,
             is_newest: false,
         }
@@ -33,35 +36,64 @@ impl Selected {
             transcript: conversation.transcript.clone(),
             ..Session::default()
         };
-        Self { host: conversation.host(), session, stored: Some(conversation), is_newest }
+        Self {
+            host: conversation.host(),
+            session,
+            stored: Some(conversation),
+            is_newest,
+        }
     }
 }
 
 impl Workspace {
     /// The ledger, unless the project has none. Looking must not create one.
     pub fn existing_ledger(self: &Arc<Self>, patience: Patience) -> Result<Option<ContextLedger>> {
-        self.project.has_ledger().then(|| ContextLedger::open_without_rescoring(self, patience)).transpose()
+        self.project
+            .has_ledger()
+            .then(|| ContextLedger::open_without_rescoring(self, patience))
+            .transpose()
     }
 
-    /// The conversation with the id `named`, else the one that the host's variable names, else the newest.
-    pub fn select(&self, ledger: Option<&ContextLedger>, named: Option<&str>) -> Result<Option<Selected>> {
-        let from_variable =
-            || host::ALL.iter().find_map(|&host| Some((Some(host), self.env.var(host.profile().session_variable?)?)));
+    /// The conversation with the id `named`, else the one that the host's variable names, else the
+    /// newest.
+    pub fn select(
+        &self,
+        ledger: Option<&ContextLedger>,
+        named: Option<&str>,
+    ) -> Result<Option<Selected>> {
+        let from_variable = || {
+            host::ALL.iter().find_map(|&host| {
+                Some((Some(host), self.env.var(host.profile().session_variable?)?))
+            })
+        };
         let Some((host, id)) = named.map(|id| (None, id)).or_else(from_variable) else {
-            let newest = ledger.map(ContextLedger::newest_conversation).transpose()?.flatten();
+            let newest = ledger
+                .map(ContextLedger::newest_conversation)
+                .transpose()?
+                .flatten();
             return Ok(newest.map(|conversation| Selected::of(conversation, true)));
         };
-        let stored = ledger.map(|ledger| ledger.store.conversation_named(None, id)).transpose()?.flatten();
-        let mut selected = stored.map(|conversation| Selected::of(conversation, false)).unwrap_or_else(|| Selected {
-            host: host.unwrap_or(host::DEFAULT),
-            session: Session { id: id.to_owned(), ..Session::default() },
-            stored: None,
-            is_newest: false,
-        });
+        let stored = ledger
+            .map(|ledger| ledger.store.conversation_named(None, id))
+            .transpose()?
+            .flatten();
+        let mut selected = stored
+            .map(|conversation| Selected::of(conversation, false))
+            .unwrap_or_else(|| Selected {
+                host: host.unwrap_or(host::DEFAULT),
+                session: Session {
+                    id: id.to_owned(),
+                    ..Session::default()
+                },
+                stored: None,
+                is_newest: false,
+            });
         // A host can move a transcript in mid-conversation.
         let transcript = &mut selected.session.transcript;
         if !transcript.as_ref().is_some_and(|path| path.exists()) {
-            *transcript = self.find_transcript(selected.host, id).or(transcript.take());
+            *transcript = self
+                .find_transcript(selected.host, id)
+                .or(transcript.take());
         }
         Ok(Some(selected))
     }
@@ -69,10 +101,16 @@ impl Workspace {
     /// The newest conversation that a host has on disk, for a project in which no hook has run.
     pub fn newest_on_disk(&self) -> Option<Selected> {
         let found = self.past_conversations().pop()?;
-        let id = found.session.unwrap_or_else(|| found.path.to_string_lossy().into_owned());
+        let id = found
+            .session
+            .unwrap_or_else(|| found.path.to_string_lossy().into_owned());
         Some(Selected {
             host: found.host,
-            session: Session { id, transcript: Some(found.path), ..Session::default() },
+            session: Session {
+                id,
+                transcript: Some(found.path),
+                ..Session::default()
+            },
             stored: None,
             is_newest: true,
         })

@@ -54,26 +54,43 @@ enum Fill {
 
 impl Workspace {
     /// `subagent` is set when the session's transcript is a subagent's own.
-    pub fn measure(&self, host: &dyn Host, session: &Session, state: &ConversationState, subagent: bool) -> Measured {
+    pub fn measure(
+        &self,
+        host: &dyn Host,
+        session: &Session,
+        state: &ConversationState,
+        subagent: bool,
+    ) -> Measured {
         let mut history = state.meter.clone();
-        let fill = read_fill(host, session, state, subagent, &mut history).unwrap_or_else(|error| {
-            self.log.failure("parse_error", error);
-            Fill::Unrecorded(0)
-        });
+        let fill =
+            read_fill(host, session, state, subagent, &mut history).unwrap_or_else(|error| {
+                self.log.failure("parse_error", error);
+                Fill::Unrecorded(0)
+            });
         history.see_payload(session);
         let (tokens, is_estimate) = match (fill, session.tokens) {
             (Fill::Known(tokens), _) | (Fill::Unrecorded(_), Some(tokens)) => (Some(tokens), false),
             (Fill::Stale | Fill::Unrecorded(0), _) => (None, false),
             (Fill::Unrecorded(bytes), None) => (Some(tokens::from_file_size(bytes)), true),
         };
-        let host_settings =
-            host.settings_file(&self.env).and_then(|path| files::read(&path, MAX_HOST_SETTINGS_BYTES).ok());
+        let host_settings = host
+            .settings_file(&self.env)
+            .and_then(|path| files::read(&path, MAX_HOST_SETTINGS_BYTES).ok());
         let host_settings = String::from_utf8_lossy(host_settings.as_deref().unwrap_or_default());
-        let capacity = host.capacity(history.model(), history.reported_window(), &self.env, &host_settings);
+        let capacity = host.capacity(
+            history.model(),
+            history.reported_window(),
+            &self.env,
+            &host_settings,
+        );
         // An estimate is no proof of a larger window.
         let proven = if is_estimate { 0 } else { tokens.unwrap_or(0) };
         let limits = history.limits(proven, self.settings.window, capacity);
-        let reading = tokens.map(|tokens| Reading { tokens, is_estimate, limits });
+        let reading = tokens.map(|tokens| Reading {
+            tokens,
+            is_estimate,
+            limits,
+        });
         Measured { reading, limits }
     }
 }
@@ -85,7 +102,13 @@ fn read_fill(
     subagent: bool,
     history: &mut WindowHistory,
 ) -> Result<Fill> {
-    let Some(transcript) = session.transcript.as_deref().map(Transcript::open_if_present).transpose()?.flatten() else {
+    let Some(transcript) = session
+        .transcript
+        .as_deref()
+        .map(Transcript::open_if_present)
+        .transpose()?
+        .flatten()
+    else {
         return Ok(Fill::Unrecorded(0));
     };
     let Some(scan) = transcript.scan_back(host, subagent, transcript.length)? else {
@@ -100,14 +123,23 @@ fn read_fill(
             {
                 history.see_compaction(&compaction);
             }
-            let is_stale =
-                state.window.stale_before.is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
-            Ok(if is_stale { Fill::Stale } else { Fill::Known(usage.tokens) })
+            let is_stale = state
+                .window
+                .stale_before
+                .is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
+            Ok(if is_stale {
+                Fill::Stale
+            } else {
+                Fill::Known(usage.tokens)
+            })
         }
         Gauge::Compaction(compaction) => {
-            // The tokens are stale, but the response before still tells the model and so the window.
+            // The tokens are stale, but the response before still tells the model and so the
+            // window.
             let mut end = scan.offset;
-            while let Some(earlier) = transcript.scan_back(host, subagent, end)?.filter(|earlier| earlier.offset < end)
+            while let Some(earlier) = transcript
+                .scan_back(host, subagent, end)?
+                .filter(|earlier| earlier.offset < end)
             {
                 end = earlier.offset;
                 if let Gauge::Usage(usage) = earlier.gauge {
@@ -122,8 +154,9 @@ fn read_fill(
 }
 
 impl Workspace {
-    /// Measures with what the ledger remembers, and has it remember what the payload reports. It waits
-    /// only briefly for the ledger, and also returns it and the conversation's state if it got them.
+    /// Measures with what the ledger remembers, and has it remember what the payload reports. It
+    /// waits only briefly for the ledger, and also returns it and the conversation's state if it
+    /// got them.
     pub fn measure_remembering(
         self: &Arc<Self>,
         host: &'static dyn Host,
@@ -131,8 +164,15 @@ impl Workspace {
     ) -> (Measured, ConversationState, Option<ContextLedger>) {
         let open = || -> Result<_> {
             let ledger = ContextLedger::open_without_rescoring(self, Patience::Glance)?;
-            let known = ledger.store.conversation_named(Some(host.profile().name), &session.id)?;
-            Ok((known.map(|conversation| conversation.state).unwrap_or_default(), Some(ledger)))
+            let known = ledger
+                .store
+                .conversation_named(Some(host.profile().name), &session.id)?;
+            Ok((
+                known
+                    .map(|conversation| conversation.state)
+                    .unwrap_or_default(),
+                Some(ledger),
+            ))
         };
         let (state, ledger) = match open() {
             Ok(opened) => opened,
@@ -154,8 +194,18 @@ impl Workspace {
     pub fn measure_selected(&self, selected: Option<&Selected>) -> Measured {
         let outside = Selected::outside(crate::host::DEFAULT);
         let unknown = ConversationState::default();
-        let Selected { host, session, stored, .. } = selected.unwrap_or(&outside);
-        self.measure(*host, session, stored.as_ref().map_or(&unknown, |stored| &stored.state), false)
+        let Selected {
+            host,
+            session,
+            stored,
+            ..
+        } = selected.unwrap_or(&outside);
+        self.measure(
+            *host,
+            session,
+            stored.as_ref().map_or(&unknown, |stored| &stored.state),
+            false,
+        )
     }
 
     /// Makes a change that is not worth waiting for, nor failing over.
@@ -180,6 +230,8 @@ impl Workspace {
 
 impl LockedConversation<'_> {
     pub fn measure(&self, session: &Session) -> Measured {
-        self.ledger.workspace.measure(self.host, session, &self.conversation.state, false)
+        self.ledger
+            .workspace
+            .measure(self.host, session, &self.conversation.state, false)
     }
 }

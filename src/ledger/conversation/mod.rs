@@ -57,13 +57,22 @@ impl ContextLedger {
         session: &Session,
     ) -> Result<LockedConversation<'_>> {
         let transaction = self.store.begin()?;
-        let stored = self.conversation_or_new(project, host.profile().name.into(), session.id.clone())?;
+        let stored =
+            self.conversation_or_new(project, host.profile().name.into(), session.id.clone())?;
         let mut conversation = stored.clone();
         if session.transcript.is_some() && session.transcript != stored.transcript {
             conversation.transcript.clone_from(&session.transcript);
-            self.workspace.list_transcript(host, session, &project.folder);
+            self.workspace
+                .list_transcript(host, session, &project.folder);
         }
-        Ok(LockedConversation { ledger: self, host, conversation, compacted: false, stored, transaction })
+        Ok(LockedConversation {
+            ledger: self,
+            host,
+            conversation,
+            compacted: false,
+            stored,
+            transaction,
+        })
     }
 
     pub(in crate::ledger) fn conversation_or_new(
@@ -77,7 +86,13 @@ impl ContextLedger {
         }
         let worktree = project.worktree.clone();
         let folder = project.folder.clone();
-        let mut new = Conversation { host, session, worktree, folder, ..Conversation::default() };
+        let mut new = Conversation {
+            host,
+            session,
+            worktree,
+            folder,
+            ..Conversation::default()
+        };
         self.store.insert_conversation(&mut new)?;
         Ok(new)
     }
@@ -92,7 +107,8 @@ impl LockedConversation<'_> {
         self.conversation.folder.clone_from(&project.folder);
         self.conversation.worktree.clone_from(&project.worktree);
         self.conversation.branch.clone_from(&branch);
-        // A transcript that cannot be read costs only itself: the payload and the digest still count.
+        // A transcript that cannot be read costs only itself: the payload and the digest still
+        // count.
         match self.catch_up() {
             Err(error @ Error::Io { .. }) => ledger.workspace.log.failure("error", error),
             outcome => outcome?,
@@ -102,7 +118,8 @@ impl LockedConversation<'_> {
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
         if let Some(reply) = reply {
-            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(conversation, reply)?;
+            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present)
+                .take_early(conversation, reply)?;
         }
         Ok(())
     }
@@ -123,7 +140,11 @@ impl LockedConversation<'_> {
             self.save()?;
             self.ledger.store.yield_lock()?;
             // Another hook of this conversation may have had the lock meanwhile.
-            self.stored = self.ledger.store.conversation(self.stored.id)?.unwrap_or_default();
+            self.stored = self
+                .ledger
+                .store
+                .conversation(self.stored.id)?
+                .unwrap_or_default();
             self.conversation = self.stored.clone();
             if self.conversation.cursor.offset > transcript.length {
                 break;
@@ -149,7 +170,13 @@ impl LockedConversation<'_> {
         if conversation.cursor.offset == transcript.length {
             return Ok(false);
         }
-        Batches::new(transcript, self.host, conversation.cursor.offset, &conversation.reader)?.feed(|batches| {
+        Batches::new(
+            transcript,
+            self.host,
+            conversation.cursor.offset,
+            &conversation.reader,
+        )?
+        .feed(|batches| {
             for batch in batches {
                 self.take_batch(batch?, intake)?;
                 if self.ledger.store.should_yield() {
@@ -160,21 +187,37 @@ impl LockedConversation<'_> {
         })
     }
 
-    fn take_batch(&mut self, Batch { entries, cursor, reader, skipped }: Batch, intake: &mut Intake) -> Result<()> {
+    fn take_batch(
+        &mut self,
+        Batch {
+            entries,
+            cursor,
+            reader,
+            skipped,
+        }: Batch,
+        intake: &mut Intake,
+    ) -> Result<()> {
         let conversation = &mut self.conversation;
         for entry in entries {
             intake.take(conversation, entry)?;
         }
         conversation.cursor = cursor;
         conversation.reader = reader;
-        if let Some(Skipped { lines, first_offset: offset, first_cause }) = skipped {
+        if let Some(Skipped {
+            lines,
+            first_offset: offset,
+            first_cause,
+        }) = skipped
+        {
             let session = &conversation.session;
             let cause = first_cause.to_string();
+            self.ledger.workspace.log.record(
+                "parse_error",
+                json!({ "session": session, "lines": lines, "offset": offset, "cause": cause }),
+            );
             self.ledger
-                .workspace
-                .log
-                .record("parse_error", json!({ "session": session, "lines": lines, "offset": offset, "cause": cause }));
-            self.ledger.skipped_lines.set(self.ledger.skipped_lines.get() + lines);
+                .skipped_lines
+                .set(self.ledger.skipped_lines.get() + lines);
         }
         intake.plot_fill(conversation)
     }
@@ -188,13 +231,18 @@ impl LockedConversation<'_> {
     /// Counts a prompt that is about to be sent.
     pub fn announce_prompt(&mut self, prompt: &str) {
         let state = &mut self.conversation.state;
-        let is_recorded = state.intake.last_reply.is_none() && state.intake.last_prompt == Some(text_hash(prompt));
+        let is_recorded = state.intake.last_reply.is_none()
+            && state.intake.last_prompt == Some(text_hash(prompt));
         state.activity.announce_prompt(is_recorded);
     }
 
     pub fn plot(&self, kind: PointKind, tokens: Option<u64>) -> Result<()> {
-        let point =
-            Point { exchange: self.conversation.state.activity.current(), kind, time: self.ledger.now(), tokens };
+        let point = Point {
+            exchange: self.conversation.state.activity.current(),
+            kind,
+            time: self.ledger.now(),
+            tokens,
+        };
         self.ledger.store.plot(self.conversation.id, point)
     }
 

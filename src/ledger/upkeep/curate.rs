@@ -29,10 +29,16 @@ pub struct Round {
 impl ContextLedger {
     pub(crate) fn curate_once(&self) -> Result<Round> {
         let project = &self.workspace.project;
-        let mut round = Round { new_cards: self.catch_up_on_recent(None)?, ..Round::default() };
+        let mut round = Round {
+            new_cards: self.catch_up_on_recent(None)?,
+            ..Round::default()
+        };
         let worktree = RefResolver::new(project);
         let here = Scope::of(Kind::FileRef, &project.worktree, None);
-        for card in self.store.cards(&Filter { kind: Some(Kind::FileRef), ..Filter::LIVE })? {
+        for card in self.store.cards(&Filter {
+            kind: Some(Kind::FileRef),
+            ..Filter::LIVE
+        })? {
             if card.anchor.path.is_some() && self.store.scope_of(card.id)? == here {
                 match worktree.standing(&card.text, &card.anchor) {
                     Standing::AsSaid => {}
@@ -50,7 +56,10 @@ impl ContextLedger {
             round.digest_rewritten = copy.ours() != before;
         }
         let stats = self.stats(&digest)?;
-        let state = text::fingerprint(&[digest.text.as_bytes(), &self.store.marks()?.card.to_le_bytes()]);
+        let state = text::fingerprint(&[
+            digest.text.as_bytes(),
+            &self.store.marks()?.card.to_le_bytes(),
+        ]);
         Ok(Round {
             hot: stats.hot,
             cold: stats.cold,

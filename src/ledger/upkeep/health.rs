@@ -22,9 +22,15 @@ impl ContextLedger {
     pub(crate) fn health(&self) -> Result<Health> {
         self.store.check_integrity()?;
         let mut recent = self.store.recent_conversations(EXAMINED)?;
-        let served = recent.iter().find(|conversation| conversation.state.digest_hash.is_some());
+        let served = recent
+            .iter()
+            .find(|conversation| conversation.state.digest_hash.is_some());
         let delivery = served.map(Conversation::delivery);
         recent.retain(|conversation| conversation.state.intake.has_gone_silent());
-        Ok(Health { holdings: self.holdings()?, delivery, silent: recent })
+        Ok(Health {
+            holdings: self.holdings()?,
+            delivery,
+            silent: recent,
+        })
     }
 }

@@ -14,10 +14,13 @@ use crate::ledger::cards::life_cycle::Era;
 use crate::ledger::{ContextLedger, Workspace};
 use crate::project::known_transcripts;
 use crate::store::{CardKey, Change, Patience, Scope, Store};
+use crate::text::count;
 use crate::time::Time;
 
 const SET_ASIDE: &str = "ledger.db.damaged-";
 const SALVAGED: &str = ".salvaged";
+/// Ends the name of a file that a repair could not read. Each later repair tries it again.
+const UNREAD: &str = ".unread";
 const UNTOLD: &str = "damage-untold";
 /// How long to wait for another process that is setting the database aside.
 const TURN: Duration = Duration::from_secs(5);
@@ -27,26 +30,43 @@ impl Workspace {
     pub fn set_aside_if_damaged(&self) -> Result<()> {
         let folder = &self.project.state_dir;
         let database = self.project.database();
-        // Several hooks can meet the damage at once, and the later ones must not set aside the new database.
+        // Several hooks can meet the damage at once, and the later ones must not set aside the new
+        // database.
         let lock_path = folder.join("repair.lock");
-        let lock = files::private().write(true).open(&lock_path).context("create", &lock_path)?;
+        let lock = files::private()
+            .write(true)
+            .open(&lock_path)
+            .context("create", &lock_path)?;
         files::lock_within(&lock, TURN).context("lock", &lock_path)?;
         let Err(Error::Damaged(cause)) =
             Store::open(&database, Patience::Hook).and_then(|store| store.check_integrity())
         else {
             return Ok(());
         };
-        let aside = folder.join(format!("{SET_ASIDE}{}-{}", self.env.now.0, std::process::id()));
+        let aside = folder.join(format!(
+            "{SET_ASIDE}{}-{}",
+            self.env.now.0,
+            std::process::id()
+        ));
         Store::start_afresh(&database, &aside)?;
-        self.log.record("set_aside", json!({ "cause": cause, "file": aside.to_string_lossy() }));
+        self.log.record(
+            "set_aside",
+            json!({ "cause": cause, "file": aside.to_string_lossy() }),
+        );
         let untold = folder.join(UNTOLD);
-        files::private().append(true).open(&untold).context("create", &untold)?;
+        files::private()
+            .append(true)
+            .open(&untold)
+            .context("create", &untold)?;
         Ok(())
     }
 
     /// The databases that were set aside, oldest first.
     pub fn set_aside(&self) -> Vec<PathBuf> {
-        let paths = fs::read_dir(&self.project.state_dir).into_iter().flatten().flatten();
+        let paths = fs::read_dir(&self.project.state_dir)
+            .into_iter()
+            .flatten()
+            .flatten();
         let is_database = |name: &str| name.starts_with(SET_ASIDE);
         let mut paths: Vec<_> = paths
             .filter(|entry| entry.file_name().to_str().is_some_and(is_database))
@@ -67,16 +87,20 @@ impl Workspace {
 }
 
 /// What `doctor --repair` got back.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Repair {
     pub salvaged: u64,
     pub harvested: u64,
+    /// What could not be read, a sentence each.
+    pub losses: Vec<String>,
 }
 
 impl Workspace {
-    /// The databases that were set aside and that no repair has read yet.
+    /// The databases that were set aside and that no repair has tried yet.
     pub fn unsalvaged(&self) -> Vec<PathBuf> {
-        self.set_aside().into_iter().filter(|path| !path.to_string_lossy().ends_with(SALVAGED)).collect()
+        let mut paths = self.set_aside();
+        paths.retain(|path| !ends_with(path, SALVAGED) && !ends_with(path, UNREAD));
+        paths
     }
 
     pub fn repair(self: &Arc<Self>) -> Result<Repair> {
@@ -86,53 +110,116 @@ impl Workspace {
         self.take_damage_notice();
         let ledger = ContextLedger::open_in(self, Patience::Command)?;
         let mut repair = Repair::default();
-        for path in self.unsalvaged() {
-            match Store::open_damaged(&path) {
-                Ok(damaged) => repair.salvaged += ledger.adopt_all(&damaged, set_aside_at(&path))?,
-                // The file is not to blame, so the next repair must try it again.
-                Err(error @ Error::Io { .. }) => return Err(error),
-                Err(_) => {}
+        for path in self.set_aside() {
+            if !ends_with(&path, SALVAGED) {
+                ledger.salvage_file(&path, &mut repair)?;
             }
-            fs::rename(&path, format!("{}{SALVAGED}", path.display())).context("move", &path)?;
         }
-        for known in known_transcripts::newest(&self.project, usize::MAX).iter().rev() {
+        for known in known_transcripts::newest(&self.project, usize::MAX)
+            .iter()
+            .rev()
+        {
             repair.harvested += ledger.harvest_known(known, Era::Replayed)?;
         }
         Ok(repair)
     }
 }
 
+fn ends_with(path: &Path, ending: &str) -> bool {
+    path.to_string_lossy().ends_with(ending)
+}
+
+/// Renames a file that was set aside, to say how its salvage ended.
+fn mark(path: &Path, ending: &str) -> Result<PathBuf> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let marked = path.with_file_name(format!("{}{ending}", name.trim_end_matches(UNREAD)));
+    fs::rename(path, &marked).context("move", path)?;
+    Ok(marked)
+}
+
 /// The time in the name of a database that was set aside.
 fn set_aside_at(path: &Path) -> Time {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    Time(name.split('-').nth(1).and_then(|time| time.parse().ok()).unwrap_or(0))
+    Time(
+        name.split('-')
+            .nth(1)
+            .and_then(|time| time.parse().ok())
+            .unwrap_or(0),
+    )
 }
 
 impl ContextLedger {
-    /// Takes over the cards of a damaged database, and returns how many could be read.
-    fn adopt_all(&self, damaged: &Store, set_aside_at: Time) -> Result<u64> {
-        let cards = damaged.salvage();
+    fn salvage_file(&self, path: &Path, repair: &mut Repair) -> Result<()> {
+        let read = || {
+            let damaged = Store::open_damaged(path)?;
+            Ok((damaged.salvage()?, damaged))
+        };
+        let (salvage, damaged) = match read() {
+            Ok(read) => read,
+            Err(error @ Error::Io { .. }) => return Err(error),
+            Err(error) => {
+                let path = mark(path, UNREAD)?;
+                repair.losses.push(format!(
+                    "No card of {} could be read: {error}. It is kept, and \
+                    each repair tries it again.",
+                    path.display()
+                ));
+                return Ok(());
+            }
+        };
+        self.adopt_all(&salvage.cards, &damaged, set_aside_at(path))?;
+        repair.salvaged += salvage.cards.len() as u64;
+        let path = mark(path, SALVAGED)?;
+        if salvage.unreadable > 0 {
+            repair.losses.push(format!(
+                "Up to {} of {} could not be read.",
+                count(salvage.unreadable, "card"),
+                path.display()
+            ));
+        }
+        if !salvage.lost_columns.is_empty() {
+            repair.losses.push(format!(
+                "{} has lost {}, so its cards come back without that.",
+                path.display(),
+                salvage.lost_columns.join(", ")
+            ));
+        }
+        Ok(())
+    }
+
+    /// Takes over the cards of a damaged database.
+    fn adopt_all(
+        &self,
+        cards: &[(Card, Scope)],
+        damaged: &Store,
+        set_aside_at: Time,
+    ) -> Result<()> {
         let transaction = self.store.begin()?;
         for key in self.store.inherit_forgotten(damaged)? {
             // Reading a transcript again has brought it back. One that the person said anew stays.
-            let back = self.store.card_by_key(key)?.filter(|card| card.last_said < set_aside_at);
+            let back = self
+                .store
+                .card_by_key(key)?
+                .filter(|card| card.last_said < set_aside_at);
             if let Some(card) = back
                 && !matches!(damaged.card_by_key(key), Ok(Some(_)))
             {
                 self.store.erase(&card)?;
             }
         }
-        for (card, scope) in &cards {
+        for (card, scope) in cards {
             self.adopt(card, scope, damaged)?;
             self.store.yield_if_due()?;
         }
-        transaction.commit()?;
-        Ok(cards.len() as u64)
+        transaction.commit()
     }
 
     fn adopt(&self, old: &Card, scope: &Scope, damaged: &Store) -> Result<()> {
         let conversation = match old.source.host.clone().zip(old.source.conversation.clone()) {
-            Some((host, session)) => Some(self.conversation_or_new(&self.workspace.project, host, session)?.id),
+            Some((host, session)) => Some(
+                self.conversation_or_new(&self.workspace.project, host, session)?
+                    .id,
+            ),
             None => None,
         };
         // A request's scope holds its conversation's number in the old database.
@@ -144,11 +231,18 @@ impl ContextLedger {
             _ => scope.clone(),
         };
         let key = CardKey::new(old.kind, &scope, &old.text);
-        let mut card = Card { turn: self.writer().turn_at(old.last_said, old.author == Author::User)?, ..old.clone() };
+        let mut card = Card {
+            turn: self
+                .writer()
+                .turn_at(old.last_said, old.author == Author::User)?,
+            ..old.clone()
+        };
         card.rank = self.writer().rank(&card);
         let id = match self.store.card_by_key(key)? {
             // It was forgotten since. One that the old database holds and also lists was said anew.
-            None if self.store.is_forgotten(key)? && !damaged.is_forgotten(key).unwrap_or(false) => {
+            None if self.store.is_forgotten(key)?
+                && !damaged.is_forgotten(key).unwrap_or(false) =>
+            {
                 return Ok(());
             }
             None => self.store.insert_card(key, &scope, conversation, &card)?,
@@ -156,7 +250,13 @@ impl ContextLedger {
             Some(new) if new.last_said > old.last_said && new.author == Author::User => {
                 return Ok(());
             }
-            Some(new) if self.store.history_of(new.id)?.iter().any(|entry| entry.time > old.last_said) => {
+            Some(new)
+                if self
+                    .store
+                    .history_of(new.id)?
+                    .iter()
+                    .any(|entry| entry.time > old.last_said) =>
+            {
                 return Ok(());
             }
             Some(new) => {
@@ -164,6 +264,7 @@ impl ContextLedger {
                 new.id
             }
         };
-        self.writer().record_change(id, Change::Salvaged, &self.person(), None)
+        self.writer()
+            .record_change(id, Change::Salvaged, &self.person(), None)
     }
 }

@@ -28,7 +28,10 @@ pub fn ending(rounds: &[Outcome], max_rounds: usize) -> Option<Ending> {
     match last {
         Outcome::Unchanged => Some(Ending::Done),
         Outcome::Changed(_) if before.contains(last) => Some(Ending::Oscillation),
-        Outcome::Failed if rounds.iter().filter(|&round| round == last).count() >= MAX_ERRORS.min(max_rounds) => {
+        Outcome::Failed
+            if rounds.iter().filter(|&round| round == last).count()
+                >= MAX_ERRORS.min(max_rounds) =>
+        {
             Some(Ending::Errors)
         }
         _ => (rounds.len() >= max_rounds).then_some(Ending::Rounds),
@@ -45,9 +48,15 @@ mod tests {
         for (rounds, expected) in [
             (&[Changed(1), Failed][..], None),
             (&[Changed(1), Unchanged], Some(Ending::Done)),
-            (&[Changed(1), Changed(2), Changed(1)], Some(Ending::Oscillation)),
+            (
+                &[Changed(1), Changed(2), Changed(1)],
+                Some(Ending::Oscillation),
+            ),
             (&[Failed, Changed(1), Failed, Failed], Some(Ending::Errors)),
-            (&[Changed(1), Changed(2), Changed(3), Changed(4)], Some(Ending::Rounds)),
+            (
+                &[Changed(1), Changed(2), Changed(3), Changed(4)],
+                Some(Ending::Rounds),
+            ),
         ] {
             assert_eq!(ending(rounds, 4), expected, "{rounds:?}");
         }

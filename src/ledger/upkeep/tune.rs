@@ -18,8 +18,12 @@ const MAX_CARDS: usize = 5000;
 impl ContextLedger {
     pub(crate) fn tune(&self) -> Result<Fit> {
         // Requests are admitted by length and order, not by score.
-        let mut cards: Vec<_> =
-            self.store.cards(&Filter::default())?.into_iter().filter(|card| card.kind != Kind::Request).collect();
+        let mut cards: Vec<_> = self
+            .store
+            .cards(&Filter::default())?
+            .into_iter()
+            .filter(|card| card.kind != Kind::Request)
+            .collect();
         cards.drain(..cards.len().saturating_sub(MAX_CARDS));
         let mut histories = HashMap::<CardId, Vec<_>>::new();
         for entry in self.store.history_after(0)? {
@@ -31,7 +35,11 @@ impl ContextLedger {
         let moments = self.store.digest_moments()?;
         let mut turns = HashMap::new();
         for card in &cards {
-            for time in history(card).iter().map(|entry| entry.time).chain([card.source.time]) {
+            for time in history(card)
+                .iter()
+                .map(|entry| entry.time)
+                .chain([card.source.time])
+            {
                 turns.insert(time.0, self.writer().turn_at(time, false)?);
             }
         }
@@ -39,16 +47,32 @@ impl ContextLedger {
 
         let case = |(&moment, next): (&Time, Time)| {
             let is_wish = |entry: &HistoryEntry| {
-                matches!(entry.change, Change::Repeated | Change::Pinned | Change::LookedUp)
-                    && (moment..next).contains(&entry.time)
+                matches!(
+                    entry.change,
+                    Change::Repeated | Change::Pinned | Change::LookedUp
+                ) && (moment..next).contains(&entry.time)
             };
             let then = |card| as_it_stood(card, history(card), moment, &turns);
-            let wished = cards.iter().filter(|card| history(card).iter().any(is_wish)).filter_map(then);
+            let wished = cards
+                .iter()
+                .filter(|card| history(card).iter().any(is_wish))
+                .filter_map(then);
             let wanted: Vec<_> = wished.filter(|then| !then.pinned).collect();
-            (!wanted.is_empty()).then(|| Case { candidates: cards.iter().filter_map(then).collect(), wanted })
+            (!wanted.is_empty()).then(|| Case {
+                candidates: cards.iter().filter_map(then).collect(),
+                wanted,
+            })
         };
-        let spans: Vec<_> = moments.iter().zip(moments.iter().copied().skip(1).chain([Time(i64::MAX)])).collect();
-        let mut cases: Vec<_> = spans.into_iter().rev().filter_map(case).take(MAX_CASES).collect();
+        let spans: Vec<_> = moments
+            .iter()
+            .zip(moments.iter().copied().skip(1).chain([Time(i64::MAX)]))
+            .collect();
+        let mut cases: Vec<_> = spans
+            .into_iter()
+            .rev()
+            .filter_map(case)
+            .take(MAX_CASES)
+            .collect();
         cases.reverse();
         tuning::fit(&cases, self.workspace.room(host::DEFAULT))
     }
@@ -63,14 +87,26 @@ fn as_it_stood<'a>(
     turns: &HashMap<i64, i64>,
 ) -> Option<Candidate<'a>> {
     let before = || history.iter().filter(|entry| entry.time < moment);
-    let after = || history.iter().filter(|entry| entry.time >= moment).map(|entry| entry.change);
-    let last_turn_of_life = before().rfind(|entry| entry.change.closes() || entry.change == Change::Restored);
+    let after = || {
+        history
+            .iter()
+            .filter(|entry| entry.time >= moment)
+            .map(|entry| entry.change)
+    };
+    let last_turn_of_life =
+        before().rfind(|entry| entry.change.closes() || entry.change == Change::Restored);
     if card.source.time >= moment || last_turn_of_life.is_some_and(|entry| entry.change.closes()) {
         return None;
     }
     let repeats = || before().filter(|entry| entry.change == Change::Repeated);
-    let last_said = repeats().map(|entry| entry.time).fold(card.source.time, Time::max);
-    let author = if after().any(|change| change == Change::Adopted) { Author::Assistant } else { card.author };
+    let last_said = repeats()
+        .map(|entry| entry.time)
+        .fold(card.source.time, Time::max);
+    let author = if after().any(|change| change == Change::Adopted) {
+        Author::Assistant
+    } else {
+        card.author
+    };
     let next_pinning = after().find(|change| matches!(change, Change::Pinned | Change::Unpinned));
     Some(Candidate {
         card,

@@ -25,7 +25,10 @@ const UNTYPED: [&str; 10] = [
 
 /// One record for each line; `null` for a line that is not JSON.
 pub fn records(transcript: &str) -> Vec<Value> {
-    transcript.lines().map(|line| serde_json::from_str(line).unwrap_or_default()).collect()
+    transcript
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap_or_default())
+        .collect()
 }
 
 /// The text blocks of a record's message.
@@ -35,19 +38,29 @@ pub fn said(record: &Value) -> String {
 
 fn joined(content: &Value) -> String {
     match content.as_array() {
-        Some(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        Some(blocks) => blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n"),
         None => text(content).to_owned(),
     }
 }
 
 pub fn is_main(record: &Value) -> bool {
-    ["isSidechain", "isMeta", "isCompactSummary"].iter().all(|flag| record[flag] != true)
+    ["isSidechain", "isMeta", "isCompactSummary"]
+        .iter()
+        .all(|flag| record[flag] != true)
 }
 
 /// The person's prompts and mid-turn messages, each with the number of its record.
 pub fn prompts(records: &[Value]) -> Vec<(usize, String)> {
     let (mut prompts, mut queue) = (Vec::new(), VecDeque::new());
-    for (number, record) in records.iter().enumerate().filter(|(_, record)| is_main(record)) {
+    for (number, record) in records
+        .iter()
+        .enumerate()
+        .filter(|(_, record)| is_main(record))
+    {
         let raw = match (text(&record["type"]), text(&record["operation"])) {
             ("user", _) if record["toolUseResult"].is_null() => Some(said(record)),
             ("attachment", _) if record["attachment"]["type"] == "queued_command" => {
@@ -57,25 +70,36 @@ pub fn prompts(records: &[Value]) -> Vec<(usize, String)> {
                 queue.push_back(joined(&record["content"]));
                 None
             }
-            // A message that is removed went into the running turn. One that is dequeued gets a record.
+            // A message that is removed went into the running turn. One that is dequeued gets a
+            // record.
             ("queue-operation", operation) => queue.pop_front().filter(|_| operation == "remove"),
             _ => None,
         };
-        prompts.extend(raw.as_deref().and_then(typed).map(|prompt| (number, prompt)));
+        prompts.extend(
+            raw.as_deref()
+                .and_then(typed)
+                .map(|prompt| (number, prompt)),
+        );
     }
     prompts
 }
 
 fn typed(raw: &str) -> Option<String> {
-    static ARGUMENTS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)\A<command-.*<command-args>(.*)</command-args>").unwrap());
+    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)\A<command-.*<command-args>(.*)</command-args>").unwrap()
+    });
     static INSERTED: LazyLock<Regex> = LazyLock::new(|| {
-        let blocks = ["ide_opened_file", "ide_selection", "system-reminder"].map(|tag| format!("<{tag}>.*?</{tag}>"));
+        let blocks = ["ide_opened_file", "ide_selection", "system-reminder"]
+            .map(|tag| format!("<{tag}>.*?</{tag}>"));
         Regex::new(&format!("(?s){}", blocks.join("|"))).unwrap()
     });
     let own = INSERTED.replace_all(raw, "");
-    let own = ARGUMENTS.captures(own.trim()).map_or(&*own, |found| found.get(1).unwrap().as_str()).trim();
-    (!own.is_empty() && !UNTYPED.iter().any(|opening| own.starts_with(opening))).then(|| own.to_owned())
+    let own = ARGUMENTS
+        .captures(own.trim())
+        .map_or(&*own, |found| found.get(1).unwrap().as_str())
+        .trim();
+    (!own.is_empty() && !UNTYPED.iter().any(|opening| own.starts_with(opening)))
+        .then(|| own.to_owned())
 }
 
 /// So many of so many.
@@ -99,6 +123,12 @@ impl Share {
 
 impl std::fmt::Display for Share {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} of {} ({:.1}%)", self.hits, self.total, self.percent())
+        write!(
+            f,
+            "{} of {} ({:.1}%)",
+            self.hits,
+            self.total,
+            self.percent()
+        )
     }
 }

@@ -24,7 +24,10 @@ pub fn wait_until(mut holds: impl FnMut() -> bool) {
 
 /// Starts a hook without waiting for it.
 pub fn launch(world: &World, event: &str, payload: &Value) -> Child {
-    start(&mut world.command(&["hook", event]), payload.to_string().as_bytes())
+    start(
+        &mut world.command(&["hook", event]),
+        payload.to_string().as_bytes(),
+    )
 }
 
 /// Waits for a hook, which has to exit 0 and keep stderr clean, and returns its reply or `null`.
@@ -42,21 +45,30 @@ fn quiet_reply(ran: Ran) -> Value {
 /// The binary, after the shell commands `limits`.
 pub fn limited(world: &World, limits: &str, arguments: &[&str]) -> Command {
     let mut command = world.program("sh");
-    command.args(["-ec", &format!("{limits}; exec \"$0\" \"$@\""), BINARY]).args(arguments);
+    command
+        .args(["-ec", &format!("{limits}; exec \"$0\" \"$@\""), BINARY])
+        .args(arguments);
     command
 }
 
 #[track_caller]
 pub fn limited_hook(world: &World, limits: &str, event: &str, payload: impl ToString) -> Value {
-    quiet_reply(finish(&mut limited(world, limits, &["hook", event]), payload.to_string().as_bytes()))
+    quiet_reply(finish(
+        &mut limited(world, limits, &["hook", event]),
+        payload.to_string().as_bytes(),
+    ))
 }
 
 /// Writes `turns` turns with `each` decisions apiece, and returns those in order.
 pub fn decide(chat: &Chat, turns: usize, each: usize) -> Vec<String> {
     let mut decisions = Vec::new();
     for _ in 0..turns {
-        let new = Vec::from_iter((0..each).map(|n| format!("choice {n} of {} after {}", chat.id, chat.last.get())));
-        chat.user("ok").assistant(&String::from_iter(new.iter().map(|text| format!("DECISION: {text}\n"))));
+        let new = Vec::from_iter(
+            (0..each).map(|n| format!("choice {n} of {} after {}", chat.id, chat.last.get())),
+        );
+        chat.user("ok").assistant(&String::from_iter(
+            new.iter().map(|text| format!("DECISION: {text}\n")),
+        ));
         decisions.extend(new);
     }
     decisions
@@ -68,7 +80,9 @@ pub fn assert_decisions(world: &World, expected: &[String]) {
     let (mut found, mut expected) = (world.texts("decision"), expected.to_vec());
     found.sort();
     expected.sort();
-    let missing = expected.iter().find(|text| found.binary_search(text).is_err());
+    let missing = expected
+        .iter()
+        .find(|text| found.binary_search(text).is_err());
     assert!(
         found == expected,
         "{} of {}, lacking {missing:?}; {:?}",
@@ -80,7 +94,9 @@ pub fn assert_decisions(world: &World, expected: &[String]) {
 
 /// The payload of a call of a skill that the gate guards.
 pub fn guarded_skill(chat: &Chat) -> Value {
-    chat.payload(json!({ "tool_name": "Skill", "tool_input": { "skill": "superpowers:executing-plans" } }))
+    chat.payload(
+        json!({ "tool_name": "Skill", "tool_input": { "skill": "superpowers:executing-plans" } }),
+    )
 }
 
 pub fn is_denial(reply: &Value) -> bool {
@@ -93,20 +109,34 @@ pub fn open_database(world: &World) -> rusqlite::Connection {
 
 /// The databases that were set aside as damaged.
 pub fn set_aside(world: &World) -> Vec<PathBuf> {
-    let paths = fs::read_dir(world.database().parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.to_string_lossy().contains("ledger.db.damaged-")).collect()
+    let paths = fs::read_dir(world.database().parent().unwrap())
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.to_string_lossy().contains("ledger.db.damaged-"))
+        .collect()
 }
 
 /// Checks that `doctor` finds the database whole, and that none was set aside.
 #[track_caller]
 pub fn assert_whole(world: &World) {
-    assert_eq!((database_status(world).as_str(), set_aside(world)), ("ok", Vec::new()));
+    assert_eq!(
+        (database_status(world).as_str(), set_aside(world)),
+        ("ok", Vec::new())
+    );
 }
 
 /// The worst that `doctor` says of the database.
 pub fn database_status(world: &World) -> String {
     let report: Value = serde_json::from_str(&world.run(&["doctor", "--json"]).stdout).unwrap();
-    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["name"] == "database");
+    let checks = report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["name"] == "database");
     let statuses = checks.map(|check| check["status"].as_str().unwrap());
-    statuses.max_by_key(|&status| (status == "problem", status != "ok")).unwrap().into()
+    statuses
+        .max_by_key(|&status| (status == "problem", status != "ok"))
+        .unwrap()
+        .into()
 }

@@ -35,7 +35,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -43,8 +47,13 @@ impl World {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap().join("home");
-        let world =
-            Self { project: home.join("project"), home, _scratch: scratch, vars: Vec::new(), ticks: Cell::new(0) };
+        let world = Self {
+            project: home.join("project"),
+            home,
+            _scratch: scratch,
+            vars: Vec::new(),
+            ticks: Cell::new(0),
+        };
         fs::create_dir_all(&world.project).unwrap();
         world.git(&["init", "-q", "-b", "main"]);
         world
@@ -57,9 +66,17 @@ impl World {
     /// Any program, with nothing of the real environment but `PATH`.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", &self.home);
-        command.envs(self.vars.iter().cloned()).current_dir(&self.project);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .env("HOME", &self.home);
+        command
+            .envs(self.vars.iter().cloned())
+            .current_dir(&self.project);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -70,7 +87,12 @@ impl World {
     }
 
     pub fn git(&self, arguments: &[&str]) {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+        ];
         let ran = finish(self.program("git").args(identity).args(arguments), b"");
         assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     }
@@ -83,7 +105,13 @@ impl World {
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> String {
         let ran = self.run(arguments);
-        assert_eq!(ran.code, Some(0), "{arguments:?}: {}{}", ran.stdout, ran.stderr);
+        assert_eq!(
+            ran.code,
+            Some(0),
+            "{arguments:?}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
         ran.stdout
     }
 
@@ -91,7 +119,12 @@ impl World {
     #[track_caller]
     pub fn fails(&self, arguments: &[&str]) -> String {
         let ran = self.run(arguments);
-        assert!(ran.code == Some(1) && ran.stderr.contains("hint: "), "{arguments:?}: {:?} {}", ran.code, ran.stderr);
+        assert!(
+            ran.code == Some(1) && ran.stderr.contains("hint: "),
+            "{arguments:?}: {:?} {}",
+            ran.code,
+            ran.stderr
+        );
         ran.stderr
     }
 
@@ -104,7 +137,10 @@ impl World {
     /// and plain text a string.
     #[track_caller]
     pub fn hook(&self, arguments: &[&str], payload: &Value) -> Value {
-        let ran = finish(&mut self.command(&[&["hook"], arguments].concat()), payload.to_string().as_bytes());
+        let ran = finish(
+            &mut self.command(&[&["hook"], arguments].concat()),
+            payload.to_string().as_bytes(),
+        );
         assert_eq!((ran.code, ran.stderr.as_str()), (Some(0), ""));
         serde_json::from_str(&ran.stdout).unwrap_or(if ran.stdout.is_empty() {
             Value::Null
@@ -116,7 +152,12 @@ impl World {
     /// The texts of the live cards of a kind, oldest first.
     pub fn texts(&self, kind: &str) -> Vec<String> {
         let cards = self.json(&["list", "--kind", kind]);
-        cards.as_array().unwrap().iter().map(|card| text(&card["text"]).to_owned()).collect()
+        cards
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|card| text(&card["text"]).to_owned())
+            .collect()
     }
 
     /// The card with this text, in any state.
@@ -148,10 +189,18 @@ impl World {
 
     /// Whether any file that the ledger keeps holds these bytes.
     pub fn stores(&self, words: &str) -> bool {
-        let folders = [self.database().with_file_name(""), self.project.join(".context")];
-        let mut files =
-            folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
-        files.any(|file| fs::read(file).is_ok_and(|bytes| memchr::memmem::find(&bytes, words.as_bytes()).is_some()))
+        let folders = [
+            self.database().with_file_name(""),
+            self.project.join(".context"),
+        ];
+        let mut files = folders
+            .iter()
+            .flat_map(|folder| fs::read_dir(folder).unwrap())
+            .map(|entry| entry.unwrap().path());
+        files.any(|file| {
+            fs::read(file)
+                .is_ok_and(|bytes| memchr::memmem::find(&bytes, words.as_bytes()).is_some())
+        })
     }
 
     /// Writes a file in the project.
@@ -164,8 +213,15 @@ impl World {
 
     /// A Claude Code conversation, whose transcript lies where that client keeps it.
     pub fn chat(&self, id: &str) -> Chat<'_> {
-        let slug = self.project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let transcript = self.home.join(".claude/projects").join(slug).join(format!("{id}.jsonl"));
+        let slug = self
+            .project
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let transcript = self
+            .home
+            .join(".claude/projects")
+            .join(slug)
+            .join(format!("{id}.jsonl"));
         fs::create_dir_all(transcript.parent().unwrap()).unwrap();
         Chat {
             world: self,
@@ -203,7 +259,13 @@ pub struct Chat<'a> {
 
 impl Chat<'_> {
     pub fn append(&self, bytes: impl AsRef<[u8]>) -> &Self {
-        OpenOptions::new().create(true).append(true).open(&self.transcript).unwrap().write_all(bytes.as_ref()).unwrap();
+        OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&self.transcript)
+            .unwrap()
+            .write_all(bytes.as_ref())
+            .unwrap();
         self
     }
 
@@ -211,8 +273,15 @@ impl Chat<'_> {
     pub fn line(&self, fields: Value) -> String {
         let tick = self.world.ticks.get() + 1;
         self.world.ticks.set(tick);
-        let time = format!("2026-01-05T{:02}:{:02}:{:02}.000Z", tick / 3600, tick / 60 % 60, tick % 60);
-        let parent = Some(self.last.replace(tick)).filter(|&last| last > 0).map(|last| format!("uuid-{last}"));
+        let time = format!(
+            "2026-01-05T{:02}:{:02}:{:02}.000Z",
+            tick / 3600,
+            tick / 60 % 60,
+            tick % 60
+        );
+        let parent = Some(self.last.replace(tick))
+            .filter(|&last| last > 0)
+            .map(|last| format!("uuid-{last}"));
         let common = json!({ "uuid": format!("uuid-{tick}"), "parentUuid": parent, "timestamp": time, "sessionId": self.id, "cwd": self.folder });
         format!("{}\n", merged(common, fields))
     }
@@ -262,7 +331,10 @@ impl Chat<'_> {
     }
 
     pub fn payload(&self, fields: Value) -> Value {
-        merged(json!({ "session_id": self.id, "transcript_path": self.transcript, "cwd": self.folder }), fields)
+        merged(
+            json!({ "session_id": self.id, "transcript_path": self.transcript, "cwd": self.folder }),
+            fields,
+        )
     }
 
     #[track_caller]
@@ -271,7 +343,10 @@ impl Chat<'_> {
     }
 
     pub fn stop(&self) -> Value {
-        self.hook("stop", json!({ "hook_event_name": "Stop", "stop_hook_active": false }))
+        self.hook(
+            "stop",
+            json!({ "hook_event_name": "Stop", "stop_hook_active": false }),
+        )
     }
 
     pub fn prompt(&self, prompt: &str) -> Value {
@@ -294,7 +369,12 @@ impl Chat<'_> {
     /// A command run from this conversation's shell.
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> String {
-        let ran = finish(self.world.command(arguments).env("CLAUDE_CODE_SESSION_ID", &self.id), b"");
+        let ran = finish(
+            self.world
+                .command(arguments)
+                .env("CLAUDE_CODE_SESSION_ID", &self.id),
+            b"",
+        );
         assert_eq!(ran.code, Some(0), "{arguments:?}: {}", ran.stderr);
         ran.stdout
     }
@@ -308,14 +388,22 @@ impl Chat<'_> {
 /// The text of an MCP tool's result or refusal.
 pub fn mcp_call(world: &World, params: Value) -> Result<String, String> {
     let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    let answer: Value =
-        serde_json::from_str(&finish(&mut world.command(&["mcp"]), request.to_string().as_bytes()).stdout).unwrap();
+    let answer: Value = serde_json::from_str(
+        &finish(&mut world.command(&["mcp"]), request.to_string().as_bytes()).stdout,
+    )
+    .unwrap();
     let words = text(&answer["result"]["content"][0]["text"]).to_owned();
-    if answer["result"]["isError"] == false { Ok(words) } else { Err(words) }
+    if answer["result"]["isError"] == false {
+        Ok(words)
+    } else {
+        Err(words)
+    }
 }
 
 pub fn merged(mut base: Value, fields: Value) -> Value {
-    base.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap_or_default());
+    base.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().cloned().unwrap_or_default());
     base
 }
 
@@ -334,21 +422,30 @@ pub fn notice(reply: &Value) -> &str {
     text(&reply["systemMessage"])
 }
 
-/// A path in the folder of outside samples beside the checkout, or `None`, said aloud, without it.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path);
-    if !path.exists() {
-        #[expect(clippy::explicit_write, reason = "the harness captures eprintln!, and the skip has to show")]
-        let () =
-            writeln!(std::io::stderr(), "skipped: this test reads {}, which is not there", path.display()).unwrap();
-    }
-    Some(path).filter(|path| path.exists())
+/// A path in the folder of published data beside the checkout. A test that reads it is `#[ignore]`.
+pub fn shared(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared")
+        .join(path);
+    assert!(path.exists(), "{} is not there", path.display());
+    path
+}
+
+/// The folder of our own recordings of a host.
+pub fn recordings(host: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/recordings")
+        .join(host)
 }
 
 /// The files of a folder with this extension, in order.
 pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect();
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect();
     paths.sort();
     paths
 }
