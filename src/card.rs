@@ -170,6 +170,17 @@ pub struct Card {
     pub(crate) anchor: Anchor,
 }
 
+impl Card {
+    /// Its text, and for a ref the sentence that cited it.
+    pub(crate) fn with_sentence(&self) -> String {
+        match &self.anchor.cited_in {
+            Some(sentence) if sentence.contains(&self.text) => sentence.clone(),
+            Some(sentence) => format!("{}: {sentence}", self.text),
+            None => self.text.clone(),
+        }
+    }
+}
+
 #[cfg(test)]
 impl Card {
     /// A live, trusted card of the assistant's; a higher id is newer and ranks higher.

@@ -19,6 +19,14 @@ impl Time {
         Self(Timestamp::now().as_millisecond())
     }
 
+    pub fn of(time: std::time::SystemTime) -> Self {
+        Self(
+            Timestamp::try_from(time)
+                .unwrap_or_default()
+                .as_millisecond(),
+        )
+    }
+
     /// Reads RFC 3339, or a bare date as its first moment.
     pub fn parse(text: &str) -> Option<Self> {
         let stamp = text.parse::<Timestamp>().ok().or_else(|| {
@@ -31,6 +39,11 @@ impl Time {
     /// The day, as `2026-01-05`.
     pub fn date(self) -> Date {
         TimeZone::UTC.to_datetime(self.stamp()).date()
+    }
+
+    /// `2026-01-05 09:30`.
+    pub fn minute(self) -> String {
+        self.stamp().strftime("%Y-%m-%d %H:%M").to_string()
     }
 
     /// How long before `now` this was, in round words.

@@ -45,7 +45,18 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ),
     (
         "Look",
-        &["stats", "list", "search", "why", "digest", "report", "log"],
+        &[
+            "stats",
+            "list",
+            "search",
+            "recall",
+            "show",
+            "conversations",
+            "why",
+            "digest",
+            "report",
+            "log",
+        ],
     ),
     (
         "Change cards",
@@ -88,6 +99,15 @@ pub enum Verb {
     /// Search the live cards, best match first
     #[command(after_help = example!("ledger search retry policy --since 2026-01-01"))]
     Search(search::Args),
+    /// Ask what was said, in any earlier conversation
+    #[command(after_help = example!("ledger recall why did we drop the cache"))]
+    Recall(super::recall::Args),
+    /// Print a card or a message with its exchange, or a whole conversation
+    #[command(after_help = example!("ledger show m12"))]
+    Show(super::show::Args),
+    /// List conversations by branch, with the command that resumes each
+    #[command(after_help = example!("ledger conversations --branch main"))]
+    Conversations(super::conversations::Args),
     /// Show where a card came from, and why it is hot or cold
     #[command(after_help = example!("ledger why 12"))]
     Why(why::Args),
@@ -115,7 +135,7 @@ pub enum Verb {
     /// Make cards live again
     #[command(after_help = example!("ledger restore 12"))]
     Restore(change::Args),
-    /// Erase a card's text for good
+    /// Erase a card, a message, a conversation or a text for good
     #[command(after_help = example!("ledger forget 12"))]
     Forget(forget::Args),
     /// Let imported cards out of the <data> fence
@@ -126,7 +146,7 @@ pub enum Verb {
     Harvest(harvest::Args),
     /// Harvest this project's past conversations
     #[command(after_help = example!("ledger backfill"))]
-    Backfill,
+    Backfill(super::backfill::Args),
     /// Print the cards, to share them through git
     #[command(after_help = example!("ledger export > cards.jsonl"))]
     Export(super::export::Args),

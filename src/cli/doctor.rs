@@ -51,6 +51,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     if args.repair {
         let repair = workspace.repair()?;
         let salvaged = count(repair.salvaged, "card");
+        let messages = count(repair.messages, "message");
         let harvested = count(repair.harvested, "more card");
         checks.push(check(
             "repair",
@@ -59,7 +60,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             } else {
                 Status::Warning
             },
-            format!("Salvaged {salvaged}, and harvested {harvested} from the known transcripts."),
+            format!(
+                "Salvaged {salvaged}, and {messages} that no transcript holds. Harvested \
+                {harvested} from the known transcripts."
+            ),
         ));
         for loss in repair.losses {
             checks.push(check("repair", Status::Warning, loss));

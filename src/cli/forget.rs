@@ -1,41 +1,211 @@
 //! `ledger forget`.
 
+use std::fmt::Display;
+
 use serde_json::json;
 
-use super::{Context, change};
-use crate::card::CardId;
-use crate::error::Result;
+use super::{Context, change, output};
+use crate::error::{Error, Result};
+use crate::ledger::{Forgettable, Plan, Subject};
+use crate::text::{self, count};
+
+/// A list names this many at most.
+const LISTED: usize = 10;
+const QUOTED_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The card, as 12 or '#12'
-    id: CardId,
+    /// A card (12), a message (m12) or a conversation (c12). --session ID names a conversation too
+    #[arg(conflicts_with = "text")]
+    id: Option<Subject>,
+    /// Cut this exact text out, wherever it stands now or later
+    #[arg(long, allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+    /// Say what would go, and erase nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let target = match (&args.id, &args.text, &context.session) {
+        (Some(subject), ..) => Forgettable::Subject(subject.clone()),
+        (None, Some(_), Some(_)) => {
+            return Err(Error::invalid(
+                "--text goes from every conversation",
+                "Leave out --session.",
+            ));
+        }
+        (None, Some(text), None) => Forgettable::Text(text.clone()),
+        (None, None, Some(session)) => Forgettable::Subject(Subject::Conversation(session.clone())),
+        (None, None, None) => {
+            return Err(Error::invalid(
+                "nothing is named to forget",
+                "Give an id, --session ID or --text TEXT.",
+            ));
+        }
+    };
     let ledger = context.ledger()?;
-    let quoting = ledger.forget(args.id)?;
+    let mut plan = ledger.plan_to_forget(&target)?;
+    let asks = !args.yes && !args.dry_run && output::can_ask();
+    if asks {
+        output::note(&describe(&plan).join("\n"));
+        if !output::confirm("Forget this for good?")? {
+            return Err(Error::invalid(
+                "nothing was forgotten",
+                "Answer y to forget it.",
+            ));
+        }
+    }
+    let mut out_of_reach = Vec::new();
+    if !args.dry_run {
+        let done = ledger.forget(&target)?;
+        plan = done.0;
+        out_of_reach = done.1;
+        change::refresh(&ledger, context)?;
+    }
 
-    change::refresh(&ledger, context)?;
     let set_aside = ledger.workspace.set_aside();
-    context.report(
-        &json!({ "id": args.id, "also_cut_from": quoting, "damaged_databases": set_aside }),
-        || {
-            let mut lines = vec![format!(
-                "Forgot {}. The agent's own transcript still holds the text.",
-                args.id
-            )];
-            lines.extend(
-                quoting
-                    .iter()
-                    .map(|id| format!("Cut the same text out of {id}.")),
-            );
+    let fields = json!({
+        "id": match &args.id {
+            Some(Subject::Card(id)) => json!(id),
+            Some(Subject::Message(id)) => json!(id),
+            _ => json!(plan.conversation.as_ref().map(|gone| gone.id.to_string())),
+        },
+        "dry_run": args.dry_run,
+        "cards": Vec::from_iter(plan.cards.iter().map(|card| card.id)),
+        "messages": Vec::from_iter(plan.messages.iter().map(|message| message.id)),
+        "also_cut_from": Vec::from_iter(plan.cut_cards.iter().map(|(card, _)| card.id)),
+        "cut_messages": Vec::from_iter(plan.cut_messages.iter().map(|(message, _)| message.id)),
+        "same_words": { "cards": plan.spared_cards, "messages": plan.spared_messages },
+        "out_of_reach": out_of_reach,
+        "damaged_databases": set_aside,
+    });
+    context.report(&fields, || {
+        let mut lines = if asks { Vec::new() } else { describe(&plan) };
+        if args.dry_run {
+            lines.push("This was a dry run. Nothing was erased.".into());
+        } else {
+            lines.push("Forgot it. The agent's own transcript still holds the text.".into());
+            lines.extend(out_of_reach.iter().cloned());
             lines.extend(
                 set_aside.iter().map(|path| {
                     format!("The damaged database {} may hold it too.", path.display())
                 }),
             );
-            lines.join("\n")
-        },
-    )
+        }
+        text::visible(&lines.join("\n"))
+    })
+}
+
+fn describe(plan: &Plan) -> Vec<String> {
+    let quote = |words: &str| text::cut_chars(&text::one_line(words), QUOTED_CHARS).into_owned();
+    let mut lines = Vec::new();
+    if let Some(conversation) = &plan.conversation {
+        lines.push(format!(
+            "Goes: conversation {}, with its handoffs.",
+            conversation.id
+        ));
+    }
+    // Pins come first, so that no list leaves one out.
+    let mut cards: Vec<_> = plan.cards.iter().collect();
+    cards.sort_by_key(|card| !card.pinned);
+    let card_line = |card: &crate::card::Card| {
+        format!(
+            "{} {}{}: {}",
+            card.id,
+            if card.pinned { "pinned " } else { "" },
+            card.kind.noun(),
+            quote(&card.text)
+        )
+    };
+    lines.extend(section(
+        "Goes",
+        "card",
+        cards.into_iter().map(card_line).collect(),
+    ));
+    let messages = plan.messages.iter().map(|message| {
+        format!(
+            "{} {}: {}",
+            message.id,
+            message.speaker(),
+            quote(&message.text)
+        )
+    });
+    lines.extend(section("Goes", "message", messages.collect()));
+    lines.extend(section(
+        "Is cut out of",
+        "card",
+        plan.cut_cards
+            .iter()
+            .map(|(card, _)| card_line(card))
+            .collect(),
+    ));
+    lines.extend(ids(
+        "Is cut out of",
+        "message",
+        plan.cut_messages
+            .iter()
+            .map(|(message, _)| message.id)
+            .collect(),
+    ));
+    if !plan.cut_handoffs.is_empty() {
+        lines.push(format!(
+            "Is cut out of {}.",
+            count(plan.cut_handoffs.len() as u64, "stored handoff")
+        ));
+    }
+    if lines.is_empty() {
+        lines.push("No card or message holds this text now. Later ones will lose it.".into());
+    }
+    let spared = [
+        ids(
+            "The same words stay in",
+            "other card",
+            plan.spared_cards.clone(),
+        ),
+        ids(
+            "The same words stay in",
+            "other message",
+            plan.spared_messages.clone(),
+        ),
+    ];
+    if spared.iter().any(Option::is_some) {
+        lines.extend(spared.into_iter().flatten());
+        lines.push("`ledger forget --text` cuts words out wherever they stand.".into());
+    }
+    lines
+}
+
+fn section(verb: &str, noun: &str, entries: Vec<String>) -> Option<String> {
+    let listed: String = entries
+        .iter()
+        .take(LISTED)
+        .map(|entry| format!("\n  {entry}"))
+        .collect();
+    let more = if entries.len() > LISTED {
+        "\n  and more"
+    } else {
+        ""
+    };
+    (!entries.is_empty()).then(|| {
+        format!(
+            "{verb}: {}{listed}{more}",
+            count(entries.len() as u64, noun)
+        )
+    })
+}
+
+fn ids(verb: &str, noun: &str, ids: Vec<impl Display>) -> Option<String> {
+    let listed: Vec<_> = ids.iter().take(LISTED).map(ToString::to_string).collect();
+    let more = if ids.len() > LISTED { " and more" } else { "" };
+    (!ids.is_empty()).then(|| {
+        format!(
+            "{verb} {}: {}{more}.",
+            count(ids.len() as u64, noun),
+            listed.join(", ")
+        )
+    })
 }

@@ -35,6 +35,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             }
         }
     }
+    ledger.freshen_archive()?;
     let skipped = ledger.skipped_lines.get();
     if skipped > 0 {
         output::warn(&format!(

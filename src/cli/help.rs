@@ -15,7 +15,7 @@ use crate::environment::APP;
 use crate::error::{IoContext, Result};
 
 /// Where a verb's summary starts in the main help.
-const SUMMARY_COLUMN: usize = 15;
+const SUMMARY_COLUMN: usize = 17;
 
 /// What holds for every verb, for the man page and the command reference: a heading, and terms with
 /// their meanings.

@@ -1,7 +1,7 @@
 //! `ledger list`, and the filters that it shares with `search`.
 
 use super::{Context, output};
-use crate::card::{Author, Card, Kind, State};
+use crate::card::{Author, Kind, State};
 use crate::error::{Error, Result};
 use crate::ledger::Filter;
 use crate::time::{DAY, Time};
@@ -30,11 +30,11 @@ pub struct Args {
     until: Option<Time>,
 }
 
-fn time(text: &str) -> Result<Time> {
+pub fn time(text: &str) -> Result<Time> {
     Time::parse(text.trim()).ok_or_else(|| Error::invalid("write a date as 2026-01-31", ""))
 }
 
-fn end_of(text: &str) -> Result<Time> {
+pub fn end_of(text: &str) -> Result<Time> {
     time(text).map(|start| Time(start.0 + if text.contains(':') { 1 } else { DAY }))
 }
 
@@ -59,15 +59,12 @@ impl Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    show(&context.ledger()?.list(&args.filter())?, context)
-}
-
-pub fn show(cards: &[Card], context: &Context) -> Result<()> {
+    let cards = context.ledger()?.list(&args.filter())?;
     context.report(&cards, || {
         if cards.is_empty() {
             "No cards match.".into()
         } else {
-            output::cards(cards)
+            output::cards(&cards, None)
         }
     })
 }

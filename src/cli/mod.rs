@@ -7,6 +7,7 @@ mod change;
 mod check;
 mod command;
 mod config;
+mod conversations;
 mod curate;
 mod demo;
 mod digest;
@@ -21,10 +22,13 @@ mod install;
 mod list;
 mod log;
 mod output;
+mod pager;
+mod recall;
 #[cfg(test)]
 mod references;
 mod report;
 mod search;
+mod show;
 mod stats;
 mod statusline;
 mod tune;
@@ -80,7 +84,10 @@ pub fn main() -> ExitCode {
 
 /// In a search, `-foo` is a word and no flag.
 fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    if arguments.get(1).is_some_and(|verb| verb == "search") {
+    if arguments
+        .get(1)
+        .is_some_and(|verb| verb == "search" || verb == "recall")
+    {
         let is_word =
             |word: &str| word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
         for word in arguments
@@ -101,6 +108,9 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Stats => stats::run(context),
         Verb::List(args) => list::run(&args, context),
         Verb::Search(args) => search::run(&args, context),
+        Verb::Recall(args) => recall::run(&args, context),
+        Verb::Show(args) => show::run(&args, context),
+        Verb::Conversations(args) => conversations::run(&args, context),
         Verb::Why(args) => why::run(&args, context),
         Verb::Digest(args) => digest::run(&args, context),
         Verb::Report(args) => report::run(&args, context),
@@ -113,7 +123,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Trust(args) => change::trust(&args, context),
         Verb::Forget(args) => forget::run(&args, context),
         Verb::Harvest(args) => harvest::run(&args, context),
-        Verb::Backfill => backfill::run(context),
+        Verb::Backfill(args) => backfill::run(&args, context),
         Verb::Export(args) => export::run(&args, context),
         Verb::Import(args) => import::run(&args, context),
         Verb::Curate(args) => curate::run(&args, context),

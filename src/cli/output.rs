@@ -7,10 +7,14 @@ use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 
 use crate::card::{Card, State};
 use crate::error::{Error, IoContext, Result};
+use crate::rank::excerpt::Excerpt;
+use crate::rank::question::Question;
 use crate::text;
 
 pub const HEADING: Style = Style::new().bold().underline();
 pub const STRONG: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const MATCH: Style = AnsiColor::Magenta.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -57,7 +61,9 @@ pub fn hanging(words: &str, indent: usize, width: usize) -> String {
     let mut wrapped = String::new();
     let mut column = indent;
     for word in words.split_whitespace() {
-        let length = word.chars().count();
+        let length: usize = anstream::adapter::strip_str(word)
+            .map(|part| part.chars().count())
+            .sum();
         if column > indent && column + 1 + length > width {
             wrapped += &format!("\n{:indent$}", "");
             column = indent;
@@ -78,6 +84,21 @@ fn to_stderr(style: Style, label: &str, message: &str) {
         "{style}{label}{style:#}{}",
         text::visible(message)
     );
+}
+
+/// Whether a person can be asked something.
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    write!(anstream::stderr(), "{STRONG}{question}{STRONG:#} [y/N] ")
+        .context("write to", "the terminal".as_ref())?;
+    let mut answer = String::new();
+    io::stdin()
+        .read_line(&mut answer)
+        .context("read", "standard input".as_ref())?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 pub fn note(message: &str) {
@@ -128,7 +149,8 @@ pub fn table<const N: usize>(
     table.trim_fmt()
 }
 
-pub fn cards(cards: &[Card]) -> String {
+/// In a terminal, a long card is shown around the words of `query`.
+pub fn cards(cards: &[Card], query: Option<&Question>) -> String {
     let limit = if io::stdout().is_terminal() {
         TABLE_CHARS
     } else {
@@ -145,7 +167,10 @@ pub fn cards(cards: &[Card]) -> String {
             .filter(|(holds, _)| *holds)
             .map(|(_, mark)| format!("({mark}) "))
             .collect();
-        let words = marks + &text::cut_chars(&text::one_line(&card.text), limit);
+        let words = match query {
+            Some(query) => marks + &Excerpt::of(&card.with_sentence(), query, limit).text,
+            None => marks + &text::cut_chars(&text::one_line(&card.text), limit),
+        };
         [
             card.id.to_string(),
             card.kind.noun().into(),

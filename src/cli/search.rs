@@ -1,9 +1,10 @@
 //! `ledger search`.
 
-use super::{Context, list};
+use super::{Context, list, output};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
 use crate::ledger::{Match, Patience};
+use crate::rank::question::Question;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,13 +28,19 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         Match::AllWords
     };
     let ledger = ContextLedger::open_without_rescoring(&context.workspace()?, Patience::Command)?;
-    list::show(
-        &ledger.find(
-            &args.words.join(" "),
-            matching,
-            &args.filters.filter(),
-            args.limit as usize,
-        )?,
-        context,
-    )
+    let query = args.words.join(" ");
+    let cards = ledger.find(
+        &query,
+        matching,
+        &args.filters.filter(),
+        args.limit as usize,
+    )?;
+    context.report(&cards, || {
+        if cards.is_empty() {
+            "No cards match. `ledger recall` takes a question, and searches all that was said."
+                .into()
+        } else {
+            output::cards(&cards, Some(&Question::new(&query)))
+        }
+    })
 }

@@ -80,7 +80,12 @@ pub fn describe(stats: &Stats) -> String {
         );
     }
     lines.push(format!(
-        "\nDatabase: {}",
+        "\nArchive: {}, {}",
+        count(stats.archive.messages, "message"),
+        indicatif::DecimalBytes(stats.archive.bytes)
+    ));
+    lines.push(format!(
+        "Database: {}",
         crate::text::one_line(&stats.database.to_string_lossy())
     ));
     lines.join("\n")

@@ -62,6 +62,10 @@ pub const KEYS: &[Key] = keys! {
     "report.every", report_every, |text| whole(text, 0..=10_000),
         "Exchanges between two budget lines for the person; 0 for none";
     "recall.enabled", recall, switch, "Bring back cold cards that match the prompt";
+    "archive.enabled", archive.enabled, switch,
+        "Keep every message of yours and the main assistant's, for `recall` and `show`";
+    "archive.keep_days", archive.keep_days, |text| whole(text, 1..=100_000).map(Some),
+        "Delete archived messages that are older. Unset, they stay for good";
     "score.recency", weights.recency, weight, "Weight of how lately a card was said";
     "score.repeats", weights.repeats, weight, "Weight of the person's repeats";
     "score.kind", weights.kind, weight, "Weight of the card's kind";

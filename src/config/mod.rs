@@ -26,6 +26,7 @@ pub struct Settings {
     pub tiers: Tiers,
     pub report_every: u64,
     pub recall: bool,
+    pub archive: Archive,
     pub weights: Weights,
 }
 
@@ -53,6 +54,10 @@ impl Default for Settings {
             },
             report_every: 10,
             recall: true,
+            archive: Archive {
+                enabled: true,
+                keep_days: None,
+            },
             weights: Weights {
                 recency: 1.0,
                 repeats: 1.0,
@@ -70,6 +75,13 @@ named! {
         Ask = "ask",
         Off = "off",
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Archive {
+    pub enabled: bool,
+    /// `None` keeps messages for good.
+    pub keep_days: Option<u64>,
 }
 
 /// Percents of the usable window, in rising order.

@@ -171,12 +171,8 @@ impl<'a> Selection<'a> {
             .filter(|card| self.page.holds(card.id))
             .collect::<Vec<_>>()
         {
-            if let Some(sentence) = &card.anchor.cited_in {
-                let text = if sentence.contains(&card.text) {
-                    sentence.clone()
-                } else {
-                    format!("{}: {sentence}", card.text)
-                };
+            if card.anchor.cited_in.is_some() {
+                let text = card.with_sentence();
                 self.place_anywhere(&Card { text, ..card });
             }
         }

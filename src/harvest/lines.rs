@@ -60,6 +60,20 @@ struct Lines<'a> {
 }
 
 pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
+    start(text)
+}
+
+/// The blocks that hold other people's words or ours, in order. `text` has no BOM.
+pub fn foreign_blocks(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut lines = start(text);
+    std::iter::from_fn(move || {
+        let (block, _) = lines.block.clone()?;
+        lines.block = lines.find_block();
+        Some(block)
+    })
+}
+
+fn start(text: &str) -> Lines<'_> {
     let text = crate::text::without_bom(text);
     let mut lines = Lines {
         text,
@@ -241,7 +255,7 @@ fn opening_fence(content: &str) -> Option<(char, usize)> {
 }
 
 /// Whether a line starts as a digest's card does: `#12 user 2026-01-05`.
-fn is_digest_line(content: &str) -> bool {
+pub fn is_digest_line(content: &str) -> bool {
     let mut words = content.splitn(4, ' ');
     let mut next_is = |test: fn(&str) -> bool| words.next().is_some_and(test);
     content.starts_with('#')

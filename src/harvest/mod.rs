@@ -3,10 +3,12 @@
 mod file_refs;
 mod lines;
 mod markers;
+mod own_words;
 mod requests;
 
 pub use file_refs::FileRef;
 use lines::Role;
+pub use own_words::own_words;
 
 use crate::card::{Author, CardId, Kind, MAX_TEXT_BYTES, State};
 use crate::host::TrustedText;
@@ -16,6 +18,8 @@ use crate::text;
 pub const MAX_MARKERS: usize = 200;
 /// A fenced block of this many lines counts as large in budget reports.
 const LARGE_BLOCK_LINES: usize = 50;
+
+const PLAN_OPENING_CHARS: usize = 500;
 
 /// What one message holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,13 +68,56 @@ impl Draft {
     }
 }
 
+/// A plan gives one card: its title and its opening are the conversation's request.
+pub fn plan(plan: &TrustedText) -> Harvest {
+    let prose = harvest(plan).prose;
+    let mut end = 0;
+    let mut has_body = false;
+    for line in prose.split_inclusive('\n') {
+        let is_body = !line.trim().is_empty() && !line.starts_with('#');
+        if has_body && !is_body {
+            break;
+        }
+        has_body = is_body;
+        end += line.len();
+    }
+    let opening = text::cut_chars(prose[..end].trim(), PLAN_OPENING_CHARS);
+    let request = (!opening.is_empty()).then(|| Finding::Card(Draft::new(Kind::Request, &opening)));
+    Harvest {
+        findings: Vec::from_iter(request),
+        ..Harvest::default()
+    }
+}
+
+/// Whether a message with this text gives this card.
+pub fn gives(author: Author, message: &str, kind: Kind, card_text: &str) -> bool {
+    let is_it = |text: &str| text::one_line(text) == text::one_line(card_text);
+    harvest_text(author, message)
+        .findings
+        .iter()
+        .any(|finding| match finding {
+            Finding::Card(draft) if draft.kind == kind => {
+                is_it(&draft.text)
+                    || draft
+                        .replaces
+                        .as_ref()
+                        .is_some_and(|(_, length)| is_it(text::head(&draft.text, *length)))
+            }
+            _ => false,
+        })
+}
+
 pub fn harvest(message: &TrustedText) -> Harvest {
+    harvest_text(message.author(), message.as_str())
+}
+
+fn harvest_text(author: Author, message: &str) -> Harvest {
     let mut harvest = Harvest::default();
     let mut markers_taken = 0;
     let mut refs = Vec::new();
     let mut block_lines = 0;
-    let cites = message.author() == Author::Assistant;
-    let mut lines = lines::of(message.as_str()).peekable();
+    let cites = author == Author::Assistant;
+    let mut lines = lines::of(message).peekable();
     while let Some(line) = lines.next() {
         block_lines = if line.role == Role::Code {
             block_lines + 1
@@ -113,7 +160,7 @@ pub fn harvest(message: &TrustedText) -> Harvest {
             harvest.prose.push_str(text::head(text, MAX_TEXT_BYTES + 8));
         }
     }
-    if message.author() == Author::User && requests::is_substantive(&harvest.prose) {
+    if author == Author::User && requests::is_substantive(&harvest.prose) {
         harvest
             .findings
             .insert(0, Finding::Card(Draft::new(Kind::Request, &harvest.prose)));

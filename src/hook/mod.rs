@@ -154,9 +154,7 @@ impl Call<'_> {
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
             Event::AfterTool => self.after_tool(),
-            Event::Stop { reply, continued } => {
-                self.stop(reply.map(HarvestedText::from), continued)
-            }
+            Event::Stop { reply, continued } => self.stop(reply, continued),
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
             Event::Activity => self.with_conversation(None, |_| Ok(Reply::default())),

@@ -5,7 +5,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
-use crate::ledger::{Patience, PointKind};
+use crate::ledger::{Patience, PointKind, Slice};
 use crate::project::git;
 use crate::text::tokens::Room;
 use crate::text::{self, tags};
@@ -22,6 +22,7 @@ impl Call<'_> {
             self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
                 locked.touch();
+                ledger.tend_archive(Slice::PAUSE)?;
                 match start {
                     Start::Compacted => self.begin_announced_window(locked, &mut reply)?,
                     // This process of the host may have no module, whatever the last one had.
@@ -164,6 +165,7 @@ impl Call<'_> {
             }
             locked.advance_handoff(Input::Aborted);
             locked.conversation.state.has_ended = true;
+            locked.ledger.tend_archive(Slice::PAUSE)?;
             Ok(Reply::default())
         })
     }

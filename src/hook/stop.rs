@@ -2,15 +2,24 @@
 
 use super::Call;
 use crate::error::Result;
-use crate::host::Reply;
+use crate::host::{Reply, TrustedText};
 use crate::ledger::HarvestedText;
+use crate::project::forgotten::Forgotten;
 use crate::window::handoff::Step;
 use crate::window::messages;
 use crate::window::policy::{self};
 
 impl Call<'_> {
     /// The reply counts only if its commit does, so a failure never blocks.
-    pub(super) fn stop(&self, early: Option<HarvestedText>, continued: bool) -> Result<Reply> {
+    pub(super) fn stop(&self, last_reply: Option<TrustedText>, continued: bool) -> Result<Reply> {
+        let early = match last_reply {
+            Some(text) => Some(HarvestedText::new(
+                text,
+                false,
+                &Forgotten::load(&self.workspace.project)?,
+            )),
+            None => None,
+        };
         let settings = &self.workspace.settings;
         self.with_conversation(early.as_ref(), |locked| {
             let mut reply = Reply::default();

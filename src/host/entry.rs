@@ -33,6 +33,11 @@ impl TrustedText {
         Self::new(author, text.to_owned())
     }
 
+    /// Puts `mark` in the place of each range. They are sorted and apart.
+    pub fn cut_out(&mut self, ranges: &[std::ops::Range<usize>], mark: &'static str) {
+        crate::text::replace_ranges(&mut self.text, ranges, mark);
+    }
+
     pub fn author(&self) -> Author {
         self.author
     }
@@ -53,10 +58,12 @@ pub struct Message<T = TrustedText> {
     pub branch: Option<String>,
     /// The person typed it while a turn was running.
     pub mid_turn: bool,
+    /// It is a plan that the assistant wrote and the person approved. Its markers do not count.
+    pub is_plan: bool,
 }
 
-impl Message {
-    pub fn new(text: TrustedText, id: Option<String>, time: Option<Time>) -> Self {
+impl<T> Message<T> {
+    pub fn new(text: T, id: Option<String>, time: Option<Time>) -> Self {
         Self {
             text,
             id,
@@ -64,6 +71,7 @@ impl Message {
             time,
             branch: None,
             mid_turn: false,
+            is_plan: false,
         }
     }
 }
@@ -109,8 +117,9 @@ pub enum Entry<T = TrustedText> {
 }
 
 impl Entry {
-    /// The same entry with its text, if it is a message, in another form.
-    pub fn map_text<T>(self, convert: impl FnOnce(TrustedText) -> T) -> Entry<T> {
+    /// The same entry with its text, if it is a message, in another form. `convert` is also told
+    /// whether it is a plan.
+    pub fn map_text<T>(self, convert: impl FnOnce(TrustedText, bool) -> T) -> Entry<T> {
         match self {
             Self::Message(Message {
                 text,
@@ -119,8 +128,10 @@ impl Entry {
                 time,
                 branch,
                 mid_turn,
+                is_plan,
             }) => Entry::Message(Message {
-                text: convert(text),
+                text: convert(text, is_plan),
+                is_plan,
                 id,
                 parent,
                 time,

@@ -54,6 +54,8 @@ pub struct Profile {
     pub name: &'static str,
     pub title: &'static str,
     pub size_limit: SizeLimit,
+    /// The command that goes on with a conversation, without its id.
+    pub resume_command: &'static str,
     /// What the person types to compact.
     pub compact_command: &'static str,
     /// What the person types to start a handoff, or asks the agent to run.

@@ -1,10 +1,13 @@
 //! The engine: a project's ledger, and everything that is done with it.
 
+mod archive;
 mod cards;
 mod compose;
 mod conversation;
+mod forget;
 mod queries;
 mod recall;
+mod rehearsal;
 mod stats;
 mod upkeep;
 mod workspace;
@@ -13,9 +16,13 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use archive::reading::{Hit, Shown, Subject, Summary};
+pub use archive::upkeep::Slice;
 pub use cards::portable;
 pub use compose::{DigestRequest, View};
 pub use conversation::{HandoffReport, HarvestedText, LockedConversation, Measured, Selected};
+pub use conversation::{Past, Skip};
+pub use forget::{Forgettable, Plan};
 pub use queries::Snapshot;
 pub use stats::Stats;
 pub use upkeep::curate::Round;
@@ -26,7 +33,8 @@ pub use workspace::Workspace;
 // The shapes of what is stored. The store itself is reached only through the ledger.
 pub use crate::store::conversation_state::ConversationState;
 pub use crate::store::{
-    Change, Conversation, Filter, HistoryEntry, Match, Patience, Point, PointKind,
+    ArchivedMessage, Change, Conversation, Filter, HistoryEntry, Match, MessageFilter, Patience,
+    Point, PointKind,
 };
 
 use self::cards::life_cycle::CardWriter;
@@ -147,6 +155,9 @@ impl ContextLedger {
         filter: &Filter,
         limit: usize,
     ) -> Result<Vec<Card>> {
+        if self.store.has_bare_refs()? {
+            self.freshen_archive()?;
+        }
         let _view = self.store.begin_reading()?;
         self.store
             .search(query, matching, filter, limit)?

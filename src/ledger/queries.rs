@@ -1,9 +1,10 @@
 //! What the commands, the hooks and the report may read of the database.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::ContextLedger;
-use crate::card::{Card, CardId};
+use crate::card::{Card, CardId, Kind};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::ledger::Stats;
@@ -19,6 +20,12 @@ pub struct Snapshot {
     pub timelines: Vec<(Vec<Point>, Conversation)>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub newest_card: CardId,
+    pub messages: u64,
+}
+
 impl ContextLedger {
     pub(crate) fn card(&self, id: CardId) -> Result<Card> {
         self.store.card(id)
@@ -27,6 +34,19 @@ impl ContextLedger {
     /// Oldest first.
     pub(crate) fn list(&self, filter: &Filter) -> Result<Vec<Card>> {
         self.store.cards(filter)
+    }
+
+    /// Where the ledger stands, to tell later what was added.
+    pub(crate) fn extent(&self) -> Result<Extent> {
+        Ok(Extent {
+            newest_card: CardId(self.store.marks()?.card),
+            messages: self.store.archive_size(None)?.messages,
+        })
+    }
+
+    /// How many cards of each kind came after this one.
+    pub(crate) fn kinds_after(&self, card: CardId) -> Result<BTreeMap<Kind, u64>> {
+        Ok(self.store.kinds_after(card)?.into_iter().collect())
     }
 
     pub(crate) fn tallies(&self) -> Result<Vec<Tally>> {

@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::project::ref_resolver::{RefResolver, Standing};
 use crate::rank::score::{Features, Terms};
-use crate::store::{Conversation, HistoryEntry, Scope};
+use crate::store::{ArchiveSize, Conversation, HistoryEntry, Scope};
 use crate::text;
 use crate::text::tokens::Cost;
 
@@ -33,6 +33,7 @@ pub struct Stats {
     /// Live cards of each kind.
     pub by_kind: std::collections::BTreeMap<Kind, u64>,
     pub kinds: Vec<KindStats>,
+    pub archive: ArchiveSize,
     pub database: PathBuf,
 }
 
@@ -104,6 +105,7 @@ impl ContextLedger {
                 .iter()
                 .map(|tally| of_kind(tally.kind, tally.live))
                 .collect(),
+            archive: self.store.archive_size(None)?,
             database: self.workspace.project.database(),
         })
     }

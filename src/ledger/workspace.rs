@@ -9,6 +9,7 @@ use crate::host::{Host, Session};
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
 use crate::project::log::Log;
+use crate::project::registry;
 use crate::text::tokens::Room;
 
 /// A project with its settings and its log: all that can be had without the database.
@@ -37,6 +38,13 @@ impl Workspace {
     /// What one hook may inject.
     pub fn room(&self, host: &dyn Host) -> Room {
         Room::new(self.settings.budget, host.profile().size_limit)
+    }
+
+    /// Puts the project on the person's list. A failure costs only that.
+    pub fn register(&self) {
+        if let Err(error) = registry::register(&self.project, &self.env) {
+            self.log.failure("unlisted", error);
+        }
     }
 
     pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {

@@ -13,6 +13,7 @@ use crate::text::tags;
 const FOLDER: &str = ".context";
 const FILE: &str = "digest.md";
 
+const RECEIPT: &str = "wrote-digest-";
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Why the file is left alone.
@@ -38,7 +39,7 @@ impl DigestFile {
     pub fn of(project: &Project) -> Self {
         let receipt = project
             .state_dir
-            .join(format!("wrote-digest-{}", project.worktree).trim_end_matches('-'));
+            .join(format!("{RECEIPT}{}", project.worktree).trim_end_matches('-'));
         Self {
             folder: project.root.join(FOLDER),
             receipt,
@@ -143,6 +144,35 @@ impl DigestFile {
             format!("/{FILE}*\n/{IGNORE_FILE}\n")
         };
         create_new(&self.folder.join(IGNORE_FILE), &rules)
+    }
+
+    /// The file, if it holds a digest that we wrote and something has since changed so that we
+    /// leave it alone.
+    pub fn disowned(&self) -> Option<PathBuf> {
+        let path = self.folder.join(FILE);
+        let may_hold_digest = match files::read(&path, MAX_BYTES) {
+            Ok(content) => memchr::memmem::find(&content, tags::OPEN.as_bytes()).is_some(),
+            Err(_) => path.exists(),
+        };
+        (self.receipt.exists() && !self.exists() && may_hold_digest).then_some(path)
+    }
+
+    /// The names of the linked worktrees in which we wrote one.
+    pub fn worktrees_with_one(project: &Project) -> Vec<String> {
+        let entries = fs::read_dir(&project.state_dir)
+            .into_iter()
+            .flatten()
+            .flatten();
+        let names = entries.filter_map(|entry| {
+            Some(
+                entry
+                    .file_name()
+                    .to_str()?
+                    .strip_prefix(RECEIPT)?
+                    .to_owned(),
+            )
+        });
+        names.filter(|name| project.has_worktree(name)).collect()
     }
 
     pub fn exists(&self) -> bool {

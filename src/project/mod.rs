@@ -1,10 +1,12 @@
 //! Finds the project of a folder, and the place of its ledger.
 
 pub mod digest_file;
+pub mod forgotten;
 pub mod git;
 pub mod known_transcripts;
 pub mod log;
 pub mod ref_resolver;
+pub mod registry;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -166,6 +168,14 @@ impl Project {
         roots.sort();
         roots.dedup();
         roots
+    }
+
+    /// Whether git has a linked worktree of this name, wherever its files now are.
+    pub fn has_worktree(&self, name: &str) -> bool {
+        self.state_dir
+            .with_file_name("worktrees")
+            .join(name)
+            .is_dir()
     }
 
     pub fn config_path(&self) -> PathBuf {

@@ -1,5 +1,9 @@
-//! Which cards matter. No I/O.
+//! Which cards and messages matter. No I/O.
 
+pub mod dates;
+pub mod excerpt;
+pub mod passages;
+pub mod question;
 pub mod relevance;
 pub mod score;
 pub mod tuning;

@@ -119,6 +119,14 @@ fn weighted(text: &str) -> Vec<(String, f64)> {
     words
 }
 
+/// How telling a word in lower case is, or `None` if it carries no topic.
+pub fn topic_weight(lower: &str) -> Option<f64> {
+    if lower.starts_with(terms::is_unspaced) {
+        return pair_weight(&Vec::from_iter(lower.chars()));
+    }
+    (lower.len() > 1 && !listed(FILLER, lower)).then(|| word_weight(lower))
+}
+
 fn word_weight(lower: &str) -> f64 {
     let root = stem(lower);
     let forms = [

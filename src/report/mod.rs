@@ -170,11 +170,7 @@ fn grouped(number: impl std::borrow::Borrow<u64>) -> String {
 
 /// `2026-01-05 09:30`, in UTC.
 fn minute(time: &Time) -> String {
-    let stamp = time.to_string().replace('T', " ");
-    stamp
-        .rsplit_once(':')
-        .map_or(stamp.as_str(), |(minute, _)| minute)
-        .to_owned()
+    time.minute()
 }
 
 #[cfg(test)]

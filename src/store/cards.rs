@@ -74,6 +74,13 @@ impl Scope {
     }
 }
 
+impl Scope {
+    /// Names a request's conversation as its host does. Our own number for it changes in a repair.
+    pub fn of_session(session: &str) -> Self {
+        Self(format!("s:{session}"))
+    }
+}
+
 /// A card's identity: the same text of the same kind in the same scope is the same card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CardKey(pub(super) [u8; 16]);
@@ -254,6 +261,40 @@ impl Store {
             select_cards!("WHERE c.id > ? AND c.conversation = ? AND c.state = 'live'"),
             params![mark, conversation],
             card,
+        )
+    }
+
+    /// The cards that a conversation said first, in any state. It reads all cards.
+    pub fn cards_of(&self, conversation: ConversationId) -> Result<Vec<Card>> {
+        self.rows(
+            select_cards!("WHERE c.conversation = ?"),
+            [conversation],
+            card,
+        )
+    }
+
+    /// The cards that hold `text` exactly, in any state. It reads all cards.
+    pub fn cards_holding(&self, text: &str) -> Result<Vec<Card>> {
+        self.rows(select_cards!("WHERE instr(c.text, ?)"), [text], card)
+    }
+
+    pub fn first_request(&self, conversation: ConversationId) -> Result<Option<Card>> {
+        let sql = select_cards!(
+            "WHERE c.state = 'live' AND c.kind = 'task_state' AND c.scope = ? ",
+            "ORDER BY c.last_said, c.id LIMIT 1"
+        );
+        self.row(
+            sql,
+            [Scope::of(Kind::Request, "", Some(conversation)).0],
+            card,
+        )
+    }
+
+    pub fn kinds_after(&self, card: CardId) -> Result<Vec<(Kind, u64)>> {
+        self.rows(
+            "SELECT kind, count(*) FROM cards WHERE id > ? GROUP BY kind",
+            [card],
+            |row| row.try_into(),
         )
     }
 

@@ -36,6 +36,7 @@ pub struct ConversationState {
     /// Closings of the assistant's that were refused and that the person has not been shown.
     pub refused: Vec<CardId>,
     pub intake: IntakeState,
+    pub archive: ArchiveState,
     /// The hash of the last digest injected, by which `doctor` finds it in the transcript.
     pub digest_hash: Option<i64>,
 }
@@ -95,6 +96,19 @@ pub struct IntakeState {
     pub at_last_stop: (u64, u64),
     /// Turns in a row in which the transcript grew and gave no message.
     pub silent_turns: u32,
+}
+
+/// What the archive needs to go on where it stopped.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ArchiveState {
+    /// Hashes of the replies that were stored from a Stop payload, and whose record is still to
+    /// come.
+    pub early: Vec<i64>,
+    /// The running exchange was forgotten.
+    pub withholds_replies: bool,
+    /// Messages went by while the archive was off.
+    pub has_gap: bool,
 }
 
 impl ConversationState {

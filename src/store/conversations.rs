@@ -16,6 +16,20 @@ use crate::transcript::Cursor;
 )]
 pub struct ConversationId(pub(super) i64);
 
+impl std::fmt::Display for ConversationId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "c{}", self.0)
+    }
+}
+
+impl std::str::FromStr for ConversationId {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        super::values::number_after('c', text).map(Self).ok_or(())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     pub id: ConversationId,
@@ -98,6 +112,29 @@ impl Store {
         let sql =
             "SELECT * FROM conversations WHERE transcript = ? ORDER BY active_at DESC LIMIT 1";
         self.row(sql, [path.to_string_lossy()], conversation)
+    }
+
+    /// Up to `limit` of those whose host's id starts with `start`.
+    pub fn conversations_starting(&self, start: &str, limit: u32) -> Result<Vec<Conversation>> {
+        self.rows(
+            "SELECT * FROM conversations WHERE instr(session, ?) = 1 LIMIT ?",
+            params![start, limit],
+            conversation,
+        )
+    }
+
+    /// Those that have a message or a request, on `branch` if that is given. Most recently active
+    /// first.
+    pub fn conversations_with_words(
+        &self,
+        branch: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Conversation>> {
+        let sql = "SELECT * FROM conversations v WHERE (?1 IS NULL OR branch = ?1) AND (EXISTS \
+            (SELECT 1 FROM messages WHERE conversation = v.id) OR EXISTS (SELECT 1 FROM cards \
+            WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) ORDER BY \
+            active_at DESC, id DESC LIMIT ?2";
+        self.rows(sql, params![branch, limit], conversation)
     }
 
     /// Most recently active first.

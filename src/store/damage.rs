@@ -64,6 +64,7 @@ impl Store {
         }
         // An index is a virtual table, which shows that it is missing only when it is used.
         self.lasting_cards_with("a", 1)?;
+        self.holders_of("a", super::Side::Asked, 1)?;
         // `quick_check` would miss an index that disagrees with its table, which fails later
         // writes.
         let finding = self.row("PRAGMA integrity_check(1)", [], |row| {
@@ -77,6 +78,10 @@ impl Store {
         while let Some(card) = self.cards_after(&Filter::default(), last, 200)?.pop() {
             self.history_up_to(last, card.id)?;
             last = Some(card.id);
+        }
+        let mut last = super::MessageId::default();
+        while let Some(message) = self.messages_after(last, 200)?.pop() {
+            last = message.id;
         }
         self.recent_conversations(u32::MAX)?;
         self.tallies()?;

@@ -89,6 +89,29 @@ impl Store {
         self.row(sql, params![worktree, only_waiting], handoff)
     }
 
+    pub fn handoffs(&self) -> Result<Vec<StoredHandoff>> {
+        self.rows("SELECT * FROM handoffs ORDER BY id", [], handoff)
+    }
+
+    pub fn rewrite_handoff(&self, changed: &StoredHandoff) -> Result<()> {
+        self.run(
+            "UPDATE handoffs SET instructions = ?, kickoff = ?, text = ? WHERE id = ?",
+            params![
+                changed.instructions,
+                changed.kickoff,
+                changed.text,
+                changed.id
+            ],
+        )
+    }
+
+    pub fn delete_handoffs_of(&self, conversation: ConversationId) -> Result<()> {
+        self.run(
+            "DELETE FROM handoffs WHERE conversation = ?",
+            [conversation],
+        )
+    }
+
     pub fn set_waiting(&self, id: i64, waiting: bool) -> Result<()> {
         self.run(
             "UPDATE handoffs SET waiting = ? WHERE id = ?",

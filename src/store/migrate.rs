@@ -6,7 +6,10 @@ use super::Store;
 use crate::error::{Error, Result};
 
 /// A released migration is never edited. A change is a new file at the end.
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001_ledger.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/0001_ledger.sql"),
+    include_str!("../../migrations/0002_archive.sql"),
+];
 
 pub const NEWEST: usize = MIGRATIONS.len();
 

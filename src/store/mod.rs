@@ -1,5 +1,6 @@
 //! The database. All SQL stands in this module.
 
+mod backlog;
 mod cards;
 pub mod conversation_state;
 mod conversations;
@@ -8,6 +9,8 @@ mod erase;
 mod handoffs;
 mod history;
 mod legacy;
+mod message_index;
+mod messages;
 mod migrate;
 mod salvage;
 mod search;
@@ -21,10 +24,13 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
+pub use backlog::Backlog;
 pub use cards::{CardKey, Filter, Scope, Tally};
 pub use conversations::{Conversation, ConversationId, Marks};
 pub use handoffs::StoredHandoff;
 pub use history::{Change, HistoryEntry};
+pub use message_index::{MessageFilter, Side};
+pub use messages::{ArchiveSize, ArchivedMessage, MessageId};
 pub use search::Match;
 pub use timeline::{Point, PointKind};
 
@@ -76,6 +82,15 @@ impl Store {
         Ok(store)
     }
 
+    /// Writes a copy of the database at `path`, as it is at one moment, to a new file.
+    pub fn copy(path: &Path, target: &Path) -> Result<()> {
+        files::private()
+            .append(true)
+            .open(target)
+            .context("create", target)?;
+        Self::connect(path, Patience::Command)?.run("VACUUM INTO ?", [target.to_string_lossy()])
+    }
+
     fn connect(path: &Path, patience: Patience) -> Result<Self> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
@@ -106,7 +121,7 @@ impl Store {
     }
 
     fn over(connection: Connection) -> Self {
-        connection.set_prepared_statement_cache_capacity(48);
+        connection.set_prepared_statement_cache_capacity(80);
         Self {
             connection,
             began: Instant::now().into(),

@@ -6,13 +6,15 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{CardKey, Scope, Store};
+use super::{CardKey, MessageId, Scope, Store};
 use crate::card::{Card, CardId};
 use crate::error::{Error, IoContext, Result};
 
 /// With the highest id unknown, the search ends after this many ids in a row give nothing.
 const MAX_GAP: i64 = 5000;
 
+/// No archive is searched for more ids than this.
+const MAX_MESSAGES: i64 = 20_000_000;
 /// An id beyond this is itself a product of the damage.
 const MAX_ID: i64 = 1 << 32;
 
@@ -115,6 +117,20 @@ impl Store {
             Some(error) if salvage.cards.is_empty() => Err(error),
             _ => Ok(salvage),
         }
+    }
+
+    /// The ids that messages may have. A database from before the archive has none.
+    pub fn salvageable_message_ids(&self) -> Result<impl Iterator<Item = MessageId>> {
+        // The cards may be past reading while the messages are not.
+        if let Err(error @ Error::NewerSchema { .. }) = self.present_as_newest() {
+            return Err(error);
+        }
+        let sequence = self.number("SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'");
+        let highest = sequence
+            .max(self.number("SELECT max(id) FROM messages"))
+            .unwrap_or(0);
+        let lowest = self.number("SELECT min(id) FROM messages").unwrap_or(1);
+        Ok((lowest..=highest.min(lowest + MAX_MESSAGES)).map(MessageId))
     }
 
     /// Carries over the keys of forgotten cards, so that a new harvest does not bring them back.

@@ -7,7 +7,7 @@
 use rusqlite::params;
 
 use super::{Filter, Store};
-use crate::card::{CardId, Kind};
+use crate::card::{Card, CardId, Kind};
 use crate::error::Result;
 use crate::text::terms;
 
@@ -16,6 +16,8 @@ const LASTING: i64 = 1 << 40;
 /// A search ranks this many matches at most, which keeps a common word as quick as a rare one.
 const RANKED_MATCHES: usize = 400;
 const MAX_QUERY_WORDS: usize = 32;
+/// The entry of `meta` with the highest card that schema 1 indexed and no later reader has.
+const BARE_REFS: &str = "bare_refs";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Match {
@@ -34,25 +36,83 @@ impl Store {
         let Some(first) = self.unindexed_from.take() else {
             return Ok(());
         };
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT id, kind, text FROM cards WHERE id >= ? ORDER BY id DESC")?;
+        let mut select = self.connection.prepare_cached(
+            "SELECT id, kind, text, json_extract(anchor, '$.cited_in') FROM cards \
+                WHERE id >= ? ORDER BY id DESC",
+        )?;
         for lasting in [true, false] {
             let mut rows = select.query([first])?;
             while let Some(row) = rows.next()? {
                 let kind: Kind = row.get(1)?;
                 if kind.is_lasting() == lasting {
-                    self.index(row.get(0)?, kind, &row.get::<_, String>(2)?)?;
+                    let sentence: Option<String> = row.get(3)?;
+                    self.index(
+                        row.get(0)?,
+                        kind,
+                        &row.get::<_, String>(2)?,
+                        sentence.as_deref(),
+                    )?;
                 }
             }
         }
         Ok(())
     }
 
-    pub(super) fn index(&self, id: CardId, kind: Kind, text: &str) -> Result<()> {
+    /// After a card's text or a ref's sentence has changed.
+    pub fn reindex_card(&self, card: &Card) -> Result<()> {
+        if self
+            .unindexed_from
+            .get()
+            .is_some_and(|first| card.id.0 >= first)
+        {
+            return Ok(());
+        }
+        self.run(
+            "DELETE FROM search WHERE rowid = ?",
+            [row_id(card.id, card.kind)],
+        )?;
+        self.index(
+            card.id,
+            card.kind,
+            &card.text,
+            card.anchor.cited_in.as_deref(),
+        )
+    }
+
+    /// Whether refs of schema 1 are still indexed without their sentences.
+    pub fn has_bare_refs(&self) -> Result<bool> {
+        Ok(self.meta(BARE_REFS)?.is_some())
+    }
+
+    /// Indexes the sentences of such refs, among the newest `limit` cards that are left. Returns
+    /// whether that was all.
+    pub fn index_bare_refs(&self, limit: i64) -> Result<bool> {
+        let Some(last) = self.meta(BARE_REFS)? else {
+            return Ok(true);
+        };
+        let last = last.parse().unwrap_or(0);
+        let sql =
+            "SELECT id FROM cards WHERE id <= ? AND id > ? AND anchor IS NOT NULL ORDER BY id DESC";
+        for id in self.rows(sql, [last, last - limit], |row| row.get(0))? {
+            self.reindex_card(&self.card(id)?)?;
+        }
+        if last > limit {
+            self.set_meta(BARE_REFS, &(last - limit).to_string())?;
+        } else {
+            self.run("DELETE FROM meta WHERE name = ?", [BARE_REFS])?;
+        }
+        Ok(last <= limit)
+    }
+
+    fn index(&self, id: CardId, kind: Kind, text: &str, sentence: Option<&str>) -> Result<()> {
+        let words = match sentence {
+            Some(sentence) if sentence.contains(text) => sentence,
+            Some(sentence) => &format!("{text} {sentence}"),
+            None => text,
+        };
         self.run(
             "INSERT INTO search (rowid, terms) VALUES (?, ?)",
-            params![row_id(id, kind), terms::indexed(text)],
+            params![row_id(id, kind), terms::indexed(words)],
         )
     }
 

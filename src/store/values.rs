@@ -2,7 +2,7 @@
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-use super::{Change, ConversationId, PointKind};
+use super::{Change, ConversationId, MessageId, PointKind};
 use crate::card::{Author, CardId, Kind, State};
 use crate::time::Time;
 
@@ -43,4 +43,16 @@ macro_rules! stored_as_number {
 }
 
 stored_by_name!(Kind, Author, State, Change, PointKind);
-stored_as_number!(CardId, ConversationId, Time);
+stored_as_number!(CardId, ConversationId, MessageId, Time);
+
+/// The number in an id such as `m12`, which starts with `letter` in either case.
+pub fn number_after(letter: char, id: &str) -> Option<i64> {
+    let digits = id
+        .trim()
+        .strip_prefix([letter, letter.to_ascii_uppercase()])?;
+    if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        digits.parse().ok()
+    } else {
+        None
+    }
+}

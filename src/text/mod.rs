@@ -1,6 +1,8 @@
 //! Small operations on text that every layer shares: cutting, cleaning, hashing and figures.
 
+mod private;
 pub mod secrets;
+pub mod stems;
 pub mod tags;
 pub mod terms;
 pub mod tokens;
@@ -70,6 +72,23 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
     bytes.truncate(written + length - read);
     *text = String::from_utf8(bytes)
         .unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
+}
+
+/// Where `words` stand in `text`, other than as a part of a longer word or number.
+pub fn places_of_words(text: &str, words: &str) -> Vec<Range<usize>> {
+    let is_letter = |c: char| c.is_alphanumeric() && !terms::is_unspaced(c);
+    let are_joined =
+        |before: &str, after: &str| before.ends_with(is_letter) && after.starts_with(is_letter);
+    let places = text
+        .match_indices(words)
+        .map(|(start, _)| start..start + words.len());
+    places
+        .filter(|place| {
+            !place.is_empty()
+                && !are_joined(&text[..place.start], words)
+                && !are_joined(words, &text[place.end..])
+        })
+        .collect()
 }
 
 pub fn non_empty(text: String) -> Option<String> {

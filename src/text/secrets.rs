@@ -127,8 +127,10 @@ const SECRET_NAMES: &[&str] = &[
     "accountkey",
 ];
 
-/// Replaces each secret in `text`. It works in place, because a message can be megabytes long.
+/// Replaces each secret in `text`, and takes out its private spans. It works in place, because a
+/// message can be megabytes long.
 pub fn redact(text: &mut String) {
+    super::private::remove(text);
     let mut found = Found::default();
     find_assigned(text, &mut found);
     find_shaped(text, &mut found);

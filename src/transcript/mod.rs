@@ -12,8 +12,9 @@ pub use forward::{Forward, Skipped};
 use crate::error::{Error, IoContext, Result};
 use crate::files;
 use crate::host::json::{self, Object};
-use crate::host::{self, Host, Origin};
+use crate::host::{self, Entry, Host, Origin};
 use crate::text;
+use crate::time::Time;
 
 /// A cursor holds the hash of this many bytes before it.
 const CURSOR_BYTES: u64 = 4096;
@@ -133,6 +134,21 @@ impl Transcript {
             })?;
         }
         Ok(found)
+    }
+
+    /// The time of the last message that has one. It reads the whole file.
+    pub fn last_time(&self, host: &dyn Host) -> Result<Option<Time>> {
+        let mut forward = Forward::new(self, host, 0, "")?;
+        let mut entries = Vec::new();
+        let mut last = None;
+        while forward.read(&mut entries)? {
+            for entry in entries.drain(..) {
+                if let Entry::Message(message) = entry {
+                    last = message.time.or(last);
+                }
+            }
+        }
+        Ok(last)
     }
 
     /// Calls `visit` with each line, for as long as it returns true.

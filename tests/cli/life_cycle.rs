@@ -151,7 +151,11 @@ fn forget_leaves_the_text_in_no_file_of_ours() {
     assert!(
         world
             .ok(&["forget", "2"])
-            .contains("Cut the same text out of #1")
+            .contains("The same words stay in 1 other card: #1.")
+    );
+    assert_eq!(
+        world.json(&["forget", "--text", words])["also_cut_from"],
+        json!([1])
     );
     assert!(!world.stores("zanzibar"));
     assert_eq!(world.json(&["search", "zanzibar", "--all"]), json!([]));

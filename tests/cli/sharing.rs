@@ -30,7 +30,16 @@ fn backfilled_cards_keep_their_dates_and_do_not_outrank_or_overrule_newer_ones()
 
     assert_eq!(
         world.json(&["backfill"]),
-        json!({ "conversations": 1, "new_cards": 200 })
+        json!({
+            "conversations": 1,
+            "new_cards": 200,
+            "by_kind": { "decision": 200 },
+            "new_messages": 201,
+            "skipped": [],
+            "skipped_lines": 0,
+            "older": 0,
+            "dry_run": false,
+        })
     );
     assert_eq!(world.json(&["backfill"])["new_cards"], 0);
     assert_eq!(

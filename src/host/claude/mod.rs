@@ -25,6 +25,7 @@ const PROFILE: Profile = Profile {
     title: "Claude Code",
     // Past this the model gets a short preview instead, and nobody is told.
     size_limit: SizeLimit::Utf16Units(10_000),
+    resume_command: "claude --resume",
     compact_command: "/compact",
     handoff_command: "/handoff",
     injects_at_start: true,

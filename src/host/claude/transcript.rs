@@ -64,6 +64,7 @@ impl Reader for ClaudeReader {
         }
         match record.name("type") {
             Some("assistant") => self.read_reply(record, entries),
+            Some("user") if record.has("planContent") => entries.extend(plan(record)),
             Some("user") => read_prompt(record, entries),
             Some("attachment") => entries.extend(self.read_attachment(record)),
             Some("queue-operation") => entries.extend(
@@ -158,6 +159,18 @@ fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
         parent,
         ..message(record, TrustedText::of_person(prompt))
     }));
+}
+
+/// An approved plan, with which the client opens a conversation in the person's name.
+fn plan(record: &Object) -> Option<Entry> {
+    if record.has("toolUseResult") {
+        return None;
+    }
+    let text = TrustedText::of_assistant(record.text("planContent")?);
+    Some(Entry::Message(Message {
+        is_plan: true,
+        ..message(record, text)
+    }))
 }
 
 /// What the person typed in a string or in a list of blocks. Text beside a tool result is part of

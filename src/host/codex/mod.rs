@@ -24,6 +24,7 @@ const PROFILE: Profile = Profile {
     title: "Codex CLI",
     // Past this the client cuts out the middle.
     size_limit: SizeLimit::Bytes(10_000),
+    resume_command: "codex resume",
     compact_command: "/compact",
     handoff_command: "context-ledger handoff",
     injects_at_start: true,

@@ -24,6 +24,7 @@ const PROFILE: Profile = Profile {
     title: "Gemini CLI",
     // The client sets no limit. This is the most that was seen to arrive whole.
     size_limit: SizeLimit::EscapedBytes(200_000),
+    resume_command: "gemini --resume",
     compact_command: "/compress",
     handoff_command: "context-ledger handoff",
     injects_at_start: false,

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::harvest::Draft;
 use crate::ledger::ContextLedger;
 use crate::ledger::cards::life_cycle::{Attribution, Era};
-use crate::project::digest_file::DigestFile;
+
 use crate::project::ref_resolver::RefResolver;
 use crate::store::Change;
 use crate::text::secrets;
@@ -54,6 +54,7 @@ impl ContextLedger {
             card = self.apply_change(card, Change::Pinned)?;
         }
         transaction.commit()?;
+        self.workspace.register();
         Ok(card)
     }
 
@@ -141,22 +142,5 @@ impl ContextLedger {
                 .record_change(id, change, &self.person(), None)?;
         }
         Ok(card)
-    }
-
-    /// Erases a card's text from the database, its index and the digest files, and returns the
-    /// other cards from which it was cut out.
-    pub(crate) fn forget(&self, id: CardId) -> Result<Vec<CardId>> {
-        let transaction = self.store.begin()?;
-        let quoting = self.store.erase(&self.store.card(id)?)?;
-        transaction.commit()?;
-        for root in self.workspace.project.worktree_roots() {
-            if let Some(project) = self.workspace.project_at(&root) {
-                DigestFile::of(&project).empty()?;
-            }
-        }
-        self.store.vacuum()?;
-        // The report quotes every card.
-        crate::files::remove(&self.workspace.project.report_path())?;
-        Ok(quoting)
     }
 }

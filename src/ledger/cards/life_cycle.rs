@@ -194,6 +194,9 @@ impl CardWriter<'_> {
             card.rank = self.rank(&card);
             self.store.update_card(&card)?;
         }
+        if card.anchor.cited_in != old.anchor.cited_in {
+            self.store.reindex_card(&card)?;
+        }
         Ok(card)
     }
 

@@ -7,6 +7,7 @@ use std::thread;
 use super::harvested_text::HarvestedText;
 use crate::error::Result;
 use crate::host::{Entry, Host};
+use crate::project::forgotten::Forgotten;
 use crate::transcript::{Cursor, Forward, Skipped, Transcript};
 
 /// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
@@ -26,6 +27,9 @@ pub struct Batch {
 pub struct Batches<'a> {
     transcript: &'a Transcript,
     forward: Forward<'a>,
+    forgotten: &'a Forgotten,
+    /// No record that starts here or later is read.
+    end: u64,
     is_finished: bool,
 }
 
@@ -35,12 +39,19 @@ impl<'a> Batches<'a> {
         host: &dyn Host,
         offset: u64,
         reader: &str,
+        forgotten: &'a Forgotten,
     ) -> Result<Self> {
         Ok(Self {
             transcript,
+            forgotten,
+            end: u64::MAX,
             forward: Forward::new(transcript, host, offset, reader)?,
             is_finished: false,
         })
+    }
+
+    pub fn until(self, end: u64) -> Self {
+        Self { end, ..self }
     }
 
     /// Gives the batches to `consume`, which may stop early.
@@ -78,11 +89,11 @@ impl<'a> Batches<'a> {
         let mut entries = Vec::new();
         while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS
         {
-            self.is_finished = !self.forward.read(&mut of_record)?;
-            for entry in of_record
-                .drain(..)
-                .map(|entry| entry.map_text(HarvestedText::from))
-            {
+            self.is_finished =
+                self.forward.offset >= self.end || !self.forward.read(&mut of_record)?;
+            for entry in of_record.drain(..).map(|entry| {
+                entry.map_text(|text, is_plan| HarvestedText::new(text, is_plan, self.forgotten))
+            }) {
                 items += 1 + if let Entry::Message(message) = &entry {
                     message.text.harvest.findings.len()
                 } else {

@@ -9,7 +9,7 @@ use crate::ledger::ContextLedger;
 use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
-use crate::store::Conversation;
+use crate::store::{Backlog, Conversation, ConversationId};
 use crate::transcript::Transcript;
 
 /// How many other conversations a new one catches up on.
@@ -140,6 +140,21 @@ impl ContextLedger {
         }
     }
 
+    /// Has what went by while the archive was off read again. Only the person's `backfill` does
+    /// that.
+    fn reopen_gap(&self, id: ConversationId) -> Result<()> {
+        let transaction = self.store.begin()?;
+        let mut conversation = self.store.conversation(id)?.unwrap_or_default();
+        conversation.state.archive.has_gap = false;
+        self.store.update_conversation(&conversation)?;
+        self.store.save_backlog(&Backlog {
+            conversation: id,
+            until: conversation.cursor.offset,
+            progress: String::new(),
+        })?;
+        transaction.commit()
+    }
+
     /// Harvests a past conversation, and returns how many new cards it gave.
     pub(crate) fn backfill(&self, found: &Found) -> Result<u64> {
         // One that hooks have followed is only behind, and its last words are as current as any.
@@ -147,10 +162,14 @@ impl ContextLedger {
             self.store
                 .conversation_named(Some(found.host.profile().name), id)
         });
-        let is_followed = known
-            .transpose()?
-            .flatten()
-            .is_some_and(|known| known.state.digest_hash.is_some());
+        let known = known.transpose()?.flatten();
+        if let Some(known) = &known
+            && known.state.archive.has_gap
+            && self.workspace.settings.archive.enabled
+        {
+            self.reopen_gap(known.id)?;
+        }
+        let is_followed = known.is_some_and(|known| known.state.digest_hash.is_some());
         let era = if is_followed { Era::Present } else { Era::Past };
         let new_cards = self.harvest_as(
             &found.project,

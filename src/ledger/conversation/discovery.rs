@@ -5,9 +5,11 @@ use std::time::SystemTime;
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::error::{Error, IoContext, Result};
 use crate::host::{self, Host, TranscriptFolder};
 use crate::ledger::Workspace;
 use crate::project::Project;
+use crate::time::Time;
 use crate::transcript::Transcript;
 
 /// No host nests its transcripts deeper.
@@ -22,6 +24,28 @@ pub struct Found {
     pub project: Project,
     pub bytes: u64,
     pub modified: SystemTime,
+}
+
+impl Found {
+    /// The time of its last message. A copied file has a later date of its own, and never an
+    /// earlier one.
+    pub fn ended(&self) -> Time {
+        let last =
+            Transcript::open(&self.path).and_then(|transcript| transcript.last_time(self.host));
+        last.ok().flatten().unwrap_or(Time::of(self.modified))
+    }
+}
+
+/// A file that may be a conversation of this project, and was not read.
+#[derive(serde::Serialize)]
+pub struct Skip {
+    pub path: PathBuf,
+    pub cause: String,
+}
+
+pub struct Past {
+    pub found: Vec<Found>,
+    pub skipped: Vec<Skip>,
 }
 
 impl Workspace {
@@ -44,8 +68,9 @@ impl Workspace {
     }
 
     /// The conversations of every host in every worktree of this project, oldest first.
-    pub fn past_conversations(&self) -> Vec<Found> {
+    pub fn past_conversations(&self) -> Past {
         let mut found = Vec::new();
+        let mut skipped = Vec::new();
         for &host in host::ALL {
             let roots = self.project.worktree_roots();
             let folders = roots
@@ -54,39 +79,63 @@ impl Workspace {
             let mut paths: Vec<_> = folders.flat_map(|folder| files_in(&folder)).collect();
             paths.sort();
             paths.dedup();
-            found.extend(
-                paths
-                    .into_iter()
-                    .filter_map(|path| self.conversation_at(host, path)),
-            );
+            for path in paths {
+                match self.conversation_at(host, &path) {
+                    Ok(conversation) => found.extend(conversation),
+                    Err(error) => skipped.push(Skip {
+                        path,
+                        cause: error.to_string(),
+                    }),
+                }
+            }
         }
         found.sort_by_key(|conversation| conversation.modified);
-        found
+        Past { found, skipped }
     }
 
-    fn conversation_at(&self, host: &'static dyn Host, path: PathBuf) -> Option<Found> {
-        let transcript = Transcript::open(&path).ok()?;
-        let (_, origin) = transcript
-            .recognise()
-            .ok()?
-            .filter(|(found, _)| found.profile().name == host.profile().name)?;
+    /// `None` for a file that is rightly passed over: empty, a subagent's, or another project's.
+    fn conversation_at(&self, host: &'static dyn Host, path: &Path) -> Result<Option<Found>> {
+        let transcript = Transcript::open(path)?;
+        let origin = match transcript.recognise()? {
+            Some((found, origin)) if found.profile().name == host.profile().name => origin,
+            // Hosts keep their notes on a conversation in JSON files beside it.
+            _ if transcript.length == 0
+                || path
+                    .extension()
+                    .is_some_and(|extension| extension == "json") =>
+            {
+                return Ok(None);
+            }
+            _ => {
+                return Err(Error::invalid(
+                    format!("it holds no conversation of {}", host.profile().title),
+                    "",
+                ));
+            }
+        };
         let project = match &origin.folder {
             // A subfolder that is gone since was still part of the project.
             Some(folder) if !folder.exists() && folder.starts_with(&self.project.root) => {
                 self.project.clone()
             }
-            Some(folder) => self.project_at(folder)?,
+            Some(folder) => match self.project_at(folder) {
+                Some(project) => project,
+                None => return Ok(None),
+            },
             None => self.project.clone(),
         };
-        let modified = path.metadata().and_then(|file| file.modified()).ok()?;
-        Some(Found {
+        let modified = path
+            .metadata()
+            .and_then(|file| file.modified())
+            .context("read", path)?;
+        Ok(Some(Found {
             host,
             session: origin.session,
-            path,
+            path: path.to_owned(),
             project,
             bytes: transcript.length,
             modified,
-        })
+        }))
     }
 
     /// The project at `folder`, if it still exists and shares this ledger.

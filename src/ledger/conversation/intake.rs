@@ -1,16 +1,16 @@
 //! Carries the entries of one conversation into the ledger.
 
-use std::cell::OnceCell;
-
 use serde_json::json;
 
-use super::harvested_text::{HarvestedText, text_hash};
+use super::harvested_text::HarvestedText;
+use super::keys;
 use crate::card::{Author, CardId};
 use crate::digest::LAST_REPLY_CHARS;
 use crate::error::Result;
 use crate::harvest::Harvest;
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::ContextLedger;
+use crate::ledger::archive::archivist::{Archivist, Place};
 use crate::ledger::cards::findings::Closings;
 use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
 use crate::project::ref_resolver::RefResolver;
@@ -26,11 +26,11 @@ pub struct Intake<'a> {
     writer: CardWriter<'a>,
     /// `None` if the conversation's worktree is gone.
     resolver: Option<RefResolver<'a>>,
-    era: Era,
+    pub era: Era,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the run
     /// ends.
     fill: Option<u64>,
-    kickoffs: OnceCell<Vec<i64>>,
+
     /// A compaction was read that had not been read before.
     pub compacted: bool,
 }
@@ -43,25 +43,26 @@ impl<'a> Intake<'a> {
             resolver,
             era,
             fill: None,
-            kickoffs: OnceCell::new(),
+
             compacted: false,
         }
     }
 
     pub fn take(
         &mut self,
+        archivist: &Archivist,
         conversation: &mut Conversation,
         entry: Entry<HarvestedText>,
     ) -> Result<()> {
         let state = &mut conversation.state;
         match entry {
-            Entry::Message(message) => self.take_message(conversation, message)?,
+            Entry::Message(message) => self.take_message(archivist, conversation, message)?,
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
             Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
             Entry::FileEdited { path } => state.activity.edit_file(&path),
             Entry::Headless => state.headless = true,
-            Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
+            Entry::Rewind { message } => self.take_rewind(archivist, conversation, &message)?,
         }
         Ok(())
     }
@@ -116,7 +117,7 @@ impl<'a> Intake<'a> {
         let before = compaction.automatic_at.or(self.fill);
         self.plot_fill(conversation)?;
         self.plot(conversation, PointKind::Compaction, before)?;
-        let key = key_in(conversation, "compaction", &compaction.id);
+        let key = keys::within(conversation, "compaction", &compaction.id);
         if compaction.id.is_empty()
             || self
                 .ledger
@@ -138,25 +139,52 @@ impl<'a> Intake<'a> {
 
     fn take_message(
         &mut self,
+        archivist: &Archivist,
+        conversation: &mut Conversation,
+        mut message: Message<HarvestedText>,
+    ) -> Result<()> {
+        if message.opens_exchange() {
+            self.plot_fill(conversation)?;
+            conversation.state.activity.recorded += 1;
+        }
+        let intake = &mut conversation.state.intake;
+        intake.messages += u64::from(!message.is_plan);
+        intake.last_time = message.time.or(intake.last_time);
+        let place = Place {
+            position: intake.messages,
+            exchange: conversation.state.activity.recorded,
+            time: self.time(conversation),
+        };
+        let mut archive = std::mem::take(&mut conversation.state.archive);
+        archivist.screen(conversation, &mut archive, &mut message, place)?;
+        let is_archived = archivist.keep(conversation, &mut archive, &mut message, place)?;
+        conversation.state.archive = archive;
+
+        let point = keys::point_of(conversation, &message);
+        self.take_cards(archivist, conversation, message)?;
+        if is_archived && let Some(point) = point {
+            archivist.mark_prompt(conversation, point, place.position)?;
+        }
+        Ok(())
+    }
+
+    fn take_cards(
+        &self,
+        archivist: &Archivist,
         conversation: &mut Conversation,
         message: Message<HarvestedText>,
     ) -> Result<()> {
         let author = message.text.author;
-        let opens_exchange = author == Author::User && !message.mid_turn;
-        if opens_exchange {
-            self.plot_fill(conversation)?;
-            conversation.state.activity.recorded += 1;
-        }
         let settled = self.count_message(conversation, &message);
         if (author != Author::User && message.text.harvest.findings.is_empty())
             || !self.is_new(conversation, &message)?
         {
             return Ok(());
         }
-        if opens_exchange {
-            self.mark_point(conversation, &message)?;
+        if let Some(point) = keys::point_of(conversation, &message) {
+            self.mark_point(conversation, point)?;
         }
-        if author == Author::User && self.is_kickoff(message.text.hash)? {
+        if archivist.is_kickoff(&message.text)? {
             return Ok(());
         }
         if message.branch.is_some() {
@@ -181,8 +209,7 @@ impl<'a> Intake<'a> {
         let found = &message.text.harvest;
         let intake = &mut conversation.state.intake;
         let activity = &mut conversation.state.activity;
-        intake.messages += 1;
-        intake.last_time = message.time.or(intake.last_time);
+
         activity.large_blocks += found.large_blocks;
         let mut settled = Vec::new();
         if message.text.author == Author::User {
@@ -209,16 +236,7 @@ impl<'a> Intake<'a> {
         conversation: &mut Conversation,
         message: &Message<HarvestedText>,
     ) -> Result<bool> {
-        let hash = message.text.hash;
-        let key = match (&message.id, message.time) {
-            (Some(id), _) => text::fingerprint(&[id.as_bytes(), &hash.to_le_bytes()]),
-            (None, Some(time)) => text::fingerprint(&[&time.0.to_le_bytes(), &hash.to_le_bytes()]),
-            (None, None) => key_in(
-                conversation,
-                "message",
-                &format!("{} {hash}", conversation.state.activity.recorded),
-            ),
-        };
+        let key = keys::of_message(conversation, message, conversation.state.activity.recorded);
         let earlier = self
             .ledger
             .store
@@ -232,12 +250,25 @@ impl<'a> Intake<'a> {
     /// Takes the last reply from a Stop payload, unless the transcript has given it already.
     pub fn take_early(
         &self,
+        archivist: &Archivist,
         conversation: &mut Conversation,
-        HarvestedText { hash, harvest, .. }: HarvestedText,
+        text: HarvestedText,
     ) -> Result<()> {
-        if conversation.state.intake.last_reply == Some(hash) {
+        if conversation.state.intake.last_reply == Some(text.hash) {
             return Ok(());
         }
+        let mut reply = Message::new(text, None, None);
+        let place = Place {
+            position: conversation.state.intake.messages + 1,
+            exchange: conversation.state.activity.recorded,
+            time: self.ledger.now(),
+        };
+        let mut archive = std::mem::take(&mut conversation.state.archive);
+        archivist.screen(conversation, &mut archive, &mut reply, place)?;
+        archivist.keep_early(conversation, &mut archive, &mut reply, place)?;
+        conversation.state.archive = archive;
+
+        let HarvestedText { hash, harvest, .. } = reply.text;
         note_reply(conversation, hash, &harvest);
         if harvest.findings.is_empty() {
             return Ok(());
@@ -301,33 +332,30 @@ impl<'a> Intake<'a> {
 
     /// Notes where a prompt stands. A second prompt after the same record means that the first was
     /// taken back.
-    fn mark_point(
-        &self,
-        conversation: &Conversation,
-        prompt: &Message<HarvestedText>,
-    ) -> Result<()> {
-        let key = match (&prompt.parent, &prompt.id) {
-            (Some(parent), _) => key_in(conversation, "after", parent),
-            (None, Some(id)) => key_in(conversation, "before", id),
-            (None, None) => return Ok(()),
-        };
+    fn mark_point(&self, conversation: &Conversation, point: keys::Point) -> Result<()> {
         let store = &self.ledger.store;
-        match store.mark_seen(key, conversation.id, store.marks()?)? {
-            Some((_, marks)) if prompt.parent.is_some() => self.rewind(conversation, marks),
+        match store.mark_seen(point.key, conversation.id, store.marks()?)? {
+            Some((_, marks)) if point.shows_rewind => self.rewind(conversation, marks),
             _ => Ok(()),
         }
     }
 
-    fn take_rewind(&self, conversation: &Conversation, message: &str) -> Result<()> {
+    fn take_rewind(
+        &self,
+        archivist: &Archivist,
+        conversation: &Conversation,
+        message: &str,
+    ) -> Result<()> {
         let store = &self.ledger.store;
         let is_new = store
             .mark_seen(
-                key_in(conversation, "rewound", message),
+                keys::within(conversation, "rewound", message),
                 conversation.id,
                 Marks::default(),
             )?
             .is_none();
-        if is_new && let Some((_, marks)) = store.seen(key_in(conversation, "before", message))? {
+        if is_new && let Some((_, marks)) = store.seen(keys::before(conversation, message))? {
+            archivist.rewind(conversation, message, conversation.state.intake.messages)?;
             self.rewind(conversation, marks)?;
         }
         Ok(())
@@ -341,37 +369,11 @@ impl<'a> Intake<'a> {
         };
         self.writer.rewind(conversation.id, marks, &attribution)
     }
-
-    /// Whether the person sent one of our kickoffs as it stands, without its marks.
-    fn is_kickoff(&self, hash: i64) -> Result<bool> {
-        if self.kickoffs.get().is_none() {
-            let hashes = self
-                .ledger
-                .store
-                .recent_kickoffs()?
-                .iter()
-                .map(|kickoff| text_hash(kickoff))
-                .collect();
-            self.kickoffs.get_or_init(|| hashes);
-        }
-        Ok(self
-            .kickoffs
-            .get()
-            .is_some_and(|hashes| hashes.contains(&hash)))
-    }
 }
 
 fn note_reply(conversation: &mut Conversation, hash: i64, found: &Harvest) {
     conversation.state.intake.last_reply = Some(hash);
     conversation.last_reply = text::cut_chars(found.prose.trim(), LAST_REPLY_CHARS).into();
-}
-
-fn key_in(conversation: &Conversation, purpose: &str, name: &str) -> i64 {
-    text::fingerprint(&[
-        purpose.as_bytes(),
-        conversation.session.as_bytes(),
-        name.as_bytes(),
-    ])
 }
 
 fn remember<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {

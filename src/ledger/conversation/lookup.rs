@@ -100,7 +100,7 @@ impl Workspace {
 
     /// The newest conversation that a host has on disk, for a project in which no hook has run.
     pub fn newest_on_disk(&self) -> Option<Selected> {
-        let found = self.past_conversations().pop()?;
+        let found = self.past_conversations().found.pop()?;
         let id = found
             .session
             .unwrap_or_else(|| found.path.to_string_lossy().into_owned());

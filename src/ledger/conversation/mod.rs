@@ -1,17 +1,19 @@
 //! Following one conversation: take the lock, catch up on its transcript, change its state, commit.
 
-mod batches;
+pub(super) mod batches;
 mod catch_up;
 mod discovery;
 mod handoff;
-mod harvested_text;
+pub(super) mod harvested_text;
 mod intake;
+pub(super) mod keys;
 mod lookup;
 mod measure;
 
 use serde_json::json;
 
 use self::batches::{Batch, Batches};
+pub use self::discovery::{Past, Skip};
 pub use self::handoff::HandoffReport;
 pub use self::harvested_text::HarvestedText;
 use self::harvested_text::text_hash;
@@ -21,6 +23,7 @@ pub use self::measure::Measured;
 use crate::error::{Error, Result};
 use crate::host::{Host, Session};
 use crate::ledger::ContextLedger;
+use crate::ledger::archive::archivist::Archivist;
 use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::ref_resolver::RefResolver;
@@ -94,6 +97,7 @@ impl ContextLedger {
             ..Conversation::default()
         };
         self.store.insert_conversation(&mut new)?;
+        self.workspace.register();
         Ok(new)
     }
 }
@@ -118,8 +122,12 @@ impl LockedConversation<'_> {
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
         if let Some(reply) = reply {
-            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present)
-                .take_early(conversation, reply)?;
+            let archivist = Archivist::new(ledger, true)?;
+            Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(
+                &archivist,
+                conversation,
+                reply,
+            )?;
         }
         Ok(())
     }
@@ -170,15 +178,17 @@ impl LockedConversation<'_> {
         if conversation.cursor.offset == transcript.length {
             return Ok(false);
         }
+        let archivist = Archivist::new(self.ledger, intake.era == Era::Present)?;
         Batches::new(
             transcript,
             self.host,
             conversation.cursor.offset,
             &conversation.reader,
+            &archivist.forgotten,
         )?
         .feed(|batches| {
             for batch in batches {
-                self.take_batch(batch?, intake)?;
+                self.take_batch(batch?, intake, &archivist)?;
                 if self.ledger.store.should_yield() {
                     return Ok(true);
                 }
@@ -196,10 +206,11 @@ impl LockedConversation<'_> {
             skipped,
         }: Batch,
         intake: &mut Intake,
+        archivist: &Archivist,
     ) -> Result<()> {
         let conversation = &mut self.conversation;
         for entry in entries {
-            intake.take(conversation, entry)?;
+            intake.take(archivist, conversation, entry)?;
         }
         conversation.cursor = cursor;
         conversation.reader = reader;

@@ -12,8 +12,9 @@ use crate::error::{Error, IoContext, Result};
 use crate::files;
 use crate::ledger::cards::life_cycle::Era;
 use crate::ledger::{ContextLedger, Workspace};
+use crate::project::forgotten::{Forgotten, Item};
 use crate::project::known_transcripts;
-use crate::store::{CardKey, Change, Patience, Scope, Store};
+use crate::store::{ArchivedMessage, CardKey, Change, Conversation, Patience, Scope, Store};
 use crate::text::count;
 use crate::time::Time;
 
@@ -91,6 +92,8 @@ impl Workspace {
 pub struct Repair {
     pub salvaged: u64,
     pub harvested: u64,
+    /// Those that no transcript holds any more.
+    pub messages: u64,
     /// What could not be read, a sentence each.
     pub losses: Vec<String>,
 }
@@ -110,9 +113,10 @@ impl Workspace {
         self.take_damage_notice();
         let ledger = ContextLedger::open_in(self, Patience::Command)?;
         let mut repair = Repair::default();
+        let mut files = Vec::new();
         for path in self.set_aside() {
             if !ends_with(&path, SALVAGED) {
-                ledger.salvage_file(&path, &mut repair)?;
+                files.push((ledger.salvage_cards(&path, &mut repair)?, path));
             }
         }
         for known in known_transcripts::newest(&self.project, usize::MAX)
@@ -121,6 +125,13 @@ impl Workspace {
         {
             repair.harvested += ledger.harvest_known(known, Era::Replayed)?;
         }
+        // A transcript knows its messages' places best, so the salvage adds only those that none
+        // has.
+        for (ending, path) in files {
+            ledger.salvage_messages(&path, &mut repair)?;
+            mark(&path, ending)?;
+        }
+        ledger.complete_archive()?;
         Ok(repair)
     }
 }
@@ -130,11 +141,41 @@ fn ends_with(path: &Path, ending: &str) -> bool {
 }
 
 /// Renames a file that was set aside, to say how its salvage ended.
-fn mark(path: &Path, ending: &str) -> Result<PathBuf> {
+fn mark(path: &Path, ending: &str) -> Result<()> {
+    fs::rename(path, marked(path, ending)).context("move", path)
+}
+
+fn marked(path: &Path, ending: &str) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let marked = path.with_file_name(format!("{}{ending}", name.trim_end_matches(UNREAD)));
-    fs::rename(path, &marked).context("move", path)?;
-    Ok(marked)
+    path.with_file_name(format!("{}{ending}", name.trim_end_matches(UNREAD)))
+}
+
+/// A card of a damaged database, without what was forgotten after that was set aside.
+fn remembered(
+    old: &Card,
+    scope: &Scope,
+    forgotten: &Forgotten,
+    set_aside_at: Time,
+) -> Option<Card> {
+    let session = old.source.conversation.as_deref().unwrap_or_default();
+    let keys = [scope, &Scope::of_session(session)]
+        .map(|scope| CardKey::new(old.kind, scope, &old.text).into());
+    if keys
+        .into_iter()
+        .chain([Item::conversation(session)])
+        .any(|item| forgotten.when(item) >= Some(set_aside_at))
+    {
+        return None;
+    }
+    let mut card = Card {
+        text: forgotten.cut_from(&old.text),
+        ..old.clone()
+    };
+    // Which message a sentence came from is not known, so after any later forgetting none is kept.
+    if forgotten.newest() >= Some(set_aside_at) {
+        card.anchor.cited_in = None;
+    }
+    Some(card)
 }
 
 /// The time in the name of a database that was set aside.
@@ -149,7 +190,8 @@ fn set_aside_at(path: &Path) -> Time {
 }
 
 impl ContextLedger {
-    fn salvage_file(&self, path: &Path, repair: &mut Repair) -> Result<()> {
+    /// Returns the ending that the file's name is to get.
+    fn salvage_cards(&self, path: &Path, repair: &mut Repair) -> Result<&'static str> {
         let read = || {
             let damaged = Store::open_damaged(path)?;
             Ok((damaged.salvage()?, damaged))
@@ -158,18 +200,18 @@ impl ContextLedger {
             Ok(read) => read,
             Err(error @ Error::Io { .. }) => return Err(error),
             Err(error) => {
-                let path = mark(path, UNREAD)?;
+                let path = marked(path, UNREAD);
                 repair.losses.push(format!(
                     "No card of {} could be read: {error}. It is kept, and \
                     each repair tries it again.",
                     path.display()
                 ));
-                return Ok(());
+                return Ok(UNREAD);
             }
         };
         self.adopt_all(&salvage.cards, &damaged, set_aside_at(path))?;
         repair.salvaged += salvage.cards.len() as u64;
-        let path = mark(path, SALVAGED)?;
+        let path = marked(path, SALVAGED);
         if salvage.unreadable > 0 {
             repair.losses.push(format!(
                 "Up to {} of {} could not be read.",
@@ -184,7 +226,83 @@ impl ContextLedger {
                 salvage.lost_columns.join(", ")
             ));
         }
-        Ok(())
+        Ok(SALVAGED)
+    }
+
+    fn salvage_messages(&self, path: &Path, repair: &mut Repair) -> Result<()> {
+        // That the file cannot be read at all has been said with its cards.
+        let Ok(damaged) = Store::open_damaged(path) else {
+            return Ok(());
+        };
+        let Ok(ids) = damaged.salvageable_message_ids() else {
+            return Ok(());
+        };
+        let transaction = self.store.begin()?;
+        let forgotten = self.forgotten()?;
+        let mut unreadable = 0;
+        for id in ids {
+            match damaged.message(id) {
+                Ok(Some(message)) => {
+                    repair.messages += u64::from(self.adopt_message(
+                        message,
+                        &damaged,
+                        set_aside_at(path),
+                        &forgotten,
+                    )?)
+                }
+                Ok(None) => {}
+                Err(_) => unreadable += 1,
+            }
+            self.store.yield_if_due()?;
+        }
+        if unreadable > 0 {
+            repair.losses.push(format!(
+                "Up to {} could not be read. Those that a transcript still holds are back.",
+                count(unreadable, "archived message")
+            ));
+        }
+        transaction.commit()
+    }
+
+    /// Returns whether the archive lacked it.
+    fn adopt_message(
+        &self,
+        old: ArchivedMessage,
+        damaged: &Store,
+        set_aside_at: Time,
+        forgotten: &Forgotten,
+    ) -> Result<bool> {
+        let lost = || Conversation {
+            host: crate::host::DEFAULT.profile().name.into(),
+            session: format!("salvaged-{}-{}", set_aside_at.0, old.conversation),
+            ..Conversation::default()
+        };
+        let former = damaged
+            .conversation(old.conversation)
+            .ok()
+            .flatten()
+            .unwrap_or_else(lost);
+        // What was forgotten before the damage is out of that database already.
+        let items = [Item::Message(old.key), Item::conversation(&former.session)];
+        if items
+            .into_iter()
+            .any(|item| forgotten.when(item) >= Some(set_aside_at))
+            || self.store.has_message(old.key)?
+        {
+            return Ok(false);
+        }
+        let mut conversation =
+            self.conversation_or_new(&self.workspace.project, former.host, former.session)?;
+        if conversation.active_at < old.time {
+            conversation.active_at = old.time;
+            conversation.branch = old.branch.clone().or(conversation.branch);
+            self.store.update_conversation(&conversation)?;
+        }
+        self.store.insert_message(&ArchivedMessage {
+            conversation: conversation.id,
+            text: forgotten.cut_from(&old.text),
+            ..old
+        })
     }
 
     /// Takes over the cards of a damaged database.
@@ -204,11 +322,15 @@ impl ContextLedger {
             if let Some(card) = back
                 && !matches!(damaged.card_by_key(key), Ok(Some(_)))
             {
-                self.store.erase(&card)?;
+                self.store.delete_card(&card)?;
+                self.store.compact_indexes()?;
             }
         }
+        let forgotten = self.forgotten()?;
         for (card, scope) in cards {
-            self.adopt(card, scope, damaged)?;
+            if let Some(card) = remembered(card, scope, &forgotten, set_aside_at) {
+                self.adopt(&card, scope, damaged)?;
+            }
             self.store.yield_if_due()?;
         }
         transaction.commit()

@@ -1,0 +1,8 @@
+//! The archive: every message of the person and the main assistant, verbatim.
+
+pub mod archivist;
+mod backlog;
+pub mod everywhere;
+pub mod reading;
+pub mod search;
+pub mod upkeep;

@@ -1,0 +1,323 @@
+//! What people and the agent read of the archive: hits, exchanges and conversations.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::search::{Effort, Ranking};
+use crate::card::{Author, Card, CardId};
+use crate::error::{Error, Result};
+use crate::ledger::ContextLedger;
+use crate::rank::dates::Period;
+use crate::rank::excerpt::Excerpt;
+use crate::rank::question::Question;
+use crate::store::{ArchivedMessage, Conversation, MessageFilter, MessageId};
+use crate::text;
+use crate::time::Time;
+
+const EXCERPT_BYTES: usize = 280;
+const TITLE_CHARS: usize = 100;
+/// Of a long exchange, this many messages on each side are shown, and its prompt.
+const EXCHANGE_REACH: usize = 6;
+
+/// What an id names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Card(CardId),
+    Message(MessageId),
+    /// `c12`, the host's id, or the start of that.
+    Conversation(String),
+}
+
+impl FromStr for Subject {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (text.parse(), text.parse()) {
+            (Ok(card), _) => Ok(Self::Card(card)),
+            (_, Ok(message)) => Ok(Self::Message(message)),
+            _ if text.trim().is_empty() => {
+                Err(Error::invalid("the id is empty", "Write 12, m12 or c12."))
+            }
+            _ => Ok(Self::Conversation(text.trim().to_owned())),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Hit {
+    pub id: MessageId,
+    /// The host's ids.
+    pub conversation: String,
+    pub message: Option<String>,
+    pub author: Author,
+    pub plan: bool,
+    pub time: Time,
+    pub branch: Option<String>,
+    #[serde(serialize_with = "text_of")]
+    pub excerpt: Excerpt,
+    pub score: f64,
+    /// The project's root, where several were asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+}
+
+fn text_of<S: serde::Serializer>(excerpt: &Excerpt, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&excerpt.text)
+}
+
+/// What `show` found.
+#[derive(Default)]
+pub struct Shown {
+    pub card: Option<Card>,
+    pub conversation: Option<Conversation>,
+    /// In order. A card has none if the archive lacks its message.
+    pub messages: Vec<ArchivedMessage>,
+    pub focus: Option<MessageId>,
+}
+
+/// A conversation in a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub id: String,
+    pub conversation: String,
+    pub host: String,
+    pub branch: Option<String>,
+    pub title: String,
+    pub time: Time,
+    pub messages: usize,
+    pub resume: String,
+}
+
+impl ContextLedger {
+    /// The messages that best answer a question.
+    pub(crate) fn recall(
+        &self,
+        question: &str,
+        filter: &MessageFilter,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let _view = self.store.begin_reading()?;
+        let period = Period::named_in(question, self.now());
+        let Ranking { question, hits } = self.rank_messages(
+            &Question::new(question),
+            period,
+            filter,
+            Effort::thorough(limit),
+        )?;
+        let oldest = self.oldest_kept();
+        let mut found = Vec::new();
+        for scored in hits {
+            if found.len() == limit {
+                break;
+            }
+            let Some(message) = self.store.message(MessageId(scored.id))? else {
+                continue;
+            };
+            if oldest.is_some_and(|oldest| message.time < oldest) {
+                continue;
+            }
+            let conversation = self
+                .store
+                .conversation(message.conversation)?
+                .unwrap_or_default();
+            found.push(Hit {
+                id: message.id,
+                conversation: conversation.session,
+                message: message.message,
+                author: message.author,
+                plan: message.is_plan,
+                time: message.time,
+                branch: message.branch,
+                excerpt: Excerpt::of(&message.text, &question, EXCERPT_BYTES),
+                score: scored.score,
+                project: None,
+            });
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn message(&self, id: MessageId) -> Result<ArchivedMessage> {
+        self.store.message(id)?.ok_or_else(|| {
+            Error::invalid(
+                format!("there is no message {id}"),
+                "`ledger recall` gives the ids.",
+            )
+        })
+    }
+
+    /// The conversation with our id, the host's id, or the start of only one such.
+    pub(crate) fn conversation_called(&self, name: &str) -> Result<Conversation> {
+        let mut found = Vec::from_iter(self.store.conversation_named(None, name)?);
+        if found.is_empty()
+            && let Ok(id) = name.parse()
+        {
+            found.extend(self.store.conversation(id)?);
+        } else if found.is_empty() {
+            found = self.store.conversations_starting(name, 2)?;
+        }
+        let name = text::cut_chars(name, TITLE_CHARS);
+        let cause = match found.len() {
+            1 => return Ok(found.remove(0)),
+            0 => format!("there is no card, message or conversation {name:?}"),
+            _ => format!("the ids of several conversations start with {name:?}"),
+        };
+        Err(Error::invalid(
+            cause,
+            "A card is 12, a message m12, and `ledger conversations` lists the conversations.",
+        ))
+    }
+
+    /// A card or a message with `around` messages on each side, else with its exchange; or a whole
+    /// conversation.
+    pub(crate) fn show(&self, subject: &Subject, around: Option<usize>) -> Result<Shown> {
+        let _view = self.store.begin_reading()?;
+        let mut shown = Shown::default();
+        let focus = match subject {
+            Subject::Card(id) => {
+                let card = self.store.card(*id)?;
+                let source = self.source_of(&card)?;
+                shown.card = Some(card);
+                let Some(source) = source else {
+                    return Ok(shown);
+                };
+                source
+            }
+            Subject::Message(id) => self.message(*id)?,
+            Subject::Conversation(name) => {
+                let conversation = self.conversation_called(name)?;
+                shown.messages =
+                    self.standing_messages(self.store.message_ids(conversation.id)?, usize::MAX)?;
+                shown.conversation = Some(conversation);
+                return Ok(shown);
+            }
+        };
+        shown.conversation = self.store.conversation(focus.conversation)?;
+        shown.focus = Some(focus.id);
+        shown.messages = match around {
+            Some(reach) => self.messages_around(focus, reach)?,
+            None => self.exchange_around(&focus)?,
+        };
+        Ok(shown)
+    }
+
+    /// The first `limit` of these that were not rewound.
+    fn standing_messages(
+        &self,
+        ids: impl IntoIterator<Item = MessageId>,
+        limit: usize,
+    ) -> Result<Vec<ArchivedMessage>> {
+        let mut messages = Vec::new();
+        for id in ids {
+            if messages.len() == limit {
+                break;
+            }
+            messages.extend(
+                self.store
+                    .message(id)?
+                    .filter(|message| !message.is_rewound),
+            );
+        }
+        Ok(messages)
+    }
+
+    fn messages_around(
+        &self,
+        focus: ArchivedMessage,
+        reach: usize,
+    ) -> Result<Vec<ArchivedMessage>> {
+        let ids = self.store.message_ids(focus.conversation)?;
+        let place = ids
+            .iter()
+            .position(|&id| id == focus.id)
+            .unwrap_or_default();
+        let mut messages = self.standing_messages(ids[..place].iter().rev().copied(), reach)?;
+        messages.reverse();
+        messages.push(focus);
+        messages.extend(self.standing_messages(ids.into_iter().skip(place + 1), reach)?);
+        Ok(messages)
+    }
+
+    fn exchange_around(&self, focus: &ArchivedMessage) -> Result<Vec<ArchivedMessage>> {
+        let mut all = self
+            .store
+            .messages_of_exchange(focus.conversation, focus.exchange)?;
+        all.retain(|message| message.is_rewound == focus.is_rewound);
+        let own = all
+            .iter()
+            .position(|message| message.id == focus.id)
+            .unwrap_or_default();
+        let last = all.len().saturating_sub(1);
+        // The last reply is most often the answer.
+        let is_shown =
+            |place: usize| place == 0 || place == last || place.abs_diff(own) <= EXCHANGE_REACH;
+        Ok(all
+            .into_iter()
+            .enumerate()
+            .filter(|(place, _)| is_shown(*place))
+            .map(|(_, message)| message)
+            .collect())
+    }
+
+    /// The message in which a card was first said.
+    pub(in crate::ledger) fn source_of(&self, card: &Card) -> Result<Option<ArchivedMessage>> {
+        let Some(session) = &card.source.conversation else {
+            return Ok(None);
+        };
+        let Some(conversation) = self
+            .store
+            .conversation_named(card.source.host.as_deref(), session)?
+        else {
+            return Ok(None);
+        };
+        let mut same_id = self
+            .store
+            .messages_named(conversation.id, card.source.message.as_deref())?;
+        // One record of a host can hold several messages, and a reply from a Stop payload has no
+        // id.
+        let start = card.text.lines().next().unwrap_or_default();
+        let holder = same_id
+            .iter()
+            .position(|message| message.text.contains(start));
+        let only = (same_id.len() == 1 && card.source.message.is_some()).then_some(0);
+        Ok(holder.or(only).map(|place| same_id.swap_remove(place)))
+    }
+
+    /// Those in which anything was said, newest first.
+    pub(crate) fn conversations(&self, branch: Option<&str>, limit: usize) -> Result<Vec<Summary>> {
+        let _view = self.store.begin_reading()?;
+        let mut summaries = Vec::new();
+        for conversation in self.store.conversations_with_words(branch, limit)? {
+            let id = shlex::try_quote(&conversation.session).unwrap_or_default();
+            summaries.push(Summary {
+                id: conversation.id.to_string(),
+                title: self.title_of(&conversation)?,
+                messages: self.store.message_ids(conversation.id)?.len(),
+                resume: format!("{} {id}", conversation.host().profile().resume_command),
+                time: conversation.active_at,
+                host: conversation.host,
+                branch: conversation.branch,
+                conversation: conversation.session,
+            });
+        }
+        Ok(summaries)
+    }
+
+    /// The start of its first request, or else of its first message.
+    pub(in crate::ledger) fn title_of(&self, conversation: &Conversation) -> Result<String> {
+        let words = match self.store.first_request(conversation.id)? {
+            Some(request) => request.text,
+            None => {
+                let first = self
+                    .standing_messages(self.store.message_ids(conversation.id)?, 1)?
+                    .pop();
+                first.map(|message| message.text).unwrap_or_default()
+            }
+        };
+        // A plan's first line is its title.
+        let title = words
+            .strip_prefix("# ")
+            .map_or(words.as_str(), |plan| plan.lines().next().unwrap_or(plan));
+        Ok(text::cut_chars(&text::one_line(title), TITLE_CHARS).into())
+    }
+}

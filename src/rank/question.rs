@@ -1,0 +1,194 @@
+//! A question as people type it: its telling words, and how often a text holds each.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::relevance;
+use crate::text::{stems, terms};
+
+/// This many words of a question are looked up.
+const MAX_WORDS: usize = 256;
+/// Words that start with the same letters count a little, which serves every language.
+const PREFIX_CHARS: usize = 4;
+/// A stem starts as its word does for this many bytes, which spares stemming nearly all of a text.
+const SHARED_BYTES: usize = 1;
+
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub stem: String,
+    /// The first letters of a word that has enough of them.
+    prefix: Option<String>,
+    /// How telling the word is by the word lists, before the index is asked.
+    pub weight: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    pub terms: Vec<Term>,
+}
+
+/// How often a text holds one term.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Count {
+    pub stem: f32,
+    /// The stem's own occurrences are among these.
+    pub prefix: f32,
+}
+
+/// A word of a text that matches a term.
+#[derive(Clone, Debug)]
+pub struct Occurrence {
+    pub term: usize,
+    pub place: Range<usize>,
+    /// It has the term's stem, and not only its first letters.
+    pub is_exact: bool,
+}
+
+impl Question {
+    /// The words that carry a topic, the most telling first. There may be none.
+    pub fn of_topics(text: &str) -> Self {
+        Self::of(text, false)
+    }
+
+    /// The same, but a question of nothing but filler is taken at its word.
+    pub fn new(text: &str) -> Self {
+        let topics = Self::of_topics(text);
+        if topics.terms.is_empty() {
+            Self::of(text, true)
+        } else {
+            topics
+        }
+    }
+
+    fn of(text: &str, with_filler: bool) -> Self {
+        let mut terms = Vec::new();
+        let mut known = HashSet::new();
+        stems::each_word(text, |place| {
+            let word = stems::fold(&text[place.clone()]);
+            // One character of a longer run says little, and its pairs stand for it.
+            let is_in_run = word.chars().count() == 1
+                && word.starts_with(terms::is_unspaced)
+                && (text[..place.start].ends_with(terms::is_unspaced)
+                    || text[place.end..].starts_with(terms::is_unspaced));
+            let weight = if is_in_run {
+                None
+            } else {
+                relevance::topic_weight(&word)
+            };
+            if word.is_empty() || weight.is_none() && !with_filler {
+                return;
+            }
+            let stem = stems::stem(&word).into_owned();
+            if known.insert(stem.clone()) {
+                let prefix: String = word.chars().take(PREFIX_CHARS).collect();
+                let is_word = prefix.chars().filter(|c| c.is_alphabetic()).count() == PREFIX_CHARS;
+                terms.push(Term {
+                    stem,
+                    prefix: is_word.then_some(prefix),
+                    weight: weight.unwrap_or(0.0),
+                });
+            }
+        });
+        terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        terms.truncate(MAX_WORDS);
+        Self { terms }
+    }
+
+    /// Calls `visit` with each matching word in order, and returns how many words the text has.
+    pub fn scan(&self, text: &str, mut visit: impl FnMut(Occurrence)) -> u32 {
+        let mut words = 0;
+        stems::each_word(text, |place| {
+            words += 1;
+            let word = stems::fold(&text[place.clone()]);
+            let mut stem = None;
+            for (number, term) in self.terms.iter().enumerate() {
+                if !term.may_be_stem_of(&word) {
+                    continue;
+                }
+                let is_exact = *stem.get_or_insert_with(|| stems::stem(&word)) == term.stem;
+                if is_exact
+                    || term
+                        .prefix
+                        .as_ref()
+                        .is_some_and(|prefix| word.starts_with(prefix))
+                {
+                    visit(Occurrence {
+                        term: number,
+                        place: place.clone(),
+                        is_exact,
+                    });
+                }
+            }
+        });
+        words
+    }
+
+    /// A count for each term, and the number of words.
+    pub fn count(&self, text: &str) -> (Vec<Count>, u32) {
+        let mut counts = vec![Count::default(); self.terms.len()];
+        let words = self.scan(text, |found| {
+            counts[found.term].prefix += 1.0;
+            counts[found.term].stem += f32::from(found.is_exact);
+        });
+        (counts, words)
+    }
+}
+
+impl Term {
+    /// Stemming changes at most the last two letters that it leaves.
+    fn may_be_stem_of(&self, word: &str) -> bool {
+        let kept = self
+            .stem
+            .len()
+            .saturating_sub(2)
+            .clamp(SHARED_BYTES, PREFIX_CHARS);
+        word.as_bytes().starts_with(&self.stem.as_bytes()[..kept])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stems_of(text: &str) -> Vec<String> {
+        Question::new(text)
+            .terms
+            .into_iter()
+            .map(|term| term.stem)
+            .collect()
+    }
+
+    #[test]
+    fn filler_drops_out_unless_there_is_nothing_else() {
+        assert_eq!(
+            stems_of("Why did we choose \"SQLite\" OR NOT*?")[0],
+            "sqlite"
+        );
+        assert!(!stems_of("Why did we choose SQLite?").contains(&"why".to_owned()));
+        assert_eq!(stems_of("what is it"), ["what", "is", "it"]);
+        assert_eq!(stems_of("我的缓存"), ["缓存"]);
+    }
+
+    #[test]
+    fn of_too_many_words_the_rare_ones_are_kept() {
+        let numbers: Vec<_> = (100..500).map(|number| number.to_string()).collect();
+        let stems = stems_of(&format!("{} rabbitmq", numbers.join(" ")));
+        assert_eq!((stems.len(), stems[0].as_str()), (MAX_WORDS, "rabbitmq"));
+    }
+
+    #[test]
+    fn a_word_counts_by_its_stem_and_by_its_first_letters() {
+        let counted =
+            Question::new("migrations").count("We migrated. Migraines followed the migration.");
+        assert_eq!(
+            counted,
+            (
+                vec![Count {
+                    stem: 2.0,
+                    prefix: 3.0
+                }],
+                6
+            )
+        );
+    }
+}

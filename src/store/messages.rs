@@ -1,0 +1,304 @@
+//! The archive's messages.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rusqlite::{Row, params};
+use serde::{Serialize, Serializer};
+
+use super::{ConversationId, Store};
+use crate::card::Author;
+use crate::error::{Error, Result};
+use crate::time::Time;
+
+/// A message's number in the archive, written `m12` so that it cannot be taken for a card's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MessageId(pub i64);
+
+impl fmt::Display for MessageId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "m{}", self.0)
+    }
+}
+
+impl FromStr for MessageId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        super::values::number_after('m', text)
+            .map(Self)
+            .ok_or_else(|| {
+                Error::invalid(format!("{text:?} is not a message id"), "Write it as m12.")
+            })
+    }
+}
+
+impl Serialize for MessageId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArchivedMessage {
+    pub id: MessageId,
+    pub key: i64,
+    pub conversation: ConversationId,
+    pub position: u64,
+    pub exchange: u32,
+    pub author: Author,
+    pub is_plan: bool,
+    pub is_rewound: bool,
+    pub time: Time,
+    /// The host's id.
+    pub message: Option<String>,
+    pub branch: Option<String>,
+    pub text: String,
+}
+
+impl ArchivedMessage {
+    /// Who said it, or that it is a plan.
+    pub fn speaker(&self) -> &'static str {
+        if self.is_plan {
+            "plan"
+        } else {
+            self.author.name()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct ArchiveSize {
+    pub messages: u64,
+    /// Of their text.
+    pub bytes: u64,
+}
+
+fn message(row: &Row) -> rusqlite::Result<ArchivedMessage> {
+    Ok(ArchivedMessage {
+        id: row.get("id")?,
+        key: row.get("key")?,
+        conversation: row.get("conversation")?,
+        position: row.get("position")?,
+        exchange: row.get("exchange")?,
+        author: row.get("author")?,
+        is_plan: row.get("is_plan")?,
+        is_rewound: row.get("is_rewound")?,
+        time: row.get("at")?,
+        message: row.get("message")?,
+        branch: row.get("branch")?,
+        text: row.get("text")?,
+    })
+}
+
+impl Store {
+    /// Stores a message unless its key is known, and returns whether it did. Its `id` is not used.
+    pub fn insert_message(&self, new: &ArchivedMessage) -> Result<bool> {
+        let added = self.count_changed(
+            "INSERT OR IGNORE INTO messages (key, conversation, position, exchange, author, \
+             is_plan, is_rewound, at, message, branch, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, \
+             ?, ?)",
+            params![
+                new.key,
+                new.conversation,
+                new.position,
+                new.exchange,
+                new.author,
+                new.is_plan,
+                new.is_rewound,
+                new.time,
+                new.message,
+                new.branch,
+                new.text
+            ],
+        )?;
+        if added > 0 {
+            self.resize_archive(new.author, 1, new.text.len() as i64)?;
+        }
+        Ok(added > 0)
+    }
+
+    /// Gives the message with `key` the identity and the place of `recorded`, which has the same
+    /// text.
+    pub fn settle_message(&self, key: i64, recorded: &ArchivedMessage) -> Result<()> {
+        self.run(
+            "UPDATE OR IGNORE messages SET key = ?, position = ?, exchange = ?, at = ?, message = \
+             ? WHERE key = ?",
+            params![
+                recorded.key,
+                recorded.position,
+                recorded.exchange,
+                recorded.time,
+                recorded.message,
+                key
+            ],
+        )
+    }
+
+    pub fn delete_message(&self, old: &ArchivedMessage) -> Result<()> {
+        if self.count_changed("DELETE FROM messages WHERE id = ?", [old.id])? > 0 {
+            self.resize_archive(old.author, -1, -(old.text.len() as i64))?;
+            self.unindex_message(old.id)?;
+        }
+        Ok(())
+    }
+
+    pub fn rewrite_message(&self, old: &ArchivedMessage, text: &str) -> Result<()> {
+        self.run(
+            "UPDATE messages SET text = ? WHERE id = ?",
+            params![text, old.id],
+        )?;
+        self.resize_archive(old.author, 0, text.len() as i64 - old.text.len() as i64)?;
+        self.reindex_message(&ArchivedMessage {
+            text: text.to_owned(),
+            ..old.clone()
+        })
+    }
+
+    fn resize_archive(&self, author: Author, messages: i64, bytes: i64) -> Result<()> {
+        let sql =
+            "UPDATE archive_size SET messages = messages + ?, bytes = bytes + ? WHERE author = ?";
+        self.run(sql, params![messages, bytes, author])
+    }
+
+    pub fn archive_size(&self, author: Option<Author>) -> Result<ArchiveSize> {
+        let sql = "SELECT ifnull(sum(messages), 0), ifnull(sum(bytes), 0) FROM archive_size WHERE \
+            ?1 IS NULL OR author = ?1";
+        let size = self.row(sql, [author], |row| {
+            Ok(ArchiveSize {
+                messages: row.get(0)?,
+                bytes: row.get(1)?,
+            })
+        })?;
+        Ok(size.unwrap_or_default())
+    }
+
+    pub fn has_message(&self, key: i64) -> Result<bool> {
+        Ok(self
+            .row("SELECT 1 FROM messages WHERE key = ?", [key], |_| Ok(()))?
+            .is_some())
+    }
+
+    pub fn message(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
+        self.row("SELECT * FROM messages WHERE id = ?", [id], message)
+    }
+
+    /// The ids of a conversation's messages in order, the rewound ones too.
+    pub fn message_ids(&self, conversation: ConversationId) -> Result<Vec<MessageId>> {
+        self.rows(
+            "SELECT id FROM messages WHERE conversation = ? ORDER BY position, id",
+            [conversation],
+            |row| row.get(0),
+        )
+    }
+
+    /// The ids of up to `reach` messages on each side of `position`, and of those at it, in order.
+    pub fn message_ids_around(
+        &self,
+        conversation: ConversationId,
+        position: u64,
+        reach: u64,
+    ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT id FROM messages WHERE conversation = ? AND position BETWEEN ? AND ? \
+            ORDER BY position, id";
+        self.rows(
+            sql,
+            params![
+                conversation,
+                position.saturating_sub(reach),
+                position + reach
+            ],
+            |row| row.get(0),
+        )
+    }
+
+    /// In order.
+    pub fn messages_of_exchange(
+        &self,
+        conversation: ConversationId,
+        exchange: u32,
+    ) -> Result<Vec<ArchivedMessage>> {
+        let sql =
+            "SELECT * FROM messages WHERE conversation = ? AND exchange = ? ORDER BY position, id";
+        self.rows(sql, params![conversation, exchange], message)
+    }
+
+    /// Those of a conversation with the host's id `name`, or without one.
+    pub fn messages_named(
+        &self,
+        conversation: ConversationId,
+        name: Option<&str>,
+    ) -> Result<Vec<ArchivedMessage>> {
+        self.rows(
+            "SELECT * FROM messages WHERE conversation = ? AND message IS ? ORDER BY position, id",
+            params![conversation, name],
+            message,
+        )
+    }
+
+    /// The messages that hold `text` exactly. It reads the whole archive.
+    pub fn messages_holding(&self, text: &str) -> Result<Vec<MessageId>> {
+        self.rows(
+            "SELECT id FROM messages WHERE instr(text, ?) ORDER BY id",
+            [text],
+            |row| row.get(0),
+        )
+    }
+
+    /// Up to `limit` messages with ids above `after`, oldest first.
+    pub fn messages_after(&self, after: MessageId, limit: usize) -> Result<Vec<ArchivedMessage>> {
+        self.rows(
+            "SELECT * FROM messages WHERE id > ? ORDER BY id LIMIT ?",
+            params![after, limit],
+            message,
+        )
+    }
+
+    pub fn messages_before(&self, time: Time, limit: usize) -> Result<Vec<ArchivedMessage>> {
+        self.rows(
+            "SELECT * FROM messages WHERE at < ? ORDER BY at LIMIT ?",
+            params![time, limit],
+            message,
+        )
+    }
+
+    pub fn newest_message_id(&self) -> Result<MessageId> {
+        Ok(self
+            .row("SELECT ifnull(max(id), 0) FROM messages", [], |row| {
+                row.get(0)
+            })?
+            .unwrap_or_default())
+    }
+
+    /// Notes the position of the first message after a point. Returns the one that was noted
+    /// before.
+    pub fn mark_position(&self, point: i64, position: u64) -> Result<Option<u64>> {
+        let sql = "UPDATE seen SET position = ? WHERE key = ? AND position IS NULL";
+        if self.count_changed(sql, params![position, point])? > 0 {
+            return Ok(None);
+        }
+        self.position_at(point)
+    }
+
+    pub fn position_at(&self, point: i64) -> Result<Option<u64>> {
+        Ok(self
+            .row("SELECT position FROM seen WHERE key = ?", [point], |row| {
+                row.get(0)
+            })?
+            .flatten())
+    }
+
+    pub fn set_rewound(
+        &self,
+        conversation: ConversationId,
+        positions: std::ops::Range<u64>,
+        is_rewound: bool,
+    ) -> Result<()> {
+        let sql = "UPDATE messages SET is_rewound = ? WHERE conversation = ? AND position >= ? \
+            AND position < ?";
+        self.run(
+            sql,
+            params![is_rewound, conversation, positions.start, positions.end],
+        )
+    }
+}

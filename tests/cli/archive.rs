@@ -1,0 +1,1 @@
+//! The archive keeps what was said, and recall, show and conversations find it.

@@ -1,0 +1,1 @@
+//! Nothing closes by accident, and order comes from the transcript.

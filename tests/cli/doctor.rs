@@ -1,0 +1,1 @@
+//! `doctor` is never ok about a dead setup.

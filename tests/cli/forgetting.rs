@@ -1,0 +1,1 @@
+//! `forget` removes what it was asked to, everywhere, and changes nothing else.

@@ -1,0 +1,1 @@
+//! Cards follow the project, or the person is told where they are.

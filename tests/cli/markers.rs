@@ -1,0 +1,1 @@
+//! CommonMark decides what is code, a quotation or a comment.

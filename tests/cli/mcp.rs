@@ -1,0 +1,1 @@
+//! The MCP server keeps to the protocol and to its caps.

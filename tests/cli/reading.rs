@@ -1,0 +1,1 @@
+//! The window and the point of compaction are the client's own.

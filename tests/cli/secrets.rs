@@ -1,0 +1,1 @@
+//! Secrets are redacted, and harmless text stays verbatim.
