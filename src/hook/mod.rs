@@ -112,6 +112,9 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         )
     };
     let Some(event) = event else { return Ok(None) };
+    if session.is_borrowed {
+        return Ok(None);
+    }
     // The folder that a conversation started in can be gone, as a removed worktree is.
     let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
     let workspace = Workspace::new(env.clone(), project);

@@ -39,6 +39,8 @@ pub struct Session {
     pub tokens: Option<u64>,
     /// Whether nobody sits at it, if the host tells.
     pub headless: Option<bool>,
+    /// Another client runs this host's hooks, because it reads the same settings.
+    pub is_borrowed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -92,7 +92,7 @@ mod tests {
         let text = "Retries in parseHeader(a_b), Café 缓存";
         let mut found = Vec::new();
         each_word(text, |place| {
-            found.push(stem(&fold(&text[place])).into_owned())
+            found.push(stem(&fold(&text[place])).into_owned());
         });
         assert_eq!(
             found.join(" "),

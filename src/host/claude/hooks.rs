@@ -17,14 +17,12 @@ pub fn is_headless(entrypoint: &str) -> bool {
 pub fn session(payload: &Object, env: &Environment) -> Session {
     let common = wire::session(payload);
     let window = payload.object("context_window");
-    // `cwd` follows the agent's `cd`; these two stay where the conversation started.
-    let project = env.var("CLAUDE_PROJECT_DIR").map(str::to_owned);
-    let project = project.or_else(|| payload.object("workspace").text("project_dir"));
+
     let stated = payload
         .has("interactive")
         .then(|| !payload.flag("interactive"));
     Session {
-        folder: project.map(PathBuf::from).or(common.folder),
+        folder: super::folder::of(payload, env),
         model: common.model.or_else(|| payload.object("model").text("id")),
         window: window
             .number("context_window_size")

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod authorship;
+mod folder;
 mod hooks;
 mod models;
 mod queue;

@@ -84,7 +84,7 @@ impl ContextLedger {
                 match entry {
                     Entry::Message(message) => progress.take(&archivist, &conversation, message)?,
                     Entry::Rewind { message } => {
-                        archivist.rewind(&conversation, &message, progress.position)?
+                        archivist.rewind(&conversation, &message, progress.position)?;
                     }
                     _ => {}
                 }

@@ -248,7 +248,7 @@ impl ContextLedger {
                         &damaged,
                         set_aside_at(path),
                         &forgotten,
-                    )?)
+                    )?);
                 }
                 Ok(None) => {}
                 Err(_) => unreadable += 1,

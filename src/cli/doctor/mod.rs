@@ -1,5 +1,7 @@
 //! `ledger doctor`.
 
+mod database;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -7,8 +9,7 @@ use super::Context;
 use super::output::{BAD, GOOD, WARNING};
 use crate::error::{Error, Result};
 use crate::install::{self, Installed};
-use crate::ledger::Patience;
-use crate::ledger::{ContextLedger, Delivery, Workspace};
+use crate::ledger::Workspace;
 use crate::project::digest_file::DigestFile;
 use crate::project::log::Log;
 use crate::text::{self, count};
@@ -71,33 +72,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
     checks.extend(hooks(&workspace));
     checks.extend(settings(&workspace));
-    match workspace
-        .existing_ledger(Patience::Command)
-        .and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
-    {
-        Ok(Some(found)) => checks.extend(found),
-        Ok(None) => checks.push(check(
-            "database",
-            Status::Ok,
-            "There is none yet. The first hook creates it.",
-        )),
-        Err(error) => checks.push(check(
-            "database",
-            Status::Problem,
-            format!("{error}. {}", error.hint()),
-        )),
-    }
-    let unsalvaged = |path: &std::path::PathBuf| {
-        check(
-            "database",
-            Status::Warning,
-            format!(
-                "{} was set aside as damaged. Run `ledger doctor --repair`.",
-                path.display()
-            ),
-        )
-    };
-    checks.extend(workspace.unsalvaged().iter().map(unsalvaged));
+    checks.extend(database::checks(&workspace));
     checks.extend(runs(
         &Log::read(&workspace.project.state_dir),
         workspace.env.now,
@@ -184,48 +159,6 @@ fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {
             format!("{problem}. That setting is not used."),
         )
     })
-}
-
-fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
-    let health = ledger.health()?;
-    let database = format!(
-        "{} holds {}.",
-        ledger.workspace.project.database().display(),
-        health.holdings
-    );
-    let delivery = match health.delivery {
-        None => (Status::Ok, "None has been injected yet."),
-        Some(Delivery::Shown) => (
-            Status::Ok,
-            "The last digest reached the model: the transcript shows it.",
-        ),
-        Some(Delivery::NoTranscript) => (
-            Status::Warning,
-            "Its transcript is not on disk, so there is no telling whether the last digest \
-             arrived.",
-        ),
-        Some(Delivery::NotShown) => (
-            Status::Warning,
-            "The last digest did not reach the model, or no turn has followed it: the transcript \
-             does not show it.",
-        ),
-    };
-    let silent = health.silent.iter().map(|conversation| {
-        let title = conversation.host().profile().title;
-        let id = &conversation.session;
-        let detail = format!(
-            "The transcript of {id} grows but yields no message. {title} may \
-            have changed its format; upgrade context-ledger."
-        );
-        check("transcripts", Status::Warning, detail)
-    });
-    Ok([
-        check("database", Status::Ok, database),
-        check("last digest", delivery.0, delivery.1),
-    ]
-    .into_iter()
-    .chain(silent)
-    .collect())
 }
 
 fn runs(log: &[Value], now: Time) -> [Check; 2] {

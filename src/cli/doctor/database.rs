@@ -1,0 +1,81 @@
+//! Whether the ledger can be opened, is whole, and hears what is said.
+
+use std::sync::Arc;
+
+use super::{Check, Status, check};
+use crate::error::Result;
+use crate::ledger::{ContextLedger, Delivery, Patience, Workspace};
+
+pub fn checks(workspace: &Arc<Workspace>) -> Vec<Check> {
+    let mut checks = Vec::new();
+    match workspace
+        .existing_ledger(Patience::Command)
+        .and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
+    {
+        Ok(Some(found)) => checks.extend(found),
+        Ok(None) => checks.push(check(
+            "database",
+            Status::Ok,
+            "There is none yet. The first hook creates it.",
+        )),
+        Err(error) => checks.push(check(
+            "database",
+            Status::Problem,
+            format!("{error}. {}", error.hint()),
+        )),
+    }
+    let unsalvaged = |path: &std::path::PathBuf| {
+        check(
+            "database",
+            Status::Warning,
+            format!(
+                "{} was set aside as damaged. Run `ledger doctor --repair`.",
+                path.display()
+            ),
+        )
+    };
+    checks.extend(workspace.unsalvaged().iter().map(unsalvaged));
+    checks
+}
+
+fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
+    let health = ledger.health()?;
+    let database = format!(
+        "{} holds {}.",
+        ledger.workspace.project.database().display(),
+        health.holdings
+    );
+    let delivery = match health.delivery {
+        None => (Status::Ok, "None has been injected yet."),
+        Some(Delivery::Shown) => (
+            Status::Ok,
+            "The last digest reached the model: the transcript shows it.",
+        ),
+        Some(Delivery::NoTranscript) => (
+            Status::Warning,
+            "Its transcript is not on disk, so there is no telling whether the last digest \
+             arrived.",
+        ),
+        Some(Delivery::NotShown) => (
+            Status::Warning,
+            "The last digest did not reach the model, or no turn has followed it: the transcript \
+             does not show it.",
+        ),
+    };
+    let silent = health.silent.iter().map(|conversation| {
+        let title = conversation.host().profile().title;
+        let id = &conversation.session;
+        let detail = format!(
+            "The transcript of {id} grows but yields no message. {title} may \
+            have changed its format; upgrade context-ledger."
+        );
+        check("transcripts", Status::Warning, detail)
+    });
+    Ok([
+        check("database", Status::Ok, database),
+        check("last digest", delivery.0, delivery.1),
+    ]
+    .into_iter()
+    .chain(silent)
+    .collect())
+}
