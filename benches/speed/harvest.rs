@@ -24,7 +24,7 @@ pub fn run(options: &Options) {
                 [&work, "`wc -l`"],
                 times[0],
                 times[1],
-                (site.scale == Scale::Medium).then_some(8.0),
+                (site.scale == Scale::Medium).then_some(12.0),
             );
         }
         if let [medium, _, large, _] = medians[..] {

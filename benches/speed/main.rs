@@ -1,10 +1,12 @@
 //! Times whole processes beside F, and prints the figures as Markdown. See `cargo bench -- --help`.
 
+mod archive;
 mod harvest;
 mod inputs;
 mod memory;
 mod peers;
 mod process;
+mod prose;
 mod report;
 mod search;
 mod site;
@@ -47,6 +49,8 @@ enum Choice {
     Search,
     /// Group: the first harvest against `wc -l`
     Harvest,
+    /// Group: `recall` and the hooks on 20,000 conversations
+    Archive,
     /// Group: peak memory
     Memory,
     /// Group: ccusage's and ccstatusline's status lines
@@ -64,7 +68,8 @@ enum Choice {
 
 type Group = fn(&Options);
 
-const GROUPS: [(Choice, Group); 5] = [
+const GROUPS: [(Choice, Group); 6] = [
+    (Choice::Archive, archive::run),
     (Choice::Turns, turns::run),
     (Choice::Search, search::run),
     (Choice::Harvest, harvest::run),
@@ -123,6 +128,12 @@ fn main() -> ExitCode {
         .is_some_and(|first| first == memory::LAUNCH)
     {
         return memory::launch(&arguments[1..]);
+    }
+    if arguments
+        .first()
+        .is_some_and(|first| first == archive::PLAIN)
+    {
+        return archive::plain_query(&arguments[1..]);
     }
     if !arguments.iter().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;

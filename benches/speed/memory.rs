@@ -63,7 +63,7 @@ pub fn peak(site: &Site, input: &str, arguments: impl FnOnce(&mut Command) -> &m
     )
 }
 
-fn peak_of(launcher: &mut Command, input: &str) -> f64 {
+pub fn peak_of(launcher: &mut Command, input: &str) -> f64 {
     process::run(launcher, input)
         .stderr
         .lines()

@@ -46,6 +46,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     (
         "Look",
         &[
+            "overview",
             "stats",
             "list",
             "search",
@@ -90,6 +91,9 @@ pub enum Verb {
     /// Take them out again; the ledger stays
     #[command(after_help = example!("ledger uninstall --global"))]
     Uninstall(super::uninstall::Args),
+    /// Show the newest pins, cards and conversations, in a few lines
+    #[command(after_help = example!("ledger overview"))]
+    Overview,
     /// Show how the budget is spent
     #[command(after_help = example!("ledger stats"))]
     Stats,
@@ -183,7 +187,7 @@ pub enum Verb {
     /// Print the status line for the payload from standard input
     #[command(after_help = example!("ledger statusline < payload.json"))]
     Statusline(HostArgs),
-    /// Serve the tools handoff_ready, search and why over standard input and output
+    /// Serve the tools handoff_ready, search, show and why over standard input and output
     #[command(after_help = example!("ledger mcp"))]
     Mcp(HostArgs),
     /// Print a shell's completion script

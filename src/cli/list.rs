@@ -4,11 +4,20 @@ use super::{Context, output};
 use crate::card::{Author, Kind, State};
 use crate::error::{Error, Result};
 use crate::ledger::Filter;
+use crate::text::count;
 use crate::time::{DAY, Time};
 
 #[derive(clap::Args)]
-#[group(id = "filters")]
 pub struct Args {
+    /// Only the newest N cards
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
+pub struct Filters {
     /// Take cards in any state, not only live ones
     #[arg(long)]
     all: bool,
@@ -38,7 +47,7 @@ pub fn end_of(text: &str) -> Result<Time> {
     time(text).map(|start| Time(start.0 + if text.contains(':') { 1 } else { DAY }))
 }
 
-impl Args {
+impl Filters {
     pub fn filter(&self) -> Filter {
         let Self {
             all,
@@ -59,7 +68,12 @@ impl Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let cards = context.ledger()?.list(&args.filter())?;
+    let mut cards = context.ledger()?.list(&args.filters.filter())?;
+    let older = cards.len().saturating_sub(args.limit.unwrap_or(usize::MAX));
+    if older > 0 {
+        cards.drain(..older);
+        output::note(&format!("Left out {}.", count(older as u64, "older card")));
+    }
     context.report(&cards, || {
         if cards.is_empty() {
             "No cards match.".into()

@@ -22,6 +22,7 @@ mod install;
 mod list;
 mod log;
 mod output;
+mod overview;
 mod pager;
 mod recall;
 #[cfg(test)]
@@ -105,6 +106,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Demo => demo::run(context),
         Verb::Install(args) => install::run(&args, context),
         Verb::Uninstall(args) => uninstall::run(&args, context),
+        Verb::Overview => overview::run(context),
         Verb::Stats => stats::run(context),
         Verb::List(args) => list::run(&args, context),
         Verb::Search(args) => search::run(&args, context),

@@ -120,8 +120,7 @@ fn nothing_found(workspace: &Workspace) -> String {
 }
 
 fn describe(hit: &Hit) -> String {
-    let author = if hit.plan { "plan" } else { hit.author.name() };
-    let mut about = vec![author.to_owned(), hit.time.date().to_string()];
+    let mut about = vec![hit.speaker().to_owned(), hit.time.date().to_string()];
     about.extend(
         [&hit.branch, &hit.project]
             .into_iter()

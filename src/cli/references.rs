@@ -12,7 +12,8 @@ const REGENERATE: &str = "UPDATE_REFERENCES=1 cargo test --lib references";
 
 const COMMANDS_OPENING: &str = "\
 `ledger` and `context-ledger` are the same program. A command works on the project of the current folder.
-Write a card's id as `12` or `'#12'`; without the quotes a shell takes `#12` for a comment.";
+Write a card's id as `12` or `'#12'`; without the quotes a shell takes `#12` for a comment.
+A message's id is `m12`, and a conversation's `c12`.";
 
 const COMMANDS_ENDING: &str = "\
 ## JSON output
@@ -21,7 +22,11 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 
 | Command | Fields |
 |---|---|
-| `stats` | `cards`, `hot`, `cold`, `hot_tokens`, `digest_tokens`, `budget`, `pins`, `pins_over_budget` (a count), `spilled_pins`, `by_kind`, `database` |
+| `stats` | `cards`, `hot`, `cold`, `hot_tokens`, `digest_tokens`, `budget`, `pins`, `pins_over_budget` (a count), `spilled_pins`, `by_kind`, `archive` (messages and bytes), `database` |
+| `overview` | `pinned`, `marked`, `conversations`, `messages` |
+| `recall` | an array, best first: `id`, `conversation` and `message` (the agent's ids), `author`, `plan`, `time`, `branch`, `excerpt`, `score`; from several projects, also the project |
+| `show` | an array of messages in order: `id`, `author`, `time`, `text`, `plan`, `message`, `conversation`. A card whose message is not archived stands in for it |
+| `conversations` | an array, newest first: `id`, `conversation`, `host`, `branch`, `title`, `time`, `messages`, `resume` |
 | `list`, `search`, `pin`, `unpin`, `done`, `retire`, `restore`, `trust` | an array of cards: `id`, `kind`, `text`, `author`, `state`, `pinned`, `trusted`, `source`, `last_said`, `repeats` |
 | `add` | one card: `id`, `kind`, `text` and the rest |
 | `why` | a card, with `score`, `score_terms`, `hot`, `reason`, `history` |
@@ -32,9 +37,9 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `doctor` | `ok`, `checks` |
 | `install`, `uninstall` | `host`, `scope`, `plugin`, `dry_run`, `files`, `checks`, `notes` |
 | `harvest` | `files`, `new_cards`, `skipped_lines` |
-| `backfill` | `conversations`, `new_cards` |
+| `backfill` | `conversations`, `new_cards`, `by_kind`, `new_messages`, `skipped` (each with a path and a cause), `skipped_lines`, `older`, `dry_run` |
 | `import` | `new_cards`, `closed`, `unchanged`, `quarantined` |
-| `forget` | `id`, `also_cut_from`, `damaged_databases` |
+| `forget` | `id`, `cards`, `messages`, `also_cut_from` (cards), `cut_messages`, `same_words`, `out_of_reach`, `damaged_databases`, `dry_run` |
 | `curate` | `status`, `ending`, `rounds` |
 | `handoff status` | `state`, `mode`, `threshold`, `saved` |
 | `config get` | the value, or without a key an object of all |

@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 20)]
     limit: u32,
     #[command(flatten)]
-    filters: list::Args,
+    filters: list::Filters,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {

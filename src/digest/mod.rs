@@ -2,6 +2,7 @@
 
 mod fence;
 mod page;
+pub mod results;
 mod select;
 mod wording;
 
@@ -11,7 +12,7 @@ pub use page::{Placed, safe_line};
 use select::Selection;
 pub use wording::guide;
 
-use crate::card::{Card, CardId, Kind, State};
+use crate::card::{Card, CardId, Kind};
 use crate::text::tags;
 use crate::text::tokens::{self, Room};
 
@@ -163,45 +164,6 @@ pub fn recalled(
         pins_over_budget: 0,
         hot: page.cards(),
     })
-}
-
-/// Cards in the order given, then lines about them, for a tool's result.
-pub fn listing(heading: &str, cards: &[Card], remarks: &[String], mut room: Room) -> String {
-    const CUT: &str = "The rest is left out for length.";
-    for line in [tags::OPEN, heading, CUT, tags::CLOSE] {
-        room.take_line(line);
-    }
-    let quote = |card: &Card| {
-        let line = wording::card_line(card, CARD_CHARS, true, card.source.branch.as_deref());
-        let line = if card.state == State::Live {
-            line
-        } else {
-            format!("{line} ({})", card.state)
-        };
-        if card.trusted {
-            line
-        } else {
-            [fence::OPEN, &line, fence::CLOSE].join("\n")
-        }
-    };
-    let all = cards
-        .iter()
-        .map(quote)
-        .chain(remarks.iter().map(|remark| safe_line(remark, CARD_CHARS)));
-    let mut lines = Vec::new();
-    for line in all {
-        if !room.take_line(&line) {
-            break;
-        }
-        lines.push(line);
-    }
-    let is_cut = lines.len() < cards.len() + remarks.len();
-    wrap(
-        [heading]
-            .into_iter()
-            .chain(lines.iter().map(String::as_str))
-            .chain(is_cut.then_some(CUT)),
-    )
 }
 
 fn wrap<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {

@@ -54,6 +54,28 @@ pub fn into_lossy(bytes: Cow<'_, [u8]>) -> Cow<'_, str> {
     }
 }
 
+/// A whole document, in which a lone surrogate costs one character as it does in an [`Object`].
+pub fn to_value(text: &str) -> Result<serde_json::Value, Malformed> {
+    fn decode(value: Value) -> serde_json::Value {
+        match value.0.as_bytes().first() {
+            Some(b'"') => value.text().into(),
+            Some(b'[') => value.items().map(decode).collect(),
+            Some(b'{') => value
+                .object()
+                .0
+                .into_iter()
+                .map(|(key, field)| (unescape(key), decode(field)))
+                .collect(),
+            _ => serde_json::from_str(value.0).unwrap_or_default(),
+        }
+    }
+    if is_too_deep(text.as_bytes()) {
+        return Err(Malformed::TooDeep);
+    }
+    let whole: &RawValue = serde_json::from_str(text).map_err(|_| Malformed::NotAnObject)?;
+    Ok(decode(Value(whole.get())))
+}
+
 /// A JSON object whose values are not yet decoded.
 #[derive(Clone, Debug, Default)]
 pub struct Object<'a>(Vec<(&'a str, Value<'a>)>);
@@ -172,11 +194,6 @@ impl<'de> Visitor<'de> for Objects {
 }
 
 impl<'a> Value<'a> {
-    /// The JSON text of the value.
-    pub fn source(self) -> &'a str {
-        self.0
-    }
-
     fn raw_string(self) -> Option<&'a str> {
         self.0.strip_prefix('"')?.strip_suffix('"')
     }
@@ -322,7 +339,7 @@ mod tests {
     fn an_array_is_read_item_by_item_and_a_vast_one_reads_as_absent() {
         let record = Object::parse(r#"{"a":[ 1 , "x,]" ,{"k":[2]}, null ],"e":[ ]}"#).unwrap();
         assert_eq!(
-            Vec::from_iter(record.get("a").items().map(Value::source)),
+            Vec::from_iter(record.get("a").items().map(|item| item.0)),
             ["1", r#""x,]""#, r#"{"k":[2]}"#, "null"]
         );
         assert_eq!(record.get("e").items().count(), 0);

@@ -1,85 +1,81 @@
 //! `ledger mcp`: a Model Context Protocol server on standard input and output.
 //!
-//! It speaks the four methods that three tools need. The usual crate, rmcp, would link an async
-//! runtime into the binary that every hook starts.
+//! The protocol is `rmcp`'s. Its runtime starts here and nowhere else, so no hook pays for it.
 
+mod lines;
 mod tools;
 
-use std::io::{self, BufRead, Read, Write};
+use std::io;
 
-use serde_json::{Value, json};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, serve_directly};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
 
+use crate::digest::safe_line;
 use crate::host::Host;
-use crate::host::json::{self, MAX_RECORD_BYTES, Object};
+use crate::host::json::Object;
 
-/// Newest first. Nothing that we use differs between them.
-const PROTOCOLS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const PARSE_ERROR: i32 = -32700;
-const NO_SUCH_METHOD: i32 = -32601;
-const BAD_PARAMS: i32 = -32602;
+/// A refusal may quote an argument, which can be of any length.
+const REFUSAL_CHARS: usize = 300;
 
-pub fn serve(host: &'static dyn Host) -> io::Result<()> {
-    let mut input = io::stdin().lock();
-    let mut output = io::stdout().lock();
-    loop {
-        let mut line = Vec::new();
-        if input
-            .by_ref()
-            .take(MAX_RECORD_BYTES as u64)
-            .read_until(b'\n', &mut line)?
-            == 0
-        {
-            return Ok(());
-        }
-        if !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
-        }
-        if let Some(response) = respond(host, &json::lossy(&line)) {
-            writeln!(output, "{response}")?;
-        }
-    }
+struct Server {
+    host: &'static dyn Host,
 }
 
-/// `None` for a blank line, a notification or a response.
-fn respond(host: &'static dyn Host, line: &str) -> Option<Value> {
-    let failure = |id: Value, code: i32, message: String| json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } });
-    let request = match Object::parse(line) {
-        Ok(request) => request,
-        Err(_) if line.trim().is_empty() => return None,
-        Err(cause) => {
-            return Some(failure(
-                Value::Null,
-                PARSE_ERROR,
-                format!("the message was refused: {cause}"),
-            ));
-        }
-    };
-    let id: Value = serde_json::from_str(request.get("id").source()).ok()?;
-    let params = request.object("params");
-    let result = match request.name("method")? {
-        "initialize" => json!({
-            "protocolVersion": params.name("protocolVersion").filter(|asked| PROTOCOLS.contains(asked)).unwrap_or(PROTOCOLS[0]),
-            "capabilities": { "tools": {} },
-            "serverInfo": { "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") },
-        }),
-        "ping" => json!({}),
-        "tools/list" => json!({ "tools": tools::list() }),
-        "tools/call" => match tools::call(host, &params) {
-            Some(Ok(text)) => {
-                json!({ "content": [{ "type": "text", "text": text }], "isError": false })
-            }
+pub fn serve(host: &'static dyn Host) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    runtime.block_on(async {
+        // A client need not begin with `initialize`: the newest revision has none.
+        serve_directly(Server { host }, lines::Lines::default(), None)
+            .waiting()
+            .await?;
+        Ok(())
+    })
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(
+            Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")),
+        )
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = serde_json::from_value(tools::list()).expect("a test lists the tools");
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call =
+            json!({ "name": request.name, "arguments": request.arguments, "_meta": context.meta })
+                .to_string();
+        let call = Object::parse(&call)
+            .map_err(|cause| ErrorData::invalid_params(cause.to_string(), None))?;
+        let result = match tools::call(self.host, &call) {
+            Some(Ok(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Some(Err(error)) => {
-                json!({ "content": [{ "type": "text", "text": format!("Refused: {error}. {}", error.hint()) }], "isError": true })
+                let cause = safe_line(&error.to_string(), REFUSAL_CHARS);
+                CallToolResult::error(vec![ContentBlock::text(format!(
+                    "Refused: {cause}. {}",
+                    error.hint()
+                ))])
             }
-            None => return Some(failure(id, BAD_PARAMS, "there is no such tool".into())),
-        },
-        _ => {
-            return Some(failure(
-                id,
-                NO_SUCH_METHOD,
-                "there is no such method".into(),
-            ));
-        }
-    };
-    Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }))
+            None => return Err(ErrorData::invalid_params("there is no such tool", None)),
+        };
+        Ok(result.into())
+    }
 }

@@ -1,27 +1,32 @@
-//! The tools: `handoff_ready`, and the read-only `search` and `why`.
+//! The tools: `handoff_ready`, and the read-only `search`, `show` and `why`.
 
 use std::str::FromStr;
 
 use serde_json::{Value, json};
 
 use crate::card::{Author, CardId, Kind, State};
-use crate::digest;
+use crate::digest::results::{self, Block};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::Object;
 use crate::host::{self, CallOrigin, Host};
 use crate::ledger::{ContextLedger, HandoffReport, Selected, Workspace};
 use crate::ledger::{Filter, Match, Patience};
+use crate::ledger::{Hit, MessageFilter, Subject};
 use crate::project::Project;
 use crate::text::tokens::Room;
 use crate::window::handoff_messages;
 
 const RESULT_TOKENS: u64 = 1500;
+const SHOWN_TOKENS: u64 = 4000;
+/// Beside excerpts, cards that hold only some of the words say little.
+const LOOSE_CARDS: usize = 3;
 const USUAL_MATCHES: u64 = 10;
 const MOST_MATCHES: u64 = 50;
 
 pub fn list() -> Value {
     let text = |description: &str| json!({ "type": "string", "description": description });
+    let number = |description: &str| json!({ "type": "integer", "description": description });
     let one_of = |names: Vec<&str>| json!({ "type": "string", "enum": names });
     let read_only = json!({ "readOnlyHint": true, "openWorldHint": false });
     let at_hand: Value = serde_json::from_str(host::TOOL_AT_HAND).unwrap_or_default();
@@ -50,18 +55,35 @@ pub fn list() -> Value {
         },
         {
             "name": "search",
-            "description": "Searches this project's recorded decisions, constraints, tasks and \
-                requests, also those that the digest left out.",
+            "description": "Searches all that was said in this project's earlier conversations, \
+                and its recorded decisions, constraints and tasks. Use it before you ask the \
+                person something that may have been settled.",
             "inputSchema": {
                 "type": "object",
                 "properties": {
-                    "query": text("Plain words, identifiers or paths"),
+                    "query": text("A question, or words, identifiers or paths"),
                     "kind": one_of(Kind::ALL.iter().map(|kind| kind.name()).collect()),
                     "author": one_of(Author::ALL.iter().map(|author| author.name()).collect()),
                     "state": one_of(State::ALL.iter().map(|state| state.name()).collect()),
                     "limit": { "type": "integer", "minimum": 1, "maximum": MOST_MATCHES },
                 },
                 "required": ["query"],
+            },
+            "annotations": read_only,
+            "_meta": at_hand,
+        },
+        {
+            "name": "show",
+            "description": "Shows a hit of search or a card with the exchange around it, or a \
+                whole earlier conversation.",
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "id": text("A message (m12), a card (#12) or a conversation (c12)"),
+                    "around": number("Messages on each side, instead of the exchange"),
+                    "part": number("Which part of a long answer, from 1"),
+                },
+                "required": ["id"],
             },
             "annotations": read_only,
             "_meta": at_hand,
@@ -87,6 +109,13 @@ pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> 
         "handoff_ready" => open(host)
             .and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta"))),
         "search" => open(host).and_then(|ledger| search(&ledger, &arguments, room)),
+        "show" => open(host).and_then(|ledger| {
+            show(
+                &ledger,
+                &arguments,
+                Room::new(SHOWN_TOKENS, host.profile().size_limit),
+            )
+        }),
         "why" => open(host).and_then(|ledger| why(&ledger, &arguments, room)),
         _ => return None,
     })
@@ -174,19 +203,93 @@ fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<Stri
         .number("limit")
         .unwrap_or(USUAL_MATCHES)
         .clamp(1, MOST_MATCHES) as usize;
-    for (matching, heading) in [
-        (Match::AllWords, "Quotations that match, best first."),
-        (
-            Match::AnyWord,
-            "No card has all the words. These have some.",
-        ),
-    ] {
-        let cards = ledger.find(&query, matching, &filter, limit)?;
-        if !cards.is_empty() {
-            return Ok(digest::listing(heading, &cards, &[], room));
+    // Only cards have a kind and a state.
+    let mut hits = Vec::new();
+    if !arguments.has("kind") && !arguments.has("state") {
+        ledger.freshen_archive_if_behind()?;
+        hits = ledger.recall(
+            &query,
+            &MessageFilter {
+                author: filter.author,
+                ..MessageFilter::default()
+            },
+            limit,
+        )?;
+    }
+    let mut heading = "Cards that match, best first.";
+    let mut cards = ledger.find(&query, Match::AllWords, &filter, limit)?;
+    if cards.is_empty() {
+        heading = "No card has all the words. These have some.";
+        cards = ledger.find(&query, Match::AnyWord, &filter, limit)?;
+        if !hits.is_empty() {
+            cards.retain(|card| card.kind != Kind::Request);
+            cards.truncate(LOOSE_CARDS);
         }
     }
-    Ok("No card matches.".into())
+    if cards.is_empty() && hits.is_empty() {
+        return Ok("No card matches, nor anything that was said.".into());
+    }
+    Ok(results::listing(
+        vec![Block::of_cards(heading, &cards), excerpts(&hits)],
+        room,
+    ))
+}
+
+fn excerpts(hits: &[Hit]) -> Block {
+    let mut block = Block {
+        heading: "Excerpts of what was said, best first. show gives the exchange around one.",
+        lines: Vec::new(),
+    };
+    for hit in hits {
+        let branch = hit
+            .branch
+            .as_ref()
+            .map(|branch| format!(" on {branch}"))
+            .unwrap_or_default();
+        block.add(&format!(
+            "{} {} {}{branch}: {}",
+            hit.id,
+            hit.speaker(),
+            hit.time.date(),
+            hit.excerpt.text
+        ));
+    }
+    block
+}
+
+fn show(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String> {
+    let subject = match arguments.number("id") {
+        Some(id) => Subject::Card(CardId(id as i64)),
+        None => optional(arguments, "id")?.ok_or_else(|| missing("id"))?,
+    };
+    ledger.freshen_archive_if_behind()?;
+    let shown = ledger.show(
+        &subject,
+        arguments.number("around").map(|reach| reach as usize),
+    )?;
+    let mut block = Block::of_cards("What was said, in order.", shown.card.as_slice());
+    if let Some(conversation) = &shown.conversation {
+        block.add(&format!("Conversation {}", conversation.id));
+    }
+    if shown.messages.is_empty() {
+        block.add("The archive holds no message of it.");
+    }
+    for message in &shown.messages {
+        let rewound = if message.is_rewound {
+            " (taken back by a rewind)"
+        } else {
+            ""
+        };
+        block.add(&format!(
+            "{} {} {}{rewound}",
+            message.id,
+            message.speaker(),
+            message.time.minute()
+        ));
+        block.add_message(&message.text);
+    }
+    results::part(&block, arguments.number("part").unwrap_or(1), room)
+        .ok_or_else(|| Error::invalid("there is no such part", "Leave it out to get the first."))
 }
 
 fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String> {
@@ -194,10 +297,12 @@ fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String>
         .or(arguments.number("id").map(|id| CardId(id as i64)))
         .ok_or_else(|| missing("id"))?;
     let explanation = ledger.explain(id, ledger.newest_conversation()?.as_ref())?;
-    Ok(digest::listing(
+    let mut block = Block::of_cards(
         "A quotation and its record.",
         std::slice::from_ref(&explanation.card),
-        &explanation.lines(),
-        room,
-    ))
+    );
+    for line in explanation.lines() {
+        block.add(&line);
+    }
+    Ok(results::listing(vec![block], room))
 }

@@ -60,21 +60,7 @@ fn a_migration_that_is_killed_is_done_by_the_next_hook() {
         let (decisions, payload) = (decide(&chat, 1, 2), chat.payload(json!({})));
         let delay = Duration::from_micros(attempt % 8 * 400);
         if kill_while_writing(&world, launch(&world, "stop", &payload), delay) {
-            // A copy is asked, so that the hook is the one to meet the journal.
-            let copy = world.home.join("copy.db");
-            for ending in ["db", "db-journal"] {
-                std::fs::copy(
-                    world.database().with_extension(ending),
-                    copy.with_extension(ending),
-                )
-                .unwrap();
-            }
-            let version = rusqlite::Connection::open(copy).unwrap().query_row(
-                "PRAGMA user_version",
-                [],
-                |row| row.get(0),
-            );
-            interrupted += u32::from(version == Ok(0));
+            interrupted += u32::from(version_left(&world) == Some(0));
         }
         chat.stop();
         assert_decisions(&world, &decisions);
@@ -84,4 +70,48 @@ fn a_migration_that_is_killed_is_done_by_the_next_hook() {
         }
     }
     assert!(interrupted > 0, "no kill came during a migration");
+}
+
+#[test]
+fn a_ledger_of_schema_1_is_whole_after_its_migration_was_killed() {
+    let old = std::fs::read(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/fixtures/schemas/1.db"
+    ))
+    .unwrap();
+    let cards = |world: &World| world.json(&["list", "--all"]);
+    let undisturbed = World::new();
+    undisturbed.write(".git/context-ledger/ledger.db", &old);
+    let mut interrupted = 0;
+    for attempt in 0..200 {
+        let world = World::new();
+        world.write(".git/context-ledger/ledger.db", &old);
+        let hook = launch(&world, "stop", &world.chat("first").payload(json!({})));
+        if kill_while_writing(&world, hook, Duration::from_micros(attempt % 8 * 400)) {
+            interrupted += u32::from(version_left(&world) == Some(1));
+        }
+        assert_eq!(cards(&world), cards(&undisturbed));
+        assert_whole(&world);
+        if interrupted == 4 {
+            break;
+        }
+    }
+    assert!(interrupted > 0, "no kill came during the migration");
+}
+
+/// The schema's version after a kill. A copy is asked, so that the next run is the one to meet the
+/// journal.
+fn version_left(world: &World) -> Option<u32> {
+    let copy = world.home.join("copy.db");
+    for ending in ["db", "db-journal"] {
+        std::fs::copy(
+            world.database().with_extension(ending),
+            copy.with_extension(ending),
+        )
+        .unwrap();
+    }
+    rusqlite::Connection::open(copy)
+        .unwrap()
+        .query_row("PRAGMA user_version", [], |row| row.get(0))
+        .ok()
 }

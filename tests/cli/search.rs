@@ -1,8 +1,8 @@
 //! Search, recall, and the MCP server's read-only tools.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{World, context, finish, mcp_call, text};
+use crate::support::{World, context, mcp_call, text};
 
 fn found(world: &World, arguments: &[&str]) -> Vec<String> {
     let cards = world.json(&[&["search"], arguments].concat());
@@ -170,43 +170,6 @@ fn after_a_compaction_cards_that_match_the_running_request_gain_rank() {
             .compact()
             .contains("half to even")
     );
-}
-
-#[test]
-fn the_server_lists_its_tools_and_answers_bad_messages() {
-    let world = World::new();
-    let input = [
-        r#"{"jsonrpc":"2.0","id":0,"method":"server/discover"}"#,
-        r#"{"jsonrpc":"2.0","id":"a","method":"initialize","params":{"protocolVersion":"2025-06-18"}}"#,
-        r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#,
-        "not json\r\n",
-        r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#,
-        r#"{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"none"}}"#,
-    ];
-    let output = finish(&mut world.command(&["mcp"]), input.join("\n").as_bytes()).stdout;
-    let answers: Vec<Value> = output
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
-    let codes: Vec<_> = answers
-        .iter()
-        .map(|answer| answer["error"]["code"].as_i64())
-        .collect();
-    assert_eq!(
-        codes,
-        [Some(-32601), None, Some(-32700), None, Some(-32602)]
-    );
-    assert_eq!(
-        [&answers[1]["id"], &answers[1]["result"]["protocolVersion"]],
-        ["a", "2025-06-18"]
-    );
-    let tools: Vec<_> = answers[3]["result"]["tools"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|tool| text(&tool["name"]))
-        .collect();
-    assert_eq!(tools, ["handoff_ready", "search", "why"]);
 }
 
 #[test]

@@ -154,6 +154,7 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
     let world = World::new();
     world.ok(&["add", "task", "Mend the parser"]);
     world.write("empty.jsonl", "");
+    world.chat("one").user("Look at the parser").stop();
     let reference = include_str!("../../references/commands.md");
     let table = reference
         .split_once("| Command | Fields |")
@@ -168,7 +169,8 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
         for verb in quoted(verbs) {
             let arguments: &[&str] = match verb {
                 "add" => &["note", "A note"],
-                "search" => &["parser"],
+                "search" | "recall" => &["parser"],
+                "show" => &["m1"],
                 "why" | "pin" | "unpin" | "done" | "retire" | "restore" | "trust" | "forget" => {
                     &["1"]
                 }

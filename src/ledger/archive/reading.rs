@@ -62,6 +62,16 @@ pub struct Hit {
     pub project: Option<String>,
 }
 
+impl Hit {
+    pub fn speaker(&self) -> &'static str {
+        if self.plan {
+            "plan"
+        } else {
+            self.author.name()
+        }
+    }
+}
+
 fn text_of<S: serde::Serializer>(excerpt: &Excerpt, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&excerpt.text)
 }

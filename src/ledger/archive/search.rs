@@ -12,7 +12,7 @@ use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Si
 
 /// Where the index could not be brought up to date, this many of the newest messages are read in
 /// its place.
-const UNINDEXED_READ: i64 = 1000;
+pub const UNINDEXED_READ: i64 = 2000;
 /// A longer conversation counts as a whole only this far on each side of a candidate.
 const THREAD_REACH: u64 = 200;
 

@@ -56,6 +56,11 @@ impl ContextLedger {
                 expired += 1;
             }
         }
+        // The index drops a deleted message's words when it merges, which a large one does bit by
+        // bit.
+        if expired > 0 && self.store.archive_size(None)?.bytes <= 8 * slice.unindexed as u64 {
+            self.store.compact_message_index()?;
+        }
         let is_indexed = self.store.index_messages(slice.unindexed)?;
         let has_sentences = self.store.index_bare_refs(slice.bare_refs)?;
         Ok(is_complete && has_sentences && expired < slice.expired && is_indexed)
@@ -90,6 +95,16 @@ impl ContextLedger {
             || self.store.has_bare_refs()?
             || self.store.indexed_until()? < self.store.newest_message_id()?
             || self.workspace.settings.archive.enabled && self.store.next_backlog()?.is_some())
+    }
+
+    /// The same, but only if a search could not read past the index's lag. The agent's tools seldom
+    /// write.
+    pub(crate) fn freshen_archive_if_behind(&self) -> Result<()> {
+        let lag = self.store.newest_message_id()?.0 - self.store.indexed_until()?.0;
+        if lag > super::search::UNINDEXED_READ || self.store.next_backlog()?.is_some() {
+            self.freshen_archive()?;
+        }
+        Ok(())
     }
 
     /// Brings the archive up to date before a command reads it. A ledger that cannot be written is

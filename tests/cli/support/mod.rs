@@ -195,6 +195,7 @@ impl World {
         ];
         let mut files = folders
             .iter()
+            .filter(|folder| folder.exists())
             .flat_map(|folder| fs::read_dir(folder).unwrap())
             .map(|entry| entry.unwrap().path());
         files.any(|file| {
