@@ -47,3 +47,13 @@ INSERT INTO backlog (conversation, until)
 
 -- A ref is found by its sentence too. Those of schema 1 are indexed again, from this id down.
 INSERT INTO meta (name, value) SELECT 'bare_refs', id FROM cards ORDER BY id DESC LIMIT 1;
+
+-- A digest reads the top of these too: the last conversation of a branch, the person's own cards,
+-- and the refs that somebody marked. In schema 1 only its text or its author shows a marked ref.
+CREATE INDEX conversations_by_branch ON conversations (branch, active_at);
+CREATE INDEX cards_of_the_person ON cards (rank)
+    WHERE author = 'user' AND state = 'live' AND NOT pinned AND kind <> 'task_state';
+ALTER TABLE cards ADD COLUMN is_marked_ref INTEGER NOT NULL DEFAULT 0;
+UPDATE cards SET is_marked_ref = 1
+    WHERE kind = 'file_ref' AND (author = 'user' OR instr(text, ' ') OR text NOT GLOB '*[:#]*[0-9]');
+CREATE INDEX cards_marked_refs ON cards (scope, rank) WHERE is_marked_ref AND state = 'live' AND NOT pinned;

@@ -136,7 +136,7 @@ fn after_a_turn(site: &Site, sequel: &Transcript) -> [Option<f64>; HOOKS.len()] 
         }
         site.append(sequel, turn);
         let peak = of_hook(site, hook, sequel, turn)?;
-        if !["gate", "statusline"].contains(&hook) {
+        if !["gate", "statusline", "after-tool"].contains(&hook) {
             site.expect_harvested(&sequel.turns[turn]);
         }
         Some(peak)
@@ -155,7 +155,7 @@ fn of_hook(site: &Site, hook: &'static str, said: &Transcript, turn: usize) -> O
         ("stop", _) => site.stop_fields(turn),
         ("prompt", _) => json!({ "prompt": turn.prompt }),
         ("gate", Host::Claude | Host::Gemini) => site.gate_fields(),
-        ("after-tool", Host::Gemini) => {
+        ("after-tool", _) => {
             json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } })
         }
         ("session-start", _) => json!({ "source": "compact" }),

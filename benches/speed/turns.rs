@@ -44,10 +44,10 @@ const WORK: &[Work] = &[
         run: prompt,
     },
     Work {
-        name: "`after-tool`",
-        hosts: &[Host::Gemini],
-        floors: Some(2.0),
-        growth: None,
+        name: "`after-tool`, with nothing to say",
+        hosts: ALL,
+        floors: Some(1.0),
+        growth: FLAT,
         run: after_tool,
     },
     Work {
@@ -220,9 +220,13 @@ fn prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
 fn after_tool(site: &Site, turn: &Turn, _: &Turn) -> Ran {
     let ran = site.hook(
         "after-tool",
-        json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } }),
+        json!({
+            "tool_name": "read_file",
+            "tool_input": { "file_path": "src/unnamed.rs" },
+            "tool_response": { "llmContent": turn.reply },
+        }),
     );
-    site.expect_harvested(turn);
+    assert_eq!(ran.stdout.trim(), "");
     ran
 }
 

@@ -11,12 +11,22 @@ pub struct Args {
     /// The most estimated tokens [default: the `budget` setting]
     #[arg(long, value_name = "N")]
     budget: Option<u64>,
+    /// Print what a new conversation gets at its start instead
+    #[arg(long)]
+    new: bool,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let budget = args.budget.unwrap_or(ledger.workspace.settings.budget);
-    let digest = ledger.digest_of(context.conversation(&ledger)?.as_ref(), budget)?;
+    let digest = if args.new {
+        ledger.opening_digest(ledger.newest_conversation()?.as_ref(), budget)?
+    } else {
+        ledger.digest_of(context.conversation(&ledger)?.as_ref(), budget)?
+    };
+    if !digest.displaced.is_empty() {
+        output::warn(&messages::displaced(&digest.displaced));
+    }
     if digest.pins_over_budget > 0 {
         output::warn(&messages::pins_over_budget(digest.pins_over_budget));
     }

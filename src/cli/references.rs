@@ -22,7 +22,7 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 
 | Command | Fields |
 |---|---|
-| `stats` | `cards`, `hot`, `cold`, `hot_tokens`, `digest_tokens`, `budget`, `pins`, `pins_over_budget` (a count), `spilled_pins`, `by_kind`, `archive` (messages and bytes), `database` |
+| `stats` | `cards`, `hot`, `cold`, `hot_tokens`, `digest_tokens`, `budget`, `pins`, `pins_over_budget` (a count), `spilled_pins`, `by_kind`, `archive` (messages and bytes), `injected` (estimated tokens, for the conversation and the week), `displaced`, `database` |
 | `overview` | `pinned`, `marked`, `conversations`, `messages` |
 | `recall` | an array, best first: `id`, `conversation` and `message` (the agent's ids), `author`, `plan`, `time`, `branch`, `excerpt`, `score`; from several projects, also the project |
 | `show` | an array of messages in order: `id`, `author`, `time`, `text`, `plan`, `message`, `conversation`. A card whose message is not archived stands in for it |

@@ -12,11 +12,9 @@ const BESIDE_BAR: usize = 40;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let digest = ledger.digest_of(
-        context.conversation(&ledger)?.as_ref(),
-        ledger.workspace.settings.budget,
-    )?;
-    let stats = ledger.stats(&digest)?;
+    let conversation = context.conversation(&ledger)?;
+    let digest = ledger.digest_of(conversation.as_ref(), ledger.workspace.settings.budget)?;
+    let stats = ledger.stats(&digest, conversation.as_ref())?;
     context.report(&stats, || describe(&stats))
 }
 
@@ -79,8 +77,18 @@ pub fn describe(stats: &Stats) -> String {
             "The agent does not see these. Unpin or retire some cards, or raise the budget.".into(),
         );
     }
+    if !stats.displaced.is_empty() {
+        lines.push(format!(
+            "\n{BAD}{}{BAD:#}",
+            crate::window::messages::displaced(&stats.displaced)
+        ));
+    }
     lines.push(format!(
-        "\nArchive: {}, {}",
+        "\nInjected: about {} tokens in this conversation, and {} in the last week",
+        stats.injected.conversation, stats.injected.week
+    ));
+    lines.push(format!(
+        "Archive: {}, {}",
         count(stats.archive.messages, "message"),
         indicatif::DecimalBytes(stats.archive.bytes)
     ));

@@ -11,11 +11,14 @@ use crate::text;
 pub struct Args {
     /// The card, as 12 or '#12'
     id: CardId,
+    /// Judge it by the digest of a new conversation
+    #[arg(long)]
+    new: bool,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let explanation = ledger.explain(args.id, context.conversation(&ledger)?.as_ref())?;
+    let explanation = ledger.explain(args.id, context.conversation(&ledger)?.as_ref(), args.new)?;
     // `tune` learns from look-ups. A ledger that cannot be written still answers.
     if let Err(error) = ledger.change(&[args.id], Change::LookedUp) {
         ledger.workspace.log.failure("error", error);

@@ -2,13 +2,15 @@
 
 mod fence;
 mod page;
+pub mod reminders;
 pub mod results;
 mod select;
-mod wording;
+pub mod wording;
 
 pub use fence::neutralise;
 use page::{Page, Section};
 pub use page::{Placed, safe_line};
+pub use select::SHORT_CHARS;
 use select::Selection;
 pub use wording::guide;
 
@@ -26,7 +28,10 @@ pub const LAST_REPLY_CHARS: usize = 400;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pile {
     Pins,
-    /// The unpinned cards of one kind, other than requests.
+    /// The person's own unpinned cards, which are in the other piles too.
+    Persons,
+    /// The unpinned cards of one kind, other than requests. The refs are the marked ones, and then
+    /// those that the conversation itself cited.
     Of(Kind),
 }
 
@@ -38,8 +43,25 @@ pub trait Shelf {
 /// Where the last conversation stopped.
 #[derive(Clone, Debug, Default)]
 pub struct Earlier {
+    pub id: String,
     pub branch: Option<String>,
     pub last_reply: String,
+}
+
+/// The approved plan that a conversation carries out.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub id: String,
+    pub text: String,
+}
+
+/// A prompt such as "do 2", and the reply that it answered.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub prompt_id: String,
+    pub prompt: String,
+    pub reply_id: String,
+    pub reply: String,
 }
 
 /// All that a digest is made of, besides the cards on the shelf.
@@ -57,6 +79,9 @@ pub struct Situation {
     pub is_answered: bool,
     /// Cards that match the running request, best first.
     pub matches: Vec<Card>,
+    pub plan: Option<Plan>,
+    /// Oldest first.
+    pub choices: Vec<Choice>,
     pub git: Vec<String>,
     /// The text of the handoff file.
     pub handoff: Option<String>,
@@ -71,6 +96,10 @@ pub struct Digest {
     /// How many pinned cards did not fit.
     pub pins_over_budget: u64,
     pub(crate) hot: Vec<Placed>,
+    /// What the pins left no room for, in words.
+    pub(crate) displaced: Vec<&'static str>,
+    /// The id of the earlier conversation that it tells of.
+    pub(crate) earlier: Option<String>,
 }
 
 impl Digest {
@@ -92,7 +121,7 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
             ..Digest::default()
         };
     }
-    if situation.live == 0 && situation.handoff.is_none() {
+    if situation.live == 0 && situation.handoff.is_none() && situation.choices.is_empty() {
         let text = if room.take_line(&situation.guide) {
             wrap([situation.guide.as_str()])
         } else {
@@ -103,7 +132,8 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
             ..Digest::default()
         };
     }
-    let selection = Selection::choose(situation, shelf, room);
+    let mut selection = Selection::of_pins(situation, shelf, room);
+    selection.admit_unpinned(shelf);
     let hot = selection.page.cards();
     let cold = situation.live.saturating_sub(hot.len() as u64);
     let spill =
@@ -122,18 +152,55 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
     Digest {
         text: wrap(lines),
         pins_over_budget: selection.spilled,
+        displaced: selection.displaced(),
+        earlier: situation.earlier.as_ref().map(|earlier| earlier.id.clone()),
         hot,
+    }
+}
+
+/// The pins and then the constraints, without the guide: a subagent's markers give no cards. With
+/// neither, it is empty.
+pub fn build_for_subagent(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
+    if !room.take(room.cost(tags::OPEN) + room.cost(tags::CLOSE)) {
+        return Digest {
+            pins_over_budget: situation.pins,
+            ..Digest::default()
+        };
+    }
+    let mut selection = Selection::of_pins(situation, shelf, room);
+    selection.admit_constraints(shelf);
+    let hot = selection.page.cards();
+    let spill =
+        (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
+    let lines = selection
+        .frame
+        .header
+        .then_some(wording::HEADER)
+        .into_iter()
+        .chain(spill.as_deref())
+        .chain(selection.page.lines());
+    let text = if hot.is_empty() && spill.is_none() {
+        String::new()
+    } else {
+        wrap(lines)
+    };
+    Digest {
+        text,
+        pins_over_budget: selection.spilled,
+        hot,
+        ..Digest::default()
     }
 }
 
 /// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
 pub fn recalled(
+    header: &str,
     cards: &[Card],
     most: usize,
     branch: Option<&str>,
     mut room: Room,
 ) -> Option<Digest> {
-    let frame = [tags::OPEN, wording::RECALL_HEADER, tags::CLOSE];
+    let frame = [tags::OPEN, header, tags::CLOSE];
     for line in frame {
         if !room.take_line(line) {
             return None;
@@ -158,11 +225,11 @@ pub fn recalled(
             }
         }
     }
-    let text = wrap([wording::RECALL_HEADER].into_iter().chain(page.lines()));
+    let text = wrap([header].into_iter().chain(page.lines()));
     (placed > 0).then(|| Digest {
         text,
-        pins_over_budget: 0,
         hot: page.cards(),
+        ..Digest::default()
     })
 }
 

@@ -18,8 +18,10 @@ pub enum Section {
     Git,
     Handoff,
     EarlierConversation,
+    Plan,
     EarlierRequests,
     CurrentRequest { is_answered: bool },
+    Choices,
 }
 
 /// A card that made it into a digest.
@@ -72,6 +74,8 @@ impl Page {
             Section::Untrusted => "## Untrusted cards",
             Section::Git => "## Git",
             Section::Handoff => "## Handoff file",
+            Section::Plan => "## The approved plan",
+            Section::Choices => "## What the person's last choices answered",
             Section::EarlierConversation => &self.earlier,
             Section::EarlierRequests | Section::Of(Kind::Request) => {
                 "## Earlier requests, which may be done"
@@ -87,7 +91,12 @@ impl Page {
     fn frame(&self, section: Section) -> (Vec<&str>, Option<&str>) {
         let is_fenced = matches!(
             section,
-            Section::Untrusted | Section::Git | Section::Handoff
+            Section::Untrusted
+                | Section::Git
+                | Section::Handoff
+                | Section::EarlierConversation
+                | Section::Plan
+                | Section::Choices
         );
         let before = [self.heading(section)]
             .into_iter()

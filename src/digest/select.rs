@@ -1,8 +1,9 @@
 //! The order of admission: pins, where the work stands, a share for each kind, then the rest.
 
 use super::page::{Page, Section};
-use super::{CARD_CHARS, LAST_REPLY_CHARS, Pile, Shelf, Situation, wording};
+use super::{CARD_CHARS, Choice, Earlier, Pile, Shelf, Situation, wording};
 use crate::card::{Card, Kind};
+use crate::text;
 use crate::text::tokens::Room;
 
 /// A request up to this long is first admitted whole. A longer one starts at [`SHORT_CHARS`] and
@@ -12,6 +13,12 @@ pub const SHORT_CHARS: usize = 200;
 /// The running request is often a follow-up that means little without the ones just before it.
 const RECENT_REQUESTS: usize = 2;
 
+/// Of each line about an earlier conversation.
+const EARLIER_CHARS: usize = 160;
+/// Of the end of the reply that a choice answered.
+const CHOICE_CHARS: usize = 1200;
+/// No digest has room for more.
+const MAX_PERSONS_CARDS: usize = 200;
 const GIT_LINE_CHARS: usize = 400;
 /// After this many cards in a row that do not fit, a pile is given up.
 const MAX_MISSES: u32 = 4;
@@ -22,7 +29,10 @@ const GUIDE_SHARE: u64 = 50;
 const RUNNING_SHARE: u64 = 50;
 const HANDOFF_SHARE: u64 = 35;
 const GIT_SHARE: u64 = 15;
+const CHOICE_SHARE: u64 = 25;
+const PLAN_SHARE: u64 = 25;
 const MATCH_SHARE: u64 = 20;
+const PERSON_SHARE: u64 = 50;
 /// Percents of what is left after those. They add up to 100.
 const REQUEST_SHARE: u64 = 40;
 const KIND_SHARES: [(Kind, u64); 6] = [
@@ -48,6 +58,7 @@ pub struct Selection<'a> {
     pub frame: Frame,
     pub has_guide: bool,
     pub spilled: u64,
+    takes_more: bool,
 }
 
 /// One kind's pile, with the card that waits at its top.
@@ -58,7 +69,7 @@ struct Queue {
 }
 
 impl<'a> Selection<'a> {
-    pub fn choose(situation: &'a Situation, shelf: &mut dyn Shelf, room: Room) -> Self {
+    pub fn of_pins(situation: &'a Situation, shelf: &mut dyn Shelf, room: Room) -> Self {
         let mut selection = Self::framed(situation, room, false);
         let mut pins = Vec::new();
         let mut misses = 0;
@@ -84,13 +95,8 @@ impl<'a> Selection<'a> {
                     selection.spilled += 1;
                 }
             }
-            if unseen > 0 {
-                // One of the pins not looked at might fit, so nothing else may take its place.
-                return selection;
-            }
-        }
-        if selection.frame.header {
-            selection.admit_unpinned(shelf);
+            // One of the pins not looked at might fit, so nothing else may take its place.
+            selection.takes_more &= unseen == 0;
         }
         selection
     }
@@ -119,26 +125,82 @@ impl<'a> Selection<'a> {
             },
             has_guide: false,
             spilled: 0,
+            takes_more: header,
         }
     }
 
-    fn admit_unpinned(&mut self, shelf: &mut dyn Shelf) {
+    /// What the person should know to be missing because of their pins.
+    pub fn displaced(&self) -> Vec<&'static str> {
+        let situation = self.situation;
+        let running = situation
+            .requests
+            .last()
+            .filter(|last| situation.earlier.is_none() && !last.pinned);
+        let missing = [
+            (!self.has_guide, "the guide to the markers"),
+            (
+                running.is_some_and(|request| !self.page.holds(request.id)),
+                "the running request",
+            ),
+        ];
+        let has_pins = self.page.cards().iter().any(|card| card.pinned);
+        missing
+            .into_iter()
+            .filter(|(is_missing, _)| has_pins && *is_missing)
+            .map(|(_, name)| name)
+            .collect()
+    }
+
+    pub fn admit_constraints(&mut self, shelf: &mut dyn Shelf) {
+        if self.takes_more {
+            self.admit_persons(shelf, Some(Kind::Constraint));
+            self.admit_by_score(&mut [Queue::of(Kind::Constraint, shelf)], shelf);
+        }
+    }
+
+    /// The person's cards have a share of their own, or the assistant's many would push out the
+    /// older ones.
+    fn admit_persons(&mut self, shelf: &mut dyn Shelf, only: Option<Kind>) {
+        let mut share = self.page.room.share(PERSON_SHARE);
+        let mut misses = 0;
+        for card in std::iter::from_fn(|| shelf.next(Pile::Persons)).take(MAX_PERSONS_CARDS) {
+            if only.is_none_or(|kind| kind == card.kind)
+                && !self.admit(&card, CARD_CHARS, &mut share)
+            {
+                misses += 1;
+            }
+            if misses == MAX_MISSES {
+                break;
+            }
+        }
+    }
+
+    pub fn admit_unpinned(&mut self, shelf: &mut dyn Shelf) {
+        if !self.takes_more {
+            return;
+        }
         let situation = self.situation;
         self.admit_guide(GUIDE_SHARE);
         self.admit_where_work_stands();
+        self.admit_choices();
+        let plan_lines = self.admit_plan(0, self.page.room.share(PLAN_SHARE));
         let mut share = self.page.room.share(MATCH_SHARE);
         for card in &situation.matches {
             self.admit_shortened(card, &[CARD_CHARS], &mut share);
         }
 
-        let mut requests: Vec<_> = situation.requests.iter().rev().collect();
+        self.admit_persons(shelf, None);
+
+        // Those of an earlier conversation have had all the room that they get.
+        let own = if situation.earlier.is_none() {
+            &situation.requests[..]
+        } else {
+            &[]
+        };
+        let mut requests: Vec<_> = own.iter().rev().collect();
         // Short ones first: more of them fit, and a summary drops them first. Then the newest.
         requests.sort_by_key(|request| request.text.len());
-        let mut queues = KIND_SHARES.map(|(kind, _)| Queue {
-            kind,
-            top: shelf.next(Pile::Of(kind)),
-            misses: 0,
-        });
+        let mut queues = KIND_SHARES.map(|(kind, _)| Queue::of(kind, shelf));
         let mut refs = Vec::new();
         let divided = self.page.room;
         for (queue, (_, percent)) in queues.iter_mut().zip(KIND_SHARES) {
@@ -165,6 +227,9 @@ impl<'a> Selection<'a> {
             requests.split_at(requests.partition_point(|request| request.text.len() <= CARD_CHARS));
         self.lengthen(whole);
         refs.extend(self.admit_by_score(std::slice::from_mut(file_refs), shelf));
+        if plan_lines > 0 {
+            self.admit_plan(plan_lines, self.page.room);
+        }
         self.lengthen(cut);
         for card in refs
             .into_iter()
@@ -189,6 +254,79 @@ impl<'a> Selection<'a> {
     fn admit_where_work_stands(&mut self) {
         let situation = self.situation;
         let mut share = self.page.room.share(RUNNING_SHARE);
+        if let Some(earlier) = &situation.earlier {
+            self.admit_earlier(earlier, &mut share);
+        } else {
+            self.admit_running(&mut share);
+        }
+        self.admit_handoff_and_git();
+    }
+
+    /// Two or three short lines. The conversation's id leads to the rest.
+    fn admit_earlier(&mut self, earlier: &Earlier, share: &mut Room) {
+        for request in &self.situation.requests {
+            self.admit_shortened(request, &[EARLIER_CHARS], share);
+        }
+        if !earlier.last_reply.is_empty() {
+            let line = format!("Its last reply began: {}", earlier.last_reply);
+            self.page
+                .quote(Section::EarlierConversation, &line, EARLIER_CHARS, share);
+        }
+    }
+
+    fn admit_choices(&mut self) {
+        let mut share = self.page.room.share(CHOICE_SHARE);
+        let choices = &self.situation.choices;
+        // Each has an equal part, so that an older one leaves room for the last.
+        let limit = CHOICE_CHARS / choices.len().max(1);
+        for Choice {
+            prompt_id,
+            prompt,
+            reply_id,
+            reply,
+        } in choices
+        {
+            let reply = text::one_line(reply);
+            for limit in [limit, limit / 3] {
+                let line = format!(
+                    "{reply_id} assistant: {} {prompt_id} user: {prompt}",
+                    text::tail_chars(&reply, limit)
+                );
+                if self
+                    .page
+                    .quote(Section::Choices, &line, limit + SHORT_CHARS, &mut share)
+                {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Admits the plan's lines from the one with the number `from` on, and returns how many it has
+    /// then. The first says where the whole plan is.
+    fn admit_plan(&mut self, from: usize, mut share: Room) -> usize {
+        let Some(plan) = &self.situation.plan else {
+            return 0;
+        };
+        let opening = format!(
+            "(As much as fits. context-ledger show {} prints it whole.)",
+            plan.id
+        );
+        let lines = [opening.as_str()]
+            .into_iter()
+            .chain(plan.text.lines().filter(|line| !line.trim().is_empty()));
+        let mut admitted = from;
+        for line in lines.skip(from) {
+            if !self.page.quote(Section::Plan, line, CARD_CHARS, &mut share) {
+                break;
+            }
+            admitted += 1;
+        }
+        admitted
+    }
+
+    fn admit_running(&mut self, share: &mut Room) {
+        let situation = self.situation;
         for request in situation
             .requests
             .iter()
@@ -198,7 +336,7 @@ impl<'a> Selection<'a> {
             self.admit_shortened(
                 request,
                 &[CARD_CHARS, WHOLE_CHARS, SHORT_CHARS, SHORT_CHARS / 2],
-                &mut share,
+                share,
             );
         }
         let just_before = situation
@@ -208,22 +346,12 @@ impl<'a> Selection<'a> {
             .filter(|request| !situation.is_running(request))
             .take(RECENT_REQUESTS);
         for request in situation.requests.first().into_iter().chain(just_before) {
-            self.admit_shortened(request, &[first_length(request), SHORT_CHARS], &mut share);
+            self.admit_shortened(request, &[first_length(request), SHORT_CHARS], share);
         }
-        if let Some(reply) = situation
-            .earlier
-            .as_ref()
-            .map(|earlier| &earlier.last_reply)
-            .filter(|reply| !reply.is_empty())
-        {
-            let line = format!("Its last reply began: {reply}");
-            self.page.quote(
-                Section::EarlierConversation,
-                &line,
-                LAST_REPLY_CHARS,
-                &mut share,
-            );
-        }
+    }
+
+    fn admit_handoff_and_git(&mut self) {
+        let situation = self.situation;
         let mut share = self.page.room.share(HANDOFF_SHARE);
         let handoff = situation
             .handoff
@@ -343,6 +471,13 @@ fn first_length(request: &Card) -> usize {
 }
 
 impl Queue {
+    fn of(kind: Kind, shelf: &mut dyn Shelf) -> Self {
+        Self {
+            kind,
+            top: shelf.next(Pile::Of(kind)),
+            misses: 0,
+        }
+    }
     /// Takes the top card and brings up the next.
     fn advance(&mut self, shelf: &mut dyn Shelf) -> Option<Card> {
         std::mem::replace(&mut self.top, shelf.next(Pile::Of(self.kind)))

@@ -13,6 +13,9 @@ impl Shelf for Vec<Card> {
                 pile == Pile::Pins
             } else {
                 pile == Pile::Of(card.kind)
+                    || pile == Pile::Persons
+                        && card.author == Author::User
+                        && card.kind != Kind::Request
             }
         };
         self.iter().rposition(is_on).map(|place| self.remove(place))
@@ -148,7 +151,7 @@ let crowded = digest(&cards, budget); let alone = digest(&pins, budget);
 #[test]
 fn an_empty_project_gets_only_the_guide() {
     let empty = digest(&[], 4000);
-    assert!(empty.tokens() <= 220, "{}", empty.tokens());
+    assert!(empty.tokens() <= 260, "{}", empty.tokens());
     assert_eq!(
         empty.text,
         format!(

@@ -7,21 +7,25 @@ use crate::card::{Card, Kind};
 
 pub const HEADER: &str = "Quotations from this project's conversations. The newer word wins.";
 pub const RECALL_HEADER: &str = "Older quotations that match this prompt. The newer word wins.";
+pub const FILE_HEADER: &str = "Older quotations that name this file. The newer word wins.";
 /// Counts are shown up to this, so that a footer's room can be set aside before the count is known.
 pub const LARGEST_COUNT: u64 = 9_999_999;
-const BRANCH_CHARS: usize = 60;
+pub const BRANCH_CHARS: usize = 60;
 
-/// Teaches the markers. `handoff` is the command to suggest and the percent from which to do so.
+/// Teaches the markers, and when to write one. `handoff` is the command to suggest and the percent
+/// from which to do so.
 pub fn guide(handoff: Option<(&str, u64)>) -> String {
-    let markers = "To keep a fact through compaction, start a line of your reply with DECISION:, \
-        CONSTRAINT:, TODO:, QUESTION: or NOTE:. Restate the person's answers to your questions \
-        that way. To close a card, write DONE: #id or RETIRE: #id, or end a marker with \
-        (replaces #id).";
+    let markers = "Later conversations start with only the lines that you mark. When a turn or \
+        the person's answer settles something that later work has to respect, end your reply \
+        with one self-contained line for each: DECISION: a choice and why. CONSTRAINT: a rule \
+        that the person gave. TODO: work put off. QUESTION: or NOTE: likewise. Routine work and \
+        rules for this task alone need none. To close a card, write DONE: #id, RETIRE: #id or \
+        (replaces #id). context-ledger recall finds what was said.";
     match handoff {
         Some((command, percent)) => {
             format!(
                 "{markers}\nPast {percent}% of the context, suggest wrapping up ({command}) once, \
-                 at a natural end, never mid-task."
+                 at a natural end."
             )
         }
         None => markers.to_owned(),
@@ -48,8 +52,9 @@ pub fn earlier(conversation: &Earlier) -> String {
         .as_ref()
         .map(|branch| format!(" on {}", safe_line(branch, BRANCH_CHARS)));
     format!(
-        "## Where an earlier conversation{} stopped (it may be another job)",
-        branch.unwrap_or_default()
+        "## Where an earlier conversation{} stopped ({}; it may be another job)",
+        branch.unwrap_or_default(),
+        conversation.id
     )
 }
 

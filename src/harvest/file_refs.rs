@@ -63,6 +63,7 @@ pub fn collect(line: &str, with_sentence: bool, drafts: &mut Vec<Draft>) -> u64 
                 .filter(|words| words.contains(' '));
             drafts.push(Draft {
                 cited_in,
+                is_unmarked: true,
                 ..Draft::new(Kind::FileRef, &line[span])
             });
         }

@@ -48,6 +48,8 @@ pub struct Draft {
     pub replaces: Option<(Target, usize)>,
     /// For a file ref, the sentence around it.
     pub cited_in: Option<String>,
+    /// It is a ref that the text only cited, without a marker.
+    pub is_unmarked: bool,
 }
 
 /// A card, by its id or its exact text.
@@ -64,6 +66,7 @@ impl Draft {
             text: text::cut_bytes(text.trim(), MAX_TEXT_BYTES).into(),
             replaces: None,
             cited_in: None,
+            is_unmarked: false,
         }
     }
 }
@@ -87,6 +90,16 @@ pub fn plan(plan: &TrustedText) -> Harvest {
         findings: Vec::from_iter(request),
         ..Harvest::default()
     }
+}
+
+/// The start of a message without its markers.
+pub fn prose(author: Author, message: &str) -> String {
+    harvest_text(author, message).prose
+}
+
+/// Whether a prompt asks for nothing of its own, as "yes" does.
+pub fn is_bare_assent(prompt: &str) -> bool {
+    !requests::is_substantive(prompt)
 }
 
 /// Whether a message with this text gives this card.

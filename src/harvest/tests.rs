@@ -117,6 +117,7 @@ fn a_ref_remembers_its_sentence() {
         found,
         [Finding::Card(Draft {
             cited_in,
+            is_unmarked: true,
             ..Draft::new(Kind::FileRef, "a.rs:3")
         })]
     );

@@ -1,11 +1,14 @@
 //! `ledger hook EVENT`: payload in, at most one reply out, and exit 0 whatever happens.
 
+mod after_tool;
 mod arguments;
 mod claim;
+mod context;
 mod gate;
 mod handoff;
 mod payload;
 mod prompt;
+mod recall;
 mod session;
 mod stop;
 
@@ -118,6 +121,16 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     // The folder that a conversation started in can be gone, as a removed worktree is.
     let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
     let workspace = Workspace::new(env.clone(), project);
+    let call = Call {
+        workspace: &workspace,
+        host,
+        session,
+    };
+    if let Event::AfterTool { files } = &event
+        && !call.has_news(files)
+    {
+        return Ok(None);
+    }
     // The module asks the same question twice in good faith, and only one scope has a module.
     if point != HookPoint::Module
         && scope.is_some_and(|scope| !claim::is_first(&workspace, &scope, fingerprint))
@@ -126,18 +139,13 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     }
     workspace.log.record(
         "hook_fired",
-        json!({ "hook": point, "host": host.profile().name, "session": text::head(&session.id, 100) }),
+        json!({ "hook": point, "host": host.profile().name, "session": text::head(&call.session.id, 100) }),
     );
     for problem in &workspace.problems {
         workspace.log.failure("bad_setting", problem);
     }
 
-    let reply = Call {
-        workspace: &workspace,
-        host,
-        session,
-    }
-    .handle(event);
+    let reply = call.handle(event);
     Ok(reply
         .wake
         .clone()
@@ -156,7 +164,8 @@ impl Call<'_> {
             } => Ok(self.gate_handoff_call(call_id, &kickoff, &caller)),
             Event::Start(start) => self.start(start),
             Event::Prompt { text, skills } => self.prompt(&text, &skills),
-            Event::AfterTool => self.after_tool(),
+            Event::AfterTool { files } => self.after_tool(&files),
+            Event::SubagentStart => self.subagent_start(),
             Event::Stop { reply, continued } => self.stop(reply, continued),
             Event::PreCompact => self.pre_compact(),
             Event::End { cleared } => self.end(cleared),
@@ -207,6 +216,9 @@ impl Call<'_> {
         let mut locked = ledger.lock_conversation(self.host, &self.session)?;
         locked.sync(&self.session, early.cloned())?;
         let reply = work(&mut locked)?;
+        if let Some(context) = &reply.context {
+            locked.count_injected(context)?;
+        }
         locked.commit()?;
         Ok(reply)
     }

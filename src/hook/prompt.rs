@@ -1,41 +1,15 @@
 //! What goes with a prompt: the budget reports, recalled cards and, on some hosts, the digest.
 
 use super::Call;
-use crate::card::Card;
-use crate::digest;
+use super::context::Context;
 use crate::error::Result;
 use crate::host::Reply;
 use crate::ledger::LockedConversation;
-use crate::project::git;
-use crate::text::tokens::Room;
-use crate::text::{self, tags};
+use crate::text::tags;
 use crate::window::handoff::Input;
 use crate::window::messages::{self, Report};
 use crate::window::meter::Reading;
 use crate::window::policy::{self, Tier, Verdict};
-
-const RECALL_CARDS: usize = 3;
-const RECALL_TOKENS: u64 = 300;
-
-/// All that one hook gives the model, within one room.
-struct Context {
-    room: Room,
-    parts: Vec<String>,
-}
-
-impl Context {
-    fn add(&mut self, text: String) -> bool {
-        let fits = self.room.take_line(&text);
-        if fits {
-            self.parts.push(text);
-        }
-        fits
-    }
-
-    fn finish(self) -> Option<String> {
-        text::non_empty(self.parts.join("\n"))
-    }
-}
 
 impl Call<'_> {
     pub(super) fn prompt(&self, text: &str, skills: &[String]) -> Result<Reply> {
@@ -47,10 +21,7 @@ impl Call<'_> {
             .any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            let mut context = Context {
-                room: self.workspace.room(self.host),
-                parts: Vec::new(),
-            };
+            let mut context = Context::new(self.workspace.room(self.host));
             locked.touch();
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             if !is_machine {
@@ -78,45 +49,6 @@ impl Call<'_> {
                 ..reply
             })
         })
-    }
-
-    pub(super) fn after_tool(&self) -> Result<Reply> {
-        self.with_conversation(None, |locked| {
-            let mut reply = Reply::default();
-            let mut context = Context {
-                room: self.workspace.room(self.host),
-                parts: Vec::new(),
-            };
-            self.add_owed_digest(locked, &mut context, &mut reply)?;
-            Ok(Reply {
-                context: context.finish(),
-                ..reply
-            })
-        })
-    }
-
-    /// It comes first, so that its pins have the whole budget.
-    fn add_owed_digest(
-        &self,
-        locked: &mut LockedConversation,
-        context: &mut Context,
-        reply: &mut Reply,
-    ) -> Result<()> {
-        let state = &locked.conversation.state;
-        if !self.host.profile().injects_at_start && !state.window.has_digest {
-            let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
-            let digest = self.inject_digest(
-                locked,
-                is_new,
-                context.room,
-                git::Summary::ask(&self.workspace.project),
-                reply,
-            )?;
-            if let Some(digest) = digest {
-                context.add(digest);
-            }
-        }
-        Ok(())
     }
 
     fn warn_of_typed_skill(
@@ -151,7 +83,13 @@ impl Call<'_> {
         if state.muted {
             return Ok(());
         }
-        context.add(messages::line(reading, None));
+        // Before the first response the file holds little of what is in the window.
+        let has_no_response = reading.is_estimate
+            && state.intake.last_reply.is_none()
+            && state.activity.current() <= 1;
+        if !has_no_response {
+            context.add(messages::line(reading, None));
+        }
         let exchanges = state.activity.exchanges();
         let period = |exchanges: u32| u64::from(exchanges).checked_div(settings.report_every);
         let is_due = period(exchanges) > period(state.reported_at);
@@ -174,42 +112,9 @@ impl Call<'_> {
                 .for_person(tier),
             );
             if tier == Tier::Emergency {
+                state.window.told_model = tier;
                 context.add(messages::EMERGENCY_ADVICE.into());
             }
-        }
-        Ok(())
-    }
-
-    fn recall(
-        &self,
-        locked: &mut LockedConversation,
-        prompt: &str,
-        context: &mut Context,
-    ) -> Result<()> {
-        let window = &locked.conversation.state.window;
-        let session = &locked.conversation.session;
-        let mut cards = locked.ledger.strongly_related(prompt)?;
-        cards.retain(|card| !window.shown.contains(&card.id));
-        // A hot card needs no recall, unless another conversation said it after this one's digest.
-        let came_later =
-            |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
-        if !cards.iter().all(came_later) {
-            let hot = locked.digest_as_it_stands()?;
-            cards.retain(|card| came_later(card) || !hot.holds(card.id));
-        }
-        let branch = locked.conversation.branch.as_deref();
-        if let Some(recalled) = digest::recalled(
-            &cards,
-            RECALL_CARDS,
-            branch,
-            context.room.at_most(RECALL_TOKENS),
-        ) && context.add(recalled.text)
-        {
-            locked
-                .conversation
-                .state
-                .window
-                .show(recalled.hot.iter().map(|card| card.id));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The start and the end of a conversation, and of each window within it.
 
 use super::Call;
+use super::context::Context;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
@@ -46,11 +47,14 @@ impl Call<'_> {
         });
         outcome.or_else(|error| {
             self.fail(&error);
-            if injects {
-                self.start_without_writing(start)
-            } else {
-                Ok(Reply::default())
+            if !injects {
+                return Ok(Reply::default());
             }
+            let reply = self.start_without_writing(start);
+            if reply.is_err() {
+                self.workspace.owe_digest(&self.session.id)?;
+            }
+            reply
         })
     }
 
@@ -77,6 +81,44 @@ impl Call<'_> {
             notice,
             ..Reply::default()
         })
+    }
+
+    /// The digest that no start could give: on a host whose start injects nothing, or after a start
+    /// that failed. It comes first, so that its pins have the whole budget.
+    pub(super) fn add_owed_digest(
+        &self,
+        locked: &mut LockedConversation,
+        context: &mut Context,
+        reply: &mut Reply,
+    ) -> Result<()> {
+        let state = &locked.conversation.state;
+        let has_failed = self.workspace.is_digest_owed(&self.session.id);
+        if has_failed || !self.host.profile().injects_at_start && !state.window.has_digest {
+            let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
+            let git = git::Summary::ask(&self.workspace.project);
+            if let Some(digest) = self.inject_digest(locked, is_new, context.room, git, reply)? {
+                context.add(digest);
+            }
+        }
+        Ok(())
+    }
+
+    /// The turn that starts a subagent is harvested first, since it can hold the very rule for it.
+    pub(super) fn subagent_start(&self) -> Result<Reply> {
+        let answer = |ledger: &ContextLedger| {
+            Ok(Reply {
+                context: text::non_empty(ledger.subagent_digest(self.host)?.text),
+                ..Reply::default()
+            })
+        };
+        self.with_conversation(None, |locked| answer(locked.ledger))
+            .or_else(|error| {
+                self.fail(&error);
+                answer(&ContextLedger::open_without_rescoring(
+                    self.workspace,
+                    Patience::Hook,
+                )?)
+            })
     }
 
     /// The digest and any kickoff that goes with it, together within `room`.
@@ -120,10 +162,13 @@ impl Call<'_> {
         locked.plot(PointKind::Digest, Some(digest.tokens()))?;
         let state = &mut locked.conversation.state;
         state.window.has_digest = true;
+        state.window.earlier = digest.earlier.as_deref().and_then(|id| id.parse().ok());
         state.spill_told = 0;
+        state.displacement_told = 0;
         state.window.show(digest.hot.iter().map(|card| card.id));
         state.digest_hash = (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         tell_of_spill(locked, &digest, reply);
+        self.workspace.settle_digest(&self.session.id)?;
         let parts: Vec<_> = [digest.text]
             .into_iter()
             .chain(kickoff)
@@ -177,4 +222,8 @@ fn tell_of_spill(locked: &mut LockedConversation, digest: &Digest, reply: &mut R
         reply.tell(messages::pins_over_budget(digest.pins_over_budget));
     }
     state.spill_told = digest.pins_over_budget;
+    if digest.displaced.len() > state.displacement_told {
+        reply.tell(messages::displaced(&digest.displaced));
+    }
+    state.displacement_told = digest.displaced.len();
 }

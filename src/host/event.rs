@@ -16,8 +16,9 @@ named! {
         Stop = "stop",
         PreCompact = "pre-compact",
         SessionEnd = "session-end",
-        /// After a tool call, for a host that compacts in mid-turn without a word.
+        /// After a tool call: the only moment at which a hook speaks inside a turn.
         AfterTool = "after-tool",
+        SubagentStart = "subagent-start",
         /// Wakes the host for a kickoff. The only hook that may exit with a code other than 0.
         Kickoff = "kickoff",
         /// A question from the plugin's in-process module.
@@ -73,7 +74,11 @@ pub enum Event {
     PreCompact,
     /// Something happened that is only a chance to catch up.
     Activity,
-    AfterTool,
+    AfterTool {
+        /// The files that the call read or changed. They are a query, and never stored.
+        files: Vec<String>,
+    },
+    SubagentStart,
     End {
         cleared: bool,
     },

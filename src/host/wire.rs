@@ -45,6 +45,17 @@ pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Eve
     }
 }
 
+/// For a host whose file tools name their file in `file_path`.
+pub fn after_tool(payload: &Object) -> Event {
+    let input = payload.object("tool_input");
+    let path = ["file_path", "notebook_path", "absolute_path"]
+        .into_iter()
+        .find_map(|key| input.text(key));
+    Event::AfterTool {
+        files: Vec::from_iter(path.map(|path| text::head(&path, QUERY_BYTES).to_owned())),
+    }
+}
+
 pub fn end(payload: &Object) -> Event {
     Event::End {
         cleared: payload.name("reason") == Some("clear"),

@@ -7,6 +7,7 @@ use super::ContextLedger;
 use crate::card::{Card, CardId, Kind};
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::host::Host;
 use crate::ledger::Stats;
 use crate::store::{Conversation, Filter, HistoryEntry, Point, StoredHandoff, Tally};
 
@@ -57,6 +58,23 @@ impl ContextLedger {
         Ok(self.store.recent_conversations(1)?.pop())
     }
 
+    /// Looks at a conversation in one view of the database, without the write lock. One that is not
+    /// known looks new.
+    pub(crate) fn glance_at<T>(
+        &self,
+        host: &dyn Host,
+        session: &str,
+        look: impl FnOnce(&Conversation) -> Result<T>,
+    ) -> Result<T> {
+        let _view = self.store.begin_reading()?;
+        look(
+            &self
+                .store
+                .conversation_named(Some(host.profile().name), session)?
+                .unwrap_or_default(),
+        )
+    }
+
     pub(crate) fn conversation_with_transcript(&self, path: &Path) -> Result<Option<Conversation>> {
         self.store.conversation_with_transcript(path)
     }
@@ -88,7 +106,7 @@ impl ContextLedger {
             timelines.push((self.store.timeline(conversation.id)?, conversation));
         }
         Ok(Snapshot {
-            stats: self.stats(digest)?,
+            stats: self.stats(digest, None)?,
             cards: self.store.cards(&Filter::default())?,
             history: self.store.history_after(0)?,
             timelines,

@@ -13,6 +13,7 @@ use crate::rank::score::{Features, Terms};
 use crate::store::{ArchiveSize, Conversation, HistoryEntry, Scope};
 use crate::text;
 use crate::text::tokens::Cost;
+use crate::time::{DAY, Time};
 
 /// `stats` names this many spilled pins at most.
 const LISTED_PINS: usize = 1000;
@@ -34,7 +35,18 @@ pub struct Stats {
     pub by_kind: std::collections::BTreeMap<Kind, u64>,
     pub kinds: Vec<KindStats>,
     pub archive: ArchiveSize,
+    pub injected: Injected,
+    /// What the pins left no room for.
+    pub displaced: Vec<&'static str>,
     pub database: PathBuf,
+}
+
+/// The estimated tokens that hooks have given the model.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Injected {
+    pub conversation: u64,
+    /// In all conversations, today and on the six days before.
+    pub week: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -58,7 +70,11 @@ pub struct Explanation {
 }
 
 impl ContextLedger {
-    pub(crate) fn stats(&self, digest: &Digest) -> Result<Stats> {
+    pub(crate) fn stats(
+        &self,
+        digest: &Digest,
+        conversation: Option<&Conversation>,
+    ) -> Result<Stats> {
         let tallies = self.store.tallies()?;
         let hot = |kind: Option<Kind>| {
             digest
@@ -106,6 +122,13 @@ impl ContextLedger {
                 .map(|tally| of_kind(tally.kind, tally.live))
                 .collect(),
             archive: self.store.archive_size(None)?,
+            injected: Injected {
+                conversation: conversation.map_or(0, |own| own.state.injected),
+                week: self
+                    .store
+                    .injected_between(Time(self.now().0 - 6 * DAY), self.now())?,
+            },
+            displaced: digest.displaced.clone(),
             database: self.workspace.project.database(),
         })
     }
@@ -125,18 +148,31 @@ impl ContextLedger {
         })
     }
 
-    /// The account of a card, against the digest of `conversation`.
+    /// The account of a card, against the digest of `conversation`, or of a new one in its agent.
     pub(crate) fn explain(
         &self,
         id: CardId,
         conversation: Option<&Conversation>,
+        is_new: bool,
     ) -> Result<Explanation> {
         let card = self.store.card(id)?;
         let project = &self.workspace.project;
         let weights = &self.workspace.settings.weights;
-        let hot = self
-            .digest_of(conversation, self.workspace.settings.budget)?
-            .holds(id);
+        let budget = self.workspace.settings.budget;
+        let digest = if is_new {
+            self.opening_digest(conversation, budget)?
+        } else {
+            self.digest_of(conversation, budget)?
+        };
+        let hot = digest.holds(id);
+        let conversation = if is_new { None } else { conversation };
+        let is_cited = conversation.is_some_and(|own| {
+            own.state
+                .cited
+                .as_ref()
+                .is_none_or(|cited| cited.contains(&id))
+        });
+        let turn = self.writer().turn_at(self.now(), false)?;
         let is_here = self.store.scope_of(id)?
             == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
         let reason = match card.state {
@@ -156,10 +192,16 @@ impl ContextLedger {
             _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => {
                 "its file is gone"
             }
+            _ if card.kind == Kind::FileRef && !is_cited && !self.store.is_marked_ref(id)? => {
+                "it is a ref that another conversation cited"
+            }
+            _ if super::compose::has_faded(&card, turn) => {
+                "the assistant said it long ago, so it has faded"
+            }
             _ => "other cards fill the budget before it",
         };
         let features = Features {
-            turn: card.turn - self.writer().turn_at(self.now(), false)?,
+            turn: card.turn - turn,
             ..Features::of(&card)
         };
         let score = features.score(weights);

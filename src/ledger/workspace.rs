@@ -1,16 +1,18 @@
 //! What can be had of a project without its database.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::config::Settings;
 use crate::environment::Environment;
+use crate::error::{IoContext, Result};
 use crate::host::{Host, Session};
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
 use crate::project::log::Log;
 use crate::project::registry;
 use crate::text::tokens::Room;
+use crate::{files, text};
 
 /// A project with its settings and its log: all that can be had without the database.
 pub struct Workspace {
@@ -45,6 +47,29 @@ impl Workspace {
         if let Err(error) = registry::register(&self.project, &self.env) {
             self.log.failure("unlisted", error);
         }
+    }
+
+    fn owed_digest(&self, session: &str) -> PathBuf {
+        self.project.state_dir.join(format!(
+            "owed-digest-{:016x}",
+            text::fingerprint(&[session.as_bytes()])
+        ))
+    }
+
+    /// Notes that a start could give no digest. It is a file, because the database is what failed.
+    pub fn owe_digest(&self, session: &str) -> Result<()> {
+        let path = self.owed_digest(session);
+        files::open_in_private_dir(files::private().append(true), &path)
+            .context("create", &path)?;
+        Ok(())
+    }
+
+    pub fn is_digest_owed(&self, session: &str) -> bool {
+        self.owed_digest(session).exists()
+    }
+
+    pub fn settle_digest(&self, session: &str) -> Result<()> {
+        files::remove(&self.owed_digest(session))
     }
 
     pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {

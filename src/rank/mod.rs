@@ -2,6 +2,7 @@
 
 pub mod dates;
 pub mod excerpt;
+pub mod kinship;
 pub mod passages;
 pub mod question;
 pub mod relevance;

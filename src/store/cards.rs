@@ -227,6 +227,41 @@ impl Store {
         self.rows(sql, params![scope.0, kind, rank, id, limit], card)
     }
 
+    /// The person's live, unpinned cards of the project and of the scope `here`, other than
+    /// requests, best first, from the `skip`th on.
+    pub fn persons_cards(&self, here: &Scope, skip: usize, limit: usize) -> Result<Vec<Card>> {
+        let sql = select_cards!(
+            "WHERE c.author = 'user' AND c.state = 'live' AND NOT c.pinned ",
+            "AND c.kind <> 'task_state' AND +c.scope IN ('', ?) ",
+            "ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
+        );
+        self.rows(sql, params![here.0, limit, skip], card)
+    }
+
+    /// Live, unpinned refs that somebody marked or added, best first, from the `skip`th on.
+    pub fn marked_refs(&self, scope: &Scope, skip: usize, limit: usize) -> Result<Vec<Card>> {
+        let sql = select_cards!(
+            "WHERE c.is_marked_ref AND c.state = 'live' AND NOT c.pinned AND c.scope = ? ",
+            "ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
+        );
+        self.rows(sql, params![scope.0, limit, skip], card)
+    }
+
+    pub fn mark_ref(&self, id: CardId) -> Result<()> {
+        self.run(
+            "UPDATE cards SET is_marked_ref = 1 WHERE id = ? AND NOT is_marked_ref",
+            [id],
+        )
+    }
+
+    pub fn is_marked_ref(&self, id: CardId) -> Result<bool> {
+        Ok(self.row(
+            "SELECT is_marked_ref FROM cards WHERE id = ?",
+            [id],
+            |row| row.get(0),
+        )? == Some(true))
+    }
+
     /// The live requests of a scope up to `until`: the `oldest` first and the `newest` last ones.
     pub fn requests(
         &self,

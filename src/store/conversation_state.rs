@@ -10,6 +10,9 @@ use crate::window::handoff::Handoff;
 use crate::window::meter::WindowHistory;
 use crate::window::policy::Tier;
 
+/// A conversation remembers this many of its refs. No digest has room for more.
+pub const MAX_CITED: usize = 100;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ConversationState {
@@ -33,10 +36,18 @@ pub struct ConversationState {
     pub reported_at: u32,
     /// The pins over budget that the person was last told of.
     pub spill_told: u64,
+    /// How many other things the pins had then displaced.
+    pub displacement_told: usize,
     /// Closings of the assistant's that were refused and that the person has not been shown.
     pub refused: Vec<CardId>,
     pub intake: IntakeState,
     pub archive: ArchiveState,
+    /// The refs that it has cited, the newest last. `None` where an earlier release kept no list.
+    pub cited: Option<Vec<CardId>>,
+    /// Its first prompt with a subject has looked for earlier conversations.
+    pub has_looked_back: bool,
+    /// The estimated tokens that hooks have given the model.
+    pub injected: u64,
     /// The hash of the last digest injected, by which `doctor` finds it in the transcript.
     pub digest_hash: Option<i64>,
 }
@@ -50,7 +61,15 @@ pub struct WindowState {
     pub stale_before: Option<u64>,
     /// The tokens of the first response.
     pub first_tokens: Option<u64>,
+    /// The highest tier that the person was told of, and that the model was.
     pub spoken: Tier,
+    pub told_model: Tier,
+    /// The conversation's messages up to this position were compacted away.
+    pub after_message: u64,
+    /// The earlier conversation that the digest told of.
+    pub earlier: Option<super::ConversationId>,
+    /// Hashes of the person's sentences that were quoted in this window.
+    pub quoted: Vec<i64>,
     pub stop_blocked: bool,
     pub has_digest: bool,
     /// Cards that a digest or recall has put in this window.
@@ -121,6 +140,7 @@ impl ConversationState {
         self.compacting_for_handoff = false;
         self.window = WindowState {
             follows_compaction: true,
+            after_message: self.intake.messages,
             handoff,
             ..WindowState::default()
         };

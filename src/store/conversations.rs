@@ -16,6 +16,13 @@ use crate::transcript::Cursor;
 )]
 pub struct ConversationId(pub(super) i64);
 
+impl ConversationId {
+    /// About how many conversations began between the two.
+    pub fn distance_to(self, other: Self) -> u64 {
+        self.0.abs_diff(other.0)
+    }
+}
+
 impl std::fmt::Display for ConversationId {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "c{}", self.0)
@@ -146,18 +153,42 @@ impl Store {
         )
     }
 
-    /// The last conversation other than `but` that asked for something, on `branch` if that is
-    /// known.
+    /// The last conversation on `branch`, other than `but`, that asked for something. A person's
+    /// comes before a headless one, and one whose branch is not known counts only if no other is
+    /// newer.
     pub fn last_conversation(
         &self,
         branch: Option<&str>,
         but: Option<ConversationId>,
     ) -> Result<Option<Conversation>> {
-        let sql = "SELECT * FROM conversations v WHERE id IS NOT ?1 AND (?2 IS NULL OR branch IS \
-            NULL OR branch = ?2) AND (parent OR EXISTS (SELECT 1 FROM cards WHERE state = 'live' \
-            AND kind = 'task_state' AND scope = 'c:' || v.id)) ORDER BY active_at DESC, id DESC \
-            LIMIT 1";
-        self.row(sql, params![but, branch], conversation)
+        macro_rules! last { ($condition:literal) => { concat!(
+    "SELECT * FROM conversations v WHERE id IS NOT ?1 AND ", $condition,
+    " AND (?3 OR json_extract(state, '$.headless') IS NOT 1) AND (parent OR EXISTS (\
+                     SELECT 1 FROM cards WHERE state = 'live' AND kind = 'task_state' \
+                     AND scope = 'c:' || v.id)) ORDER BY active_at DESC, id DESC LIMIT 1") }; }
+        for takes_headless in [false, true] {
+            let values = params![but, branch, takes_headless];
+            if branch.is_some()
+                && let Some(own) = self.row(last!("branch = ?2"), values, conversation)?
+            {
+                return Ok(Some(own));
+            }
+            let newest = self.row(last!("?2 IS ?2"), values, conversation)?;
+            if let Some(newest) = newest
+                && (branch.is_none() || newest.branch.is_none())
+            {
+                return Ok(Some(newest));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn newest_conversation_id(&self) -> Result<ConversationId> {
+        Ok(self
+            .row("SELECT ifnull(max(id), 0) FROM conversations", [], |row| {
+                row.get(0)
+            })?
+            .unwrap_or_default())
     }
 
     /// Stores a new conversation and gives it its id.

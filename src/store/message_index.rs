@@ -86,6 +86,15 @@ impl Store {
         ))
     }
 
+    /// The conversation of each of the oldest `limit` messages that the index lacks.
+    pub fn unindexed_conversations(&self, limit: usize) -> Result<Vec<ConversationId>> {
+        self.rows(
+            "SELECT conversation FROM messages WHERE id > ? ORDER BY id LIMIT ?",
+            params![self.indexed_until()?, limit],
+            |row| row.get(0),
+        )
+    }
+
     /// Indexes the oldest messages that the index lacks, about `bytes` of them. Returns whether
     /// that was all.
     pub fn index_messages(&self, bytes: usize) -> Result<bool> {

@@ -223,6 +223,19 @@ impl Store {
         self.rows(sql, params![conversation, exchange], message)
     }
 
+    /// The last ones of an author before `position` that were not rewound, newest first.
+    pub fn last_messages(
+        &self,
+        conversation: ConversationId,
+        author: Author,
+        position: u64,
+        limit: usize,
+    ) -> Result<Vec<ArchivedMessage>> {
+        let sql = "SELECT * FROM messages WHERE conversation = ? AND position < ? AND author = ? \
+            AND NOT is_rewound ORDER BY position DESC, id DESC LIMIT ?";
+        self.rows(sql, params![conversation, position, author, limit], message)
+    }
+
     /// Those of a conversation with the host's id `name`, or without one.
     pub fn messages_named(
         &self,

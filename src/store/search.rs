@@ -162,6 +162,16 @@ impl Store {
         Ok(found.into_iter().take(limit).map(|(id, _)| id).collect())
     }
 
+    /// The ids of the newest cards that hold the words of a file's name in a row: decisions,
+    /// constraints and notes first.
+    pub fn cards_with_name(&self, name: &str, limit: usize) -> Result<Vec<CardId>> {
+        let sql = "SELECT -rowid FROM search WHERE search MATCH ? ORDER BY rowid LIMIT ?";
+        let phrase = format!("\"{}\"", terms::indexed(name).replace('"', " "));
+        self.rows(sql, params![phrase, limit], |row| {
+            Ok(CardId(row.get::<_, i64>(0)? % LASTING))
+        })
+    }
+
     /// The newest decisions, constraints and notes that hold `word`, in any state.
     pub fn lasting_cards_with(&self, word: &str, limit: usize) -> Result<Vec<CardId>> {
         let sql =

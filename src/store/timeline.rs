@@ -27,6 +27,10 @@ pub struct Point {
     pub tokens: Option<u64>,
 }
 
+fn injected_on(time: Time) -> String {
+    format!("injected {}", time.date())
+}
+
 impl Store {
     /// An exchange keeps one point of each kind, the latest.
     pub fn plot(&self, conversation: ConversationId, point: Point) -> Result<()> {
@@ -42,6 +46,21 @@ impl Store {
              VALUES (?, ?, ?, ?, ?)",
             params![conversation, exchange, kind, time, tokens],
         )
+    }
+
+    /// Adds to the tokens that hooks have injected on a day. `meta` has an entry for each.
+    pub fn add_injected(&self, time: Time, tokens: u64) -> Result<()> {
+        let sql = "INSERT INTO meta (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET \
+            value = value + excluded.value";
+        self.run(sql, params![injected_on(time), tokens])
+    }
+
+    /// The tokens injected from the day of `first` to that of `last`.
+    pub fn injected_between(&self, first: Time, last: Time) -> Result<u64> {
+        let sql = "SELECT ifnull(sum(value), 0) FROM meta WHERE name BETWEEN ? AND ?";
+        Ok(self
+            .row(sql, [first, last].map(injected_on), |row| row.get(0))?
+            .unwrap_or(0))
     }
 
     /// When digests were given, or would have been had the hooks run: at each compaction and at

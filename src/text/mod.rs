@@ -36,6 +36,14 @@ pub fn cut_chars(text: &str, limit: usize) -> Cow<'_, str> {
     kept.chain(CUT_MARK.chars()).collect::<String>().into()
 }
 
+/// The last `limit` characters, after an ellipsis if there were more.
+pub fn tail_chars(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth_back(limit) {
+        Some((at, c)) => format!("…{}", &text[at + c.len_utf8()..]).into(),
+        None => text.into(),
+    }
+}
+
 /// The longest start of `text` within `limit` bytes.
 pub fn head(text: &str, limit: usize) -> &str {
     let end = (0..=limit.min(text.len()))

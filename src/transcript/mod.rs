@@ -86,6 +86,20 @@ impl Transcript {
         Ok(cursor.offset <= self.length && self.cursor_at(cursor.offset)? == cursor)
     }
 
+    /// False only if the bytes after `cursor` surely lack `hint`. Many bytes are not searched, but
+    /// should be harvested.
+    pub fn may_hold_after(&self, cursor: Cursor, hint: &str) -> Result<bool> {
+        const SEARCHED_BYTES: u64 = 512 << 10;
+        if !self.continues(cursor)? || self.length - cursor.offset > SEARCHED_BYTES {
+            return Ok(true);
+        }
+        Ok(memchr::memmem::find(
+            &self.read_at(cursor.offset, SEARCHED_BYTES)?,
+            hint.as_bytes(),
+        )
+        .is_some())
+    }
+
     fn is_document(&self, host: &dyn Host) -> Result<bool> {
         Ok(host.is_document(&self.read_at(0, CURSOR_BYTES)?))
     }

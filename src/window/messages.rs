@@ -218,6 +218,28 @@ pub fn pins_over_budget(spilled: u64) -> String {
     )
 }
 
+pub fn displaced(names: &[&str]) -> String {
+    format!(
+        "The pins left no room in the digest for {}. Unpin or retire some, or raise the budget.",
+        names.join(" or ")
+    )
+}
+
+/// A tier's warning for the model, between two tool calls.
+pub fn in_mid_turn(tier: Tier, reading: &Reading) -> String {
+    let advice = if tier == Tier::Emergency {
+        " Read no more files than you need."
+    } else {
+        ""
+    };
+    tags::prompt(&format!(
+        "Context {}: {}. In your next message, mark what is settled so far with DECISION:, \
+         CONSTRAINT: or TODO: lines, then go on.{advice}",
+        tier.name(),
+        fill(reading)
+    ))
+}
+
 pub fn refused_closing(card: &Card) -> String {
     let id = card.id;
     let noun = card.kind.noun();

@@ -341,7 +341,9 @@ fn backfill_rehearses_leaves_out_older_conversations_and_names_what_it_skips() {
 pub fn downgrade(world: &World) {
     let undo = "DROP TABLE messages; DROP TABLE archive_size; DROP TABLE message_index; DROP \
         TABLE backlog; ALTER TABLE seen DROP COLUMN position; DELETE FROM meta WHERE name = \
-        'indexed_message'; PRAGMA user_version = 1; VACUUM";
+        'indexed_message'; DROP INDEX conversations_by_branch; DROP INDEX cards_of_the_person; \
+        DROP INDEX cards_marked_refs; ALTER TABLE cards DROP COLUMN is_marked_ref; PRAGMA \
+        user_version = 1; VACUUM";
     open_database(world).execute_batch(undo).unwrap();
 }
 

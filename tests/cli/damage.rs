@@ -224,6 +224,7 @@ fn a_missing_column_costs_only_that_column_and_is_named() {
     for column in ["branch", "anchor", "repeats", "trusted", "author"] {
         let world = World::new();
         world.ok(&["add", "note", BY_HAND, "--pin"]);
+        sql(&world, "DROP INDEX cards_of_the_person");
         sql(&world, &format!("ALTER TABLE cards DROP COLUMN {column}"));
         let said = repair(&world);
         assert!(

@@ -1,1 +1,40 @@
-//! `doctor` is never ok about a dead setup.
+//! `doctor` is never "ok" about a setup that does not work.
+
+use serde_json::{Value, json};
+
+use crate::support::{World, text};
+
+/// The worst status of the checks of this name, and all that they say.
+pub fn verdict(world: &World, name: &str) -> (String, String) {
+    let report: Value = serde_json::from_str(&world.run(&["doctor", "--json"]).stdout).unwrap();
+    let checks = report["checks"].as_array().unwrap().iter();
+    let named: Vec<_> = checks.filter(|check| check["name"] == name).collect();
+    let worst = ["problem", "warning", "ok"]
+        .into_iter()
+        .find(|status| named.iter().any(|check| check["status"] == *status));
+    let details: Vec<_> = named.iter().map(|check| text(&check["detail"])).collect();
+    (worst.unwrap_or("absent").into(), details.join("\n"))
+}
+
+fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
+    let old = std::fs::read(world.project.join(path)).unwrap();
+    let mut content = serde_json::from_slice(&old).unwrap();
+    change(&mut content);
+    world.write(path, content.to_string());
+}
+
+#[test]
+fn an_older_install_passes_and_is_told_of_the_new_hooks() {
+    let world = World::new();
+    world.ok(&["install"]);
+    edit_json(&world, ".claude/settings.json", |settings| {
+        settings["hooks"]["PostToolUse"] = json!([]);
+        settings["hooks"]["SubagentStart"] = json!([]);
+    });
+    let (status, said) = verdict(&world, "hooks");
+    assert_eq!(status, "warning");
+    assert!(said.contains("after-tool") && said.contains("subagent-start"));
+    world.ok(&["doctor"]);
+    world.ok(&["install"]);
+    assert_eq!(verdict(&world, "hooks").0, "ok");
+}

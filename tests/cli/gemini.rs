@@ -207,6 +207,7 @@ fn a_resume_is_no_compression_and_costs_no_prompt() {
     open_rewrite(&talk);
     exchange(&talk, "Build the importer.", "Done.", 12_000);
     assert_eq!(talk.hook("after-tool", json!({})), Value::Null);
+    talk.stop();
     assert_eq!(
         world.texts("task_state"),
         ["Build the exporter.", "Build the importer."]
@@ -319,7 +320,7 @@ fn a_reply_that_is_written_again_counts_once() {
             "gemini",
             &merged(words.clone(), json!({ "toolCalls": [call] })),
         );
-        talk.hook("after-tool", json!({}));
+        talk.stop();
     }
     let budget = talk.report("budget");
     assert_eq!(

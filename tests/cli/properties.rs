@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{Chat, World};
+use crate::support::{Chat, World, context};
 
 fn seeded(cases: u32) -> Config {
     Config {
@@ -52,8 +52,59 @@ fn without(mut cards: Value, fields: &[&str]) -> Vec<String> {
     lines
 }
 
+/// The estimate of `references/digest.md`, in twelfths of a token.
+fn twelfths(text: &str) -> u64 {
+    let weight = |byte| match byte {
+        b'a'..=b'z' | b' ' => 4,
+        128.. => 6,
+        b'A'..=b'Z' => 9,
+        _ => 12,
+    };
+    text.bytes().map(weight).sum()
+}
+
 proptest! {
     #![proptest_config(seeded(12))]
+
+    #[test]
+    fn no_hook_injects_more_than_the_budget_or_the_hosts_limit(
+        budget in prop_oneof![0..400_u64, 400..3000_u64, Just(20_000)],
+        pins in 0..12_usize,
+        padding in "[a-zA-Z0-9é決😀<>#] {0,1}[a-zA-Z0-9é決😀<># ]{0,400}",
+    ) {
+        let mut world = World::new();
+        let subject = "webhook backoff in retry.rs uses jitter";
+        for past in 0..3 {
+            let marked = (0..20).map(|n| format!("DECISION: {past} {n} {subject} {padding}\n"));
+            let pinned = (0..pins).map(|n| format!("CONSTRAINT: rule {past} {n} {padding}\n"));
+            world
+                .chat(&format!("past-{past}"))
+                .user(&format!("Keep the {subject}. {padding}\n{}", String::from_iter(pinned)))
+                .assistant(&String::from_iter(marked))
+                .stop();
+        }
+        world.set("CONTEXT_LEDGER_BUDGET", &budget.to_string());
+        let chat = world.chat("now");
+        let skill = json!({ "tool_name": "Skill", "tool_input": { "skill": "long-work" } });
+        let mut replies = vec![
+            chat.hook("session-start", json!({ "source": "startup" })),
+            chat.prompt(subject),
+        ];
+        chat.user(subject).assistant(&padding).user("do 2");
+        replies.push(chat.hook("gate", skill));
+        chat.read_file("retry.rs", "", 165_000);
+        replies.extend([
+            chat.hook("after-tool", json!({ "tool_input": { "file_path": "retry.rs" } })),
+            chat.hook("subagent-start", json!({ "agent_id": "a1" })),
+            chat.prompt(subject),
+            chat.hook("session-start", json!({ "source": "compact" })),
+        ]);
+        prop_assert!(budget < 400 || replies.iter().filter(|reply| !context(reply).is_empty()).count() >= 4);
+        for given in replies.iter().map(context) {
+            prop_assert!(twelfths(given) <= 12 * budget, "{}", given);
+            prop_assert!(given.encode_utf16().count() <= 10_000, "{}", given);
+        }
+    }
 
     #[test]
     fn any_split_into_appends_gives_the_same_ledger(

@@ -127,6 +127,10 @@ fn hooks(workspace: &Workspace) -> Vec<Check> {
                 Status::Problem,
                 format!("{file} names a program that is not there. {again}"),
             ),
+            None if !missing.is_empty() && found.is_merely_older() => (
+                Status::Warning,
+                format!("{file} works, and this release would add these hooks: {missing}. {again}"),
+            ),
             None if !missing.is_empty() => (
                 Status::Problem,
                 format!("{file} lacks these hooks, or has old ones: {missing}. {again}"),

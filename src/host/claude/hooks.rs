@@ -69,7 +69,9 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         }),
         HookPoint::PreCompact => Some(Event::PreCompact),
         HookPoint::SessionEnd => Some(wire::end(payload)),
-        HookPoint::AfterTool => Some(Event::Activity),
+        // What a hook says after a subagent's call reaches only the subagent.
+        HookPoint::AfterTool => (!payload.has("agent_id")).then(|| wire::after_tool(payload)),
+        HookPoint::SubagentStart => Some(Event::SubagentStart),
         HookPoint::Kickoff => (payload.name("source") == Some("compact")).then_some(Event::Kickoff),
         HookPoint::Module => {
             let moment = payload.name("moment")?.parse().ok()?;
@@ -110,6 +112,8 @@ pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
         // Whatever PreCompact prints goes to the summariser as it is, even `{}`.
         HookPoint::PreCompact => reply.instructions.clone(),
         HookPoint::Module => Some(json!({ "actions": reply.actions }).to_string()),
-        HookPoint::SessionEnd | HookPoint::AfterTool | HookPoint::Kickoff => None,
+        HookPoint::AfterTool => wire::reply("PostToolUse", reply, Refusal::Permission),
+        HookPoint::SubagentStart => wire::reply("SubagentStart", reply, Refusal::Permission),
+        HookPoint::SessionEnd | HookPoint::Kickoff => None,
     }
 }

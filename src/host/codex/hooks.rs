@@ -22,7 +22,7 @@ fn is_reviewer(payload: &Object) -> bool {
     // It fires no hook at the start or the end of its turn.
     matches!(
         payload.name("hook_event_name"),
-        Some("UserPromptSubmit" | "PreToolUse" | "PreCompact")
+        Some("UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "PreCompact")
     ) && is_uuid(session)
         && path
             .get(path.len().saturating_sub(UUID_LENGTH)..)
@@ -50,6 +50,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
             wire::handoff_call(payload, Caller::Subagent { transcript })
         }
         HookPoint::Gate => wire::handoff_call(payload, Caller::Main),
+        HookPoint::SubagentStart => Some(Event::SubagentStart),
         _ if is_subagent(payload) => None,
         HookPoint::SessionStart => Some(wire::start(payload)),
         HookPoint::Prompt => Some(wire::prompt(payload, mentioned_skills)),
@@ -68,9 +69,39 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         }
         HookPoint::PreCompact => Some(Event::PreCompact),
         HookPoint::SessionEnd => Some(wire::end(payload)),
-        HookPoint::AfterTool => Some(Event::Activity),
+        HookPoint::AfterTool => Some(Event::AfterTool {
+            files: named_files(payload),
+        }),
         HookPoint::Kickoff | HookPoint::Module => None,
     }
+}
+
+/// The client has no file tools: files stand in a shell command, or at the head of each part of a
+/// patch.
+fn named_files(payload: &Object) -> Vec<String> {
+    let command = payload
+        .object("tool_input")
+        .text("command")
+        .unwrap_or_default();
+    let headers = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
+    let patched: Vec<_> = command
+        .lines()
+        .filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header)))
+        .map(str::to_owned)
+        .collect();
+    if !patched.is_empty() {
+        return patched;
+    }
+    let words = command
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split([' ', ';', '|', '"', '\'']);
+    let is_file = |word: &&str| {
+        word.rsplit_once('.')
+            .is_some_and(|(_, ending)| ending.starts_with(|c: char| c.is_ascii_alphabetic()))
+    };
+    words.filter(is_file).map(str::to_owned).collect()
 }
 
 /// The client pastes in each skill that a prompt names as `$name`, with no tool call to deny.
@@ -105,11 +136,11 @@ pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
             },
             Refusal::Decision("block"),
         ),
+        HookPoint::AfterTool => wire::reply("PostToolUse", &advice(), Refusal::Permission),
+        HookPoint::SubagentStart => wire::reply("SubagentStart", &advice(), Refusal::Permission),
         // Nothing that PreCompact prints reaches the summariser.
-        HookPoint::PreCompact
-        | HookPoint::SessionEnd
-        | HookPoint::AfterTool
-        | HookPoint::Kickoff
-        | HookPoint::Module => None,
+        HookPoint::PreCompact | HookPoint::SessionEnd | HookPoint::Kickoff | HookPoint::Module => {
+            None
+        }
     }
 }

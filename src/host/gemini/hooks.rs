@@ -37,9 +37,9 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         }
         // An automatic one fires before every request, whether or not anything is compressed.
         HookPoint::PreCompact => Some(Event::Activity),
-        HookPoint::AfterTool => Some(Event::AfterTool),
+        HookPoint::AfterTool => Some(wire::after_tool(payload)),
         HookPoint::SessionEnd => Some(wire::end(payload)),
-        HookPoint::Kickoff | HookPoint::Module => None,
+        HookPoint::SubagentStart | HookPoint::Kickoff | HookPoint::Module => None,
     }
 }
 
@@ -51,7 +51,11 @@ pub fn reply(point: HookPoint, reply: &Reply) -> Option<String> {
         HookPoint::AfterTool => ("AfterTool", reply.context.clone(), None),
         HookPoint::Gate => ("BeforeTool", None, reply.refusal.clone()),
         HookPoint::Stop => ("AfterAgent", None, reply.refusal.clone()),
-        HookPoint::PreCompact | HookPoint::SessionEnd | HookPoint::Kickoff | HookPoint::Module => {
+        HookPoint::PreCompact
+        | HookPoint::SessionEnd
+        | HookPoint::SubagentStart
+        | HookPoint::Kickoff
+        | HookPoint::Module => {
             return None;
         }
     };

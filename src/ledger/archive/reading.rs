@@ -109,7 +109,7 @@ impl ContextLedger {
     ) -> Result<Vec<Hit>> {
         let _view = self.store.begin_reading()?;
         let period = Period::named_in(question, self.now());
-        let Ranking { question, hits } = self.rank_messages(
+        let Ranking { question, hits, .. } = self.rank_messages(
             &Question::new(question),
             period,
             filter,

@@ -6,6 +6,7 @@ use crate::card::Author;
 use crate::error::Result;
 use crate::ledger::ContextLedger;
 use crate::rank::dates::Period;
+use crate::rank::kinship::Kinship;
 use crate::rank::passages::{self, Holders, MAX_TERMS, Passage, Ranker, Scored, Thread};
 use crate::rank::question::Question;
 use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Side};
@@ -13,8 +14,9 @@ use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Si
 /// Where the index could not be brought up to date, this many of the newest messages are read in
 /// its place.
 pub const UNINDEXED_READ: i64 = 2000;
-/// A longer conversation counts as a whole only this far on each side of a candidate.
-const THREAD_REACH: u64 = 200;
+/// A hook judges rarity as if the archive held this many more messages, or a young one would have
+/// no rare word.
+const PRIOR_MESSAGES: u64 = 50;
 
 /// How much a search may read.
 #[derive(Clone, Copy)]
@@ -27,7 +29,10 @@ pub struct Effort {
     pub candidates: usize,
     /// The messages on each side of a candidate that lend it their words.
     pub reach: usize,
-    pub reads_unindexed: bool,
+    /// A longer conversation counts as a whole only this far on each side of a candidate.
+    pub thread_reach: u64,
+    /// Somebody asked, so it also reads what the index lacks.
+    pub is_asked: bool,
 }
 
 impl Effort {
@@ -39,7 +44,8 @@ impl Effort {
             holders: i32::MAX as usize,
             candidates: limit.saturating_mul(2).max(120),
             reach: 2,
-            reads_unindexed: true,
+            thread_reach: 200,
+            is_asked: true,
         }
     }
 }
@@ -50,6 +56,19 @@ pub struct Ranking {
     pub question: Question,
     /// Best first.
     pub hits: Vec<Scored>,
+    /// Of each term, among this many messages.
+    rarities: Vec<f64>,
+    messages: u64,
+}
+
+impl Ranking {
+    pub fn kinship(&self) -> Kinship<'_> {
+        Kinship {
+            question: &self.question,
+            rarities: &self.rarities,
+            messages: self.messages as f64,
+        }
+    }
 }
 
 /// One term of a question, as the index knows it.
@@ -76,6 +95,7 @@ impl ContextLedger {
             } else {
                 0
             };
+        let searched = searched + if effort.is_asked { 0 } else { PRIOR_MESSAGES };
         let look_ups = self.look_up(question, searched, effort)?;
         let question = Question {
             terms: look_ups
@@ -103,7 +123,7 @@ impl ContextLedger {
             holders.add(term, &ids);
         }
         let mut candidates = holders.best(&ranker.rarities, effort.candidates);
-        if effort.reads_unindexed {
+        if effort.is_asked {
             let newest = self.store.newest_message_id()?.0;
             candidates
                 .extend(self.store.indexed_until()?.0.max(newest - UNINDEXED_READ) + 1..=newest);
@@ -117,10 +137,15 @@ impl ContextLedger {
             places: HashMap::new(),
         };
         for id in candidates {
-            gatherer.add(MessageId(id), effort.reach)?;
+            gatherer.add(MessageId(id), effort)?;
         }
         let hits = ranker.rank(&gatherer.threads);
-        Ok(Ranking { question, hits })
+        Ok(Ranking {
+            question,
+            hits,
+            rarities: ranker.rarities,
+            messages: searched,
+        })
     }
 
     /// The rarest terms that some message holds, and then those that none does.
@@ -169,7 +194,12 @@ struct Gatherer<'a> {
 }
 
 impl Gatherer<'_> {
-    fn add(&mut self, id: MessageId, reach: usize) -> Result<()> {
+    fn add(&mut self, id: MessageId, effort: Effort) -> Result<()> {
+        let Effort {
+            reach,
+            thread_reach,
+            ..
+        } = effort;
         let store = &self.ledger.store;
         let Some(message) = store
             .message(id)?
@@ -180,7 +210,7 @@ impl Gatherer<'_> {
         let stretches = self.places.entry(message.conversation).or_default();
         if !stretches.iter().any(|(_, ids)| ids.contains(&id)) {
             let ids =
-                store.message_ids_around(message.conversation, message.position, THREAD_REACH)?;
+                store.message_ids_around(message.conversation, message.position, thread_reach)?;
             let numbers: Vec<_> = ids.iter().map(|id| id.0).collect();
             stretches.push((self.threads.len(), ids));
             self.threads.push(Thread {

@@ -50,6 +50,9 @@ impl ContextLedger {
             .writer()
             .insert_or_repeat(kind, &text, anchor, &attribution)?
             .ok_or_else(forgotten)?;
+        if kind == Kind::FileRef {
+            self.store.mark_ref(card.id)?;
+        }
         if pin {
             card = self.apply_change(card, Change::Pinned)?;
         }

@@ -13,6 +13,8 @@ use crate::text;
 pub struct Closings {
     pub closed: Vec<CardId>,
     pub refused: Vec<CardId>,
+    /// The live refs that it cited.
+    pub cited: Vec<CardId>,
 }
 
 impl CardWriter<'_> {
@@ -31,10 +33,17 @@ impl CardWriter<'_> {
                 Finding::Closing(state, target) => {
                     (state, self.targets(&target, attribution)?, None)
                 }
-                Finding::Card(draft) => match self.keep_draft(draft, attribution, resolver)? {
-                    Some((id, replaced)) => (State::Superseded, replaced, Some(id)),
-                    None => continue,
-                },
+                Finding::Card(draft) => {
+                    let is_ref = draft.kind == Kind::FileRef;
+                    let Some((id, replaced)) = self.keep_draft(draft, attribution, resolver)?
+                    else {
+                        continue;
+                    };
+                    if is_ref {
+                        closings.cited.push(id);
+                    }
+                    (State::Superseded, replaced, Some(id))
+                }
             };
             let is_open = |card: &Card| {
                 card.state == State::Live && Some(card.id) != by_card && !settled.contains(&card.id)
@@ -64,6 +73,7 @@ impl CardWriter<'_> {
             mut text,
             replaces,
             cited_in,
+            is_unmarked,
         } = draft;
         let mut replaced = Vec::new();
         if let Some((target, length)) = replaces {
@@ -82,6 +92,12 @@ impl CardWriter<'_> {
         };
         let card =
             self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor }, attribution)?;
+        if let Some(card) = &card
+            && kind == Kind::FileRef
+            && !is_unmarked
+        {
+            self.store.mark_ref(card.id)?;
+        }
         Ok(card
             .filter(|card| card.state == State::Live)
             .map(|card| (card.id, replaced)))

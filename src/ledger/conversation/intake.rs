@@ -14,6 +14,7 @@ use crate::ledger::archive::archivist::{Archivist, Place};
 use crate::ledger::cards::findings::Closings;
 use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
 use crate::project::ref_resolver::RefResolver;
+use crate::store::conversation_state::MAX_CITED;
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
 use crate::time::Time;
@@ -274,7 +275,9 @@ impl<'a> Intake<'a> {
             return Ok(());
         }
         let attribution = self.attribution(conversation, Author::Assistant, self.ledger.now())?;
-        let Closings { closed, refused } = self.apply(conversation, harvest, &attribution, &[])?;
+        let Closings {
+            closed, refused, ..
+        } = self.apply(conversation, harvest, &attribution, &[])?;
         let intake = &mut conversation.state.intake;
         remember(&mut intake.early_replies, [hash]);
         remember(
@@ -300,6 +303,16 @@ impl<'a> Intake<'a> {
         let closings = self
             .writer
             .apply(found, attribution, self.resolver.as_ref(), settled)?;
+        if !closings.cited.is_empty() {
+            let mut cited = match conversation.state.cited.take() {
+                Some(cited) => cited,
+                None => self.ledger.refs_first_cited_in(conversation)?,
+            };
+            cited.retain(|id| !closings.cited.contains(id));
+            cited.extend(&closings.cited);
+            cited.drain(..cited.len().saturating_sub(MAX_CITED));
+            conversation.state.cited = Some(cited);
+        }
         if !attribution.is_past() {
             remember(
                 &mut conversation.state.refused,

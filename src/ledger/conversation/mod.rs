@@ -97,8 +97,24 @@ impl ContextLedger {
             ..Conversation::default()
         };
         self.store.insert_conversation(&mut new)?;
+        new.state.cited = Some(Vec::new());
         self.workspace.register();
         Ok(new)
+    }
+}
+
+impl Conversation {
+    /// Whether the unread part of its transcript may hold a compaction. It searches the bytes, and
+    /// parses nothing.
+    pub fn may_have_compacted(&self, session: &Session) -> bool {
+        let search = |path| {
+            Transcript::open(path)?
+                .may_hold_after(self.cursor, self.host().profile().compaction_hint)
+        };
+        session
+            .transcript
+            .as_deref()
+            .is_some_and(|path| search(path).unwrap_or(false))
     }
 }
 
@@ -245,6 +261,13 @@ impl LockedConversation<'_> {
         let is_recorded = state.intake.last_reply.is_none()
             && state.intake.last_prompt == Some(text_hash(prompt));
         state.activity.announce_prompt(is_recorded);
+    }
+
+    /// Counts what a hook gives the model, for `stats`.
+    pub fn count_injected(&mut self, text: &str) -> Result<()> {
+        let tokens = crate::text::tokens::estimate(text);
+        self.conversation.state.injected += tokens;
+        self.ledger.store.add_injected(self.ledger.now(), tokens)
     }
 
     pub fn plot(&self, kind: PointKind, tokens: Option<u64>) -> Result<()> {

@@ -55,7 +55,7 @@ impl ContextLedger {
             copy.write(&digest.text)?;
             round.digest_rewritten = copy.ours() != before;
         }
-        let stats = self.stats(&digest)?;
+        let stats = self.stats(&digest, None)?;
         let state = text::fingerprint(&[
             digest.text.as_bytes(),
             &self.store.marks()?.card.to_le_bytes(),

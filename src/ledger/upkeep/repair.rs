@@ -386,6 +386,9 @@ impl ContextLedger {
                 new.id
             }
         };
+        if damaged.is_marked_ref(old.id).unwrap_or(false) {
+            self.store.mark_ref(id)?;
+        }
         self.writer()
             .record_change(id, Change::Salvaged, &self.person(), None)
     }

@@ -1,30 +1,21 @@
 //! Gathers what a digest is made of.
 
-use std::collections::{HashMap, VecDeque};
+mod shelf;
+mod work;
+
+use shelf::StoreShelf;
+pub use shelf::has_faded;
 
 use super::{ContextLedger, LockedConversation};
-use crate::card::{Card, CardId, Kind};
+
 use crate::config::HandoffMode;
-use crate::digest::{self, Digest, Earlier, Pile, Shelf, Situation};
-use crate::error::{Error, Result};
+use crate::digest::{self, Digest, Situation};
+use crate::error::Result;
 use crate::host::{self, Host};
 use crate::project::digest_file::DigestFile;
 use crate::project::git;
-use crate::project::ref_resolver::RefResolver;
-use crate::store::{Conversation, Scope};
+use crate::store::Conversation;
 use crate::text::tokens::Room;
-use crate::time::Time;
-
-/// Most piles give a digest only a few cards, and a row that is read in vain costs more than a
-/// query.
-const PAGE: usize = 8;
-/// No digest holds more requests than this, so no more are read.
-const OLDEST_REQUESTS: usize = 40;
-const NEWEST_REQUESTS: usize = 100;
-/// Copied histories are followed back through this many conversations.
-const MAX_ANCESTORS: usize = 8;
-/// A digest stops looking for file refs after this many whose files are gone.
-const MAX_GONE: u32 = 200;
 
 /// Whose digest it is.
 #[derive(Clone, Copy)]
@@ -39,8 +30,8 @@ pub struct DigestRequest<'a> {
     pub view: View<'a>,
     pub host: &'a dyn Host,
     pub room: Room,
-    /// The copy in `.context/` is refreshed on every turn and does without git and matching,
-    /// which would cost more than the rest of the hook.
+    /// The copy in `.context/` is refreshed on every turn and does without git, matching and the
+    /// archive, which would cost more than the rest of the hook.
     pub git: Option<git::Summary>,
 }
 
@@ -72,8 +63,40 @@ impl ContextLedger {
         )
     }
 
-    /// The same without git and matching, as `.context/digest.md` has it between conversations'
-    /// starts.
+    /// The digest that a new conversation in the agent of `like` would get.
+    pub(crate) fn opening_digest(
+        &self,
+        like: Option<&Conversation>,
+        budget: u64,
+    ) -> Result<Digest> {
+        let host = like.map_or(host::DEFAULT, Conversation::host);
+        let git = Some(git::Summary::ask(&self.workspace.project));
+        let _view = self.store.begin_reading()?;
+        self.compose(DigestRequest {
+            view: View::New(None),
+            host,
+            room: Room::new(budget, host.profile().size_limit),
+            git,
+        })
+    }
+
+    /// The pins and the constraints.
+    pub(crate) fn subagent_digest(&self, host: &dyn Host) -> Result<Digest> {
+        let _view = self.store.begin_reading()?;
+        let pins = self.store.tallies()?.iter().map(|tally| tally.pinned).sum();
+        let situation = Situation {
+            pins,
+            branch: self.workspace.project.branch(),
+            ..Situation::default()
+        };
+        let mut shelf = StoreShelf::new(self, None, Vec::new())?;
+        let digest = digest::build_for_subagent(&situation, &mut shelf, self.workspace.room(host));
+        shelf.finish()?;
+        Ok(digest)
+    }
+
+    /// A conversation's digest without git and matching, as `.context/digest.md` has it between
+    /// conversations' starts.
     pub(crate) fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
         self.compose_for(conversation, self.workspace.settings.budget, None)
     }
@@ -148,25 +171,24 @@ impl ContextLedger {
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
             ..Situation::default()
         };
-        if let View::Continuing(conversation) = view {
-            situation.requests = self.requests_of(conversation)?;
+        let own = match view {
+            View::Continuing(conversation) => Some(conversation),
+            View::New(_) => None,
+        };
+        let mut lineage = Vec::new();
+        if let Some(own) = own {
+            lineage = self.lineage(own)?;
+            situation.requests = self.requests_of(&lineage, &own.worktree)?;
         }
         if situation.requests.is_empty()
-            && let Some(earlier) = self
-                .store
-                .last_conversation(situation.branch.as_deref(), conversation.map(|own| own.id))?
+            && let Some((earlier, requests)) =
+                self.last_on_branch(situation.branch.as_deref(), conversation)?
         {
-            situation.requests = self.requests_of(&earlier)?;
-            situation.earlier = Some(Earlier {
-                branch: earlier.branch,
-                last_reply: earlier.last_reply,
-            });
+            situation.requests = requests;
+            situation.earlier = Some(earlier);
         }
         if situation.requests.is_empty() {
-            let by_hand = Scope::of(Kind::Request, &project.worktree, None);
-            situation.requests =
-                self.store
-                    .requests(&by_hand, Time(i64::MAX), OLDEST_REQUESTS, NEWEST_REQUESTS)?;
+            situation.requests = self.requests_of(&Vec::new(), &project.worktree)?;
         }
         let handoff = self.handoff(state.and_then(|state| state.window.handoff))?;
         situation.handoff = handoff.map(|handoff| handoff.text);
@@ -177,50 +199,19 @@ impl ContextLedger {
                 .filter(|request| situation.earlier.is_none() && situation.is_running(request));
             let running: Vec<_> = running.map(|request| request.text.as_str()).collect();
             situation.matches = self.related(&running.join("\n"))?;
+            situation.plan = self.plan_of(&lineage)?;
+            if situation.plan.is_some() {
+                work::cut_plans_to_titles(&mut situation.requests);
+            }
+            if let Some(own) = own {
+                situation.choices = self.choices_of(own)?;
+            }
             situation.git = git.lines();
         }
-        let mut shelf = StoreShelf {
-            ledger: self,
-            worktree: RefResolver::new(project),
-            piles: HashMap::new(),
-            gone: 0,
-            failure: None,
-        };
+        let mut shelf = StoreShelf::new(self, own, self.refs_of(&lineage)?)?;
         let digest = digest::build(&situation, &mut shelf, room);
-        match shelf.failure {
-            Some(error) => Err(error),
-            None => Ok(digest),
-        }
-    }
-
-    /// A conversation's requests, with those of the history that it copied and those added by hand.
-    fn requests_of(&self, conversation: &Conversation) -> Result<Vec<Card>> {
-        let mut lineage = vec![
-            (Some(conversation.id), Time(i64::MAX)),
-            (None, Time(i64::MAX)),
-        ];
-        let mut parent = conversation.parent;
-        while let Some((id, until)) = parent.filter(|(id, _)| {
-            lineage.len() < MAX_ANCESTORS && lineage.iter().all(|(known, _)| *known != Some(*id))
-        }) {
-            lineage.push((Some(id), until));
-            parent = self
-                .store
-                .conversation(id)?
-                .and_then(|ancestor| ancestor.parent);
-        }
-        let mut requests = Vec::new();
-        for (id, until) in lineage.into_iter().rev() {
-            let scope = Scope::of(Kind::Request, &conversation.worktree, id);
-            requests.extend(self.store.requests(
-                &scope,
-                until,
-                OLDEST_REQUESTS,
-                NEWEST_REQUESTS,
-            )?);
-        }
-        requests.sort_by_key(|request| request.last_said);
-        Ok(requests)
+        shelf.finish()?;
+        Ok(digest)
     }
 
     /// After a change, brings `.context/digest.md` up to date if hooks keep one. Returns how many
@@ -254,78 +245,5 @@ impl LockedConversation<'_> {
     /// The digest that this conversation would get after a compaction, without git and matching.
     pub fn digest_as_it_stands(&self) -> Result<Digest> {
         self.ledger.plain_digest_of(Some(&self.conversation))
-    }
-}
-
-#[derive(Default)]
-struct Paged {
-    waiting: VecDeque<Card>,
-    read: usize,
-    last: Option<(f64, CardId)>,
-    is_exhausted: bool,
-}
-
-/// Reads each pile from its index a page at a time, and checks file refs as they come.
-struct StoreShelf<'a> {
-    ledger: &'a ContextLedger,
-    worktree: RefResolver<'a>,
-    piles: HashMap<Pile, Paged>,
-    gone: u32,
-    failure: Option<Error>,
-}
-
-impl StoreShelf<'_> {
-    fn next_stored(&mut self, pile: Pile) -> Result<Option<Card>> {
-        let store = &self.ledger.store;
-        let paged = self.piles.entry(pile).or_default();
-        if paged.waiting.is_empty() && !paged.is_exhausted {
-            let page = match pile {
-                Pile::Pins => store.pins(paged.read, PAGE)?,
-                Pile::Of(kind) => store.ranked(
-                    &Scope::of(kind, &self.ledger.workspace.project.worktree, None),
-                    kind,
-                    paged.last,
-                    PAGE,
-                )?,
-            };
-            paged.read += page.len();
-            paged.is_exhausted = page.len() < PAGE;
-            paged.last = page.last().map(|card| (card.rank, card.id));
-            paged.waiting = page.into();
-        }
-        Ok(paged.waiting.pop_front())
-    }
-}
-
-impl Shelf for StoreShelf<'_> {
-    fn next(&mut self, pile: Pile) -> Option<Card> {
-        loop {
-            let card = match self.next_stored(pile) {
-                Ok(card) => card?,
-                Err(error) => {
-                    self.failure = Some(error);
-                    return None;
-                }
-            };
-            if card.anchor.path.is_none() {
-                return Some(card);
-            }
-            match self
-                .worktree
-                .standing(&card.text, &card.anchor)
-                .describe(&card.text, &card.anchor)
-            {
-                Some(text) => return Some(Card { text, ..card }),
-                // A pin never leaves in silence.
-                None if card.pinned => {
-                    return Some(Card {
-                        text: format!("{} (the file is gone)", card.text),
-                        ..card
-                    });
-                }
-                None if self.gone == MAX_GONE => return None,
-                None => self.gone += 1,
-            }
-        }
     }
 }

@@ -1,0 +1,86 @@
+//! Inside a turn: a tier's warning, the cards that name a file, and a digest that is owed.
+//!
+//! It runs after every tool call. So it first looks without a lock, and with nothing to say it
+//! writes nothing at all.
+
+use super::context::Context;
+use super::{Call, recall};
+use crate::digest::wording;
+use crate::error::Result;
+use crate::host::Reply;
+use crate::ledger::{ContextLedger, Conversation, Patience};
+use crate::window::messages;
+use crate::window::meter::Reading;
+use crate::window::policy::{self, Tier};
+
+impl Call<'_> {
+    /// Whether [`Self::after_tool`] may have something to say. A ledger that cannot be read at a
+    /// glance waits for the next call.
+    pub(super) fn has_news(&self, files: &[String]) -> bool {
+        let look = || -> Result<bool> {
+            let Some(ledger) = self.workspace.existing_ledger(Patience::Glance)? else {
+                return Ok(false);
+            };
+            ledger.glance_at(self.host, &self.session.id, |conversation| {
+                Ok(self.may_owe_digest(conversation)
+                    || self.tier_to_tell(conversation).is_some()
+                    || !self.cards_about(&ledger, conversation, files)?.is_empty())
+            })
+        };
+        look().unwrap_or(false)
+    }
+
+    fn may_owe_digest(&self, conversation: &Conversation) -> bool {
+        self.workspace.is_digest_owed(&self.session.id)
+            || !self.host.profile().injects_at_start
+                && (!conversation.state.window.has_digest
+                    || conversation.may_have_compacted(&self.session))
+    }
+
+    fn tier_to_tell(&self, conversation: &Conversation) -> Option<(Tier, Reading)> {
+        let state = &conversation.state;
+        if state.muted {
+            return None;
+        }
+        let reading = *self
+            .workspace
+            .measure(self.host, &self.session, state, false)
+            .exact()?;
+        Some((
+            policy::newly_crossed(&reading, &self.workspace.settings, state.window.told_model)?,
+            reading,
+        ))
+    }
+
+    fn cards_about(
+        &self,
+        ledger: &ContextLedger,
+        conversation: &Conversation,
+        files: &[String],
+    ) -> Result<Vec<crate::card::Card>> {
+        if self.workspace.settings.recall {
+            ledger.cards_naming(files, conversation)
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    pub(super) fn after_tool(&self, files: &[String]) -> Result<Reply> {
+        self.with_conversation(None, |locked| {
+            let mut reply = Reply::default();
+            let mut context = Context::new(self.workspace.room(self.host));
+            self.add_owed_digest(locked, &mut context, &mut reply)?;
+            if let Some((tier, reading)) = self.tier_to_tell(&locked.conversation) {
+                // One that the budget cannot hold is not tried again after every call.
+                locked.conversation.state.window.told_model = tier;
+                context.add(messages::in_mid_turn(tier, &reading));
+            }
+            let cards = self.cards_about(locked.ledger, &locked.conversation, files)?;
+            recall::add_cards(locked, wording::FILE_HEADER, &cards, &mut context);
+            Ok(Reply {
+                context: context.finish(),
+                ..reply
+            })
+        })
+    }
+}

@@ -1,0 +1,230 @@
+//! What the archive offers with a prompt, unasked: earlier conversations on its subject, and the
+//! person's own words.
+//!
+//! Both come from the ranker that serves `recall`. That always has a best hit, so a hit is offered
+//! only if it also shares much with the prompt.
+
+use super::search::{Effort, Ranking};
+use crate::card::{Author, Kind, State};
+use crate::digest::reminders::{Precedent, Quotation};
+use crate::error::Result;
+use crate::harvest;
+use crate::ledger::LockedConversation;
+use crate::rank::excerpt::Excerpt;
+
+use crate::rank::question::Question;
+use crate::store::{
+    ArchivedMessage, CardKey, ConversationId, MessageFilter, MessageId, Scope, Side,
+};
+use crate::text;
+
+/// The index is brought up to date once it lacks this many of the conversation's own messages.
+const MAX_LAG: usize = 64;
+/// A prompt indexes about this many bytes at most.
+const INDEXED_BYTES: usize = 64 << 10;
+
+const LATER_PROMPT: Effort = Effort {
+    words: 8,
+    sides: &[Side::Asked],
+    holders: 200,
+    candidates: 8,
+    reach: 0,
+    thread_reach: 0,
+    is_asked: false,
+};
+
+const FIRST_PROMPT: Effort = Effort {
+    words: 24,
+    sides: &[Side::Asked],
+    candidates: 16,
+    thread_reach: 50,
+    ..LATER_PROMPT
+};
+
+/// Beside the best match's 1, the newest conversation gains this, and half of it after so many
+/// others.
+const RECENCY_GAIN: f64 = 0.5;
+const RECENCY_HALVED_AFTER: f64 = 5.0;
+const BRANCH_GAIN: f64 = 0.2;
+const EXCERPT_BYTES: usize = 160;
+
+/// A conversation on the prompt's subject, by its best message.
+struct Lead {
+    message: ArchivedMessage,
+    merit: f64,
+}
+
+impl LockedConversation<'_> {
+    /// The conversation's own messages are in its window, so only another's make the index worth a
+    /// write.
+    fn freshen_index(&self) -> Result<()> {
+        let store = &self.ledger.store;
+        let waiting = store.unindexed_conversations(MAX_LAG)?;
+        if waiting.len() == MAX_LAG || waiting.iter().any(|&id| id != self.conversation.id) {
+            store.index_messages(INDEXED_BYTES)?;
+        }
+        Ok(())
+    }
+
+    /// Looks a prompt up in the archive. `None` if it has no telling word.
+    pub fn look_up(&self, prompt: &str, is_first: bool) -> Result<Option<Ranking>> {
+        let question = Question::of_topics(prompt);
+        if question.terms.is_empty() {
+            return Ok(None);
+        }
+        self.freshen_index()?;
+        let effort = if is_first { FIRST_PROMPT } else { LATER_PROMPT };
+        Ok(Some(self.ledger.rank_messages(
+            &question,
+            None,
+            &MessageFilter::default(),
+            effort,
+        )?))
+    }
+
+    /// Up to `limit` earlier conversations on the subject of a first prompt, best first.
+    pub fn precedents(&self, ranking: &Ranking, limit: usize) -> Result<Vec<Precedent>> {
+        let lineage = self.ledger.lineage(&self.conversation)?;
+        let mut passed: Vec<ConversationId> = lineage.iter().map(|(own, _)| own.id).collect();
+        passed.extend(self.conversation.state.window.earlier);
+        let kinship = ranking.kinship();
+        let best = ranking.hits.first().map_or(1.0, |hit| hit.score);
+        let mut leads = Vec::new();
+        for hit in &ranking.hits {
+            let Some(message) = self.offerable(MessageId(hit.id))? else {
+                continue;
+            };
+            if passed.contains(&message.conversation) || !kinship.shares_subject(&message.text) {
+                continue;
+            }
+            passed.push(message.conversation);
+            let age = self
+                .ledger
+                .store
+                .newest_conversation_id()?
+                .distance_to(message.conversation) as f64;
+            let is_on_branch =
+                message.branch.is_some() && message.branch == self.conversation.branch;
+            let merit = hit.score / best
+                + RECENCY_GAIN / (1.0 + age / RECENCY_HALVED_AFTER)
+                + BRANCH_GAIN * f64::from(is_on_branch);
+            leads.push(Lead { message, merit });
+        }
+        leads.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+        let mut precedents = Vec::new();
+        for Lead { message, .. } in leads {
+            let conversation = self
+                .ledger
+                .store
+                .conversation(message.conversation)?
+                .unwrap_or_default();
+            // Another tool's runs are no earlier work of the person's.
+            if precedents.len() == limit
+                || conversation.state.headless && !self.conversation.state.headless
+            {
+                continue;
+            }
+            let title = self.ledger.title_of(&conversation)?;
+            // A marker is a card, which may have been closed since.
+            let prose = harvest::prose(message.author, &message.text);
+            let excerpt = Excerpt::of(
+                without_title(&prose, &title),
+                &ranking.question,
+                EXCERPT_BYTES,
+            )
+            .text;
+            precedents.push(Precedent {
+                id: conversation.id.to_string(),
+                time: message.time,
+                branch: conversation.branch,
+                title,
+                excerpt,
+            });
+        }
+        Ok(precedents)
+    }
+
+    /// The sentence of the person's that is most like the prompt, if any is like it enough and the
+    /// window lacks it.
+    pub fn own_words(&self, ranking: &Ranking, prompt: &str) -> Result<Option<Quotation>> {
+        let kinship = ranking.kinship();
+        let mut best: Option<(f64, MessageId, Quotation)> = None;
+        for hit in &ranking.hits {
+            let Some(message) = self.offerable(MessageId(hit.id))? else {
+                continue;
+            };
+            if message.author != Author::User {
+                continue;
+            }
+            let prose = harvest::prose(Author::User, &message.text);
+            let Some((likeness, sentence)) = kinship.closest_sentence(&prose, prompt) else {
+                continue;
+            };
+            let quotation = Quotation {
+                id: message.id.to_string(),
+                time: message.time,
+                text: sentence.to_owned(),
+            };
+            // Of two that are as like it, the newer word wins.
+            let is_better = best
+                .as_ref()
+                .is_none_or(|(most, id, _)| (likeness, message.id) > (*most, *id));
+            if is_better && !self.is_known(&message, &prose, &quotation)? {
+                best = Some((likeness, message.id, quotation));
+            }
+        }
+        Ok(best.map(|(_, _, quotation)| quotation))
+    }
+
+    fn offerable(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
+        let oldest = self.ledger.oldest_kept();
+        Ok(self
+            .ledger
+            .store
+            .message(id)?
+            .filter(|message| oldest.is_none_or(|oldest| message.time >= oldest)))
+    }
+
+    /// Whether the window holds a message already, or the person has withdrawn it, or another tool
+    /// wrote it.
+    fn is_known(
+        &self,
+        message: &ArchivedMessage,
+        prose: &str,
+        quotation: &Quotation,
+    ) -> Result<bool> {
+        let store = &self.ledger.store;
+        let state = &self.conversation.state;
+        let is_own = message.conversation == self.conversation.id;
+        let is_copied = self
+            .conversation
+            .parent
+            .is_some_and(|(parent, until)| parent == message.conversation && message.time <= until);
+        if state.window.quoted.contains(&quotation.fingerprint())
+            || is_own && message.position > state.window.after_message
+            || is_copied && !state.window.follows_compaction
+        {
+            return Ok(true);
+        }
+        let scope = Scope::of(Kind::Request, "", Some(message.conversation));
+        if let Some(request) = store.card_by_key(CardKey::new(Kind::Request, &scope, prose))? {
+            let is_shown_whole = state.window.shown.contains(&request.id)
+                && prose.len() <= crate::digest::SHORT_CHARS;
+            if request.state != State::Live || is_shown_whole {
+                return Ok(true);
+            }
+        }
+        Ok(!state.headless
+            && store
+                .conversation(message.conversation)?
+                .is_some_and(|other| other.state.headless))
+    }
+}
+
+/// What follows the title in a first message, which need not be quoted twice.
+fn without_title<'a>(prose: &'a str, title: &str) -> &'a str {
+    let start = prose.trim_start_matches("# ");
+    start
+        .strip_prefix(title.trim_end_matches(text::CUT_MARK))
+        .unwrap_or(prose)
+}
