@@ -51,6 +51,17 @@ impl<'a> FileRef<'a> {
     }
 }
 
+/// A text with an ellipsis for the line numbers of its refs.
+pub fn without_line_numbers(text: &str) -> String {
+    let mut numbers: Vec<_> = find(text)
+        .map(|found| found.span.start + found.path.len() + 1..found.span.end)
+        .collect();
+    numbers.dedup_by(|next, kept| next.start < kept.end);
+    let mut shorter = text.to_owned();
+    text::replace_ranges(&mut shorter, &numbers, "…");
+    shorter
+}
+
 /// Adds the refs in `line` to `drafts`, and returns how many were past the limit.
 pub fn collect(line: &str, with_sentence: bool, drafts: &mut Vec<Draft>) -> u64 {
     let mut dropped = 0;

@@ -6,7 +6,7 @@ mod markers;
 mod own_words;
 mod requests;
 
-pub use file_refs::FileRef;
+pub use file_refs::{FileRef, without_line_numbers};
 use lines::Role;
 pub use own_words::own_words;
 

@@ -10,7 +10,7 @@ const FULL_RARITY: f64 = 4.0;
 const BEYOND_CHANCE: f64 = 0.8;
 /// A text is on a prompt's subject if it shares this weight of words, and this part of the prompt's.
 const SUBJECT_WEIGHT: f64 = 1.1;
-const SUBJECT_SHARE: f64 = 0.3;
+const SUBJECT_SHARE: f64 = 0.17;
 /// A sentence is like a prompt if it shares this weight, and on average this part of both.
 const SENTENCE_WEIGHT: f64 = 0.7;
 const SENTENCE_SHARE: f64 = 0.55;

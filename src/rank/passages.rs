@@ -24,6 +24,15 @@ const LOANS: [(isize, f64); 4] = [(-1, 0.5), (1, 0.2), (-2, 0.2), (2, 0.2)];
 const FULL_LENDER_WORDS: f64 = 25.0;
 /// Where replies are much longer than prompts, they hold many words by chance.
 const WORDY_REPLY: f64 = 0.8;
+/// The last reply of a long exchange is its answer, and borrows this much from the prompt.
+const ANSWER_LOAN: f64 = 0.5;
+/// A short reply before more of the same turn says what the assistant is about to do.
+const NARRATION: f64 = 0.7;
+const NARRATION_WORDS: u32 = 60;
+/// Each further reply of one exchange counts this much of the one before, since `show` gives all.
+/// So does each further message of one conversation, a little.
+const SAME_EXCHANGE: f64 = 0.85;
+const SAME_CONVERSATION: f64 = 0.98;
 /// Added to a message's own score, of which the best is 1.
 const CONVERSATION_WEIGHT: f64 = 0.5;
 const PERIOD_WEIGHT: f64 = 1.0;
@@ -106,6 +115,8 @@ fn bits(mut set: u32) -> impl Iterator<Item = usize> {
 pub struct Passage {
     pub id: i64,
     pub author: Author,
+    pub is_plan: bool,
+    pub exchange: u32,
     pub time: Time,
     pub bytes: usize,
     pub words: u32,
@@ -122,6 +133,14 @@ pub struct Thread {
     pub length: usize,
     /// For each term, how many of all its messages hold it.
     pub holders: Vec<f32>,
+    /// For the last reply of a long exchange, the place of its prompt.
+    pub answers: HashMap<usize, usize>,
+}
+
+impl Passage {
+    fn is_reply(&self) -> bool {
+        self.author == Author::Assistant && !self.is_plan
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,18 +166,18 @@ impl Ranker {
             .sum::<f64>()
             / threads.len() as f64;
         let mut parts = Vec::new();
-        for thread in threads {
+        for (number, thread) in threads.iter().enumerate() {
             let whole = self.score_thread(thread, mean_length);
             for (&place, passage) in &thread.passages {
                 if passage.is_candidate && self.is_result(thread, place) {
-                    parts.push((passage, self.score_passage(thread, place), whole));
+                    parts.push((passage, self.score_passage(thread, place), whole, number));
                 }
             }
         }
         let best_own = parts.iter().map(|part| part.1).fold(f64::EPSILON, f64::max);
         let best_whole = parts.iter().map(|part| part.2).fold(f64::EPSILON, f64::max);
         let mut scored = Vec::new();
-        for (passage, own, whole) in parts {
+        for (passage, own, whole, thread) in parts {
             let near = self
                 .period
                 .map_or(0.0, |period| period.nearness(passage.time));
@@ -169,13 +188,14 @@ impl Ranker {
                 + SUBSTANCE_WEIGHT * substance;
 
             // On BM25's own scale, so that the scores of two archives can be compared.
-            scored.push(Scored {
+            let score = relative * best_own;
+            let hit = Scored {
                 id: passage.id,
-                score: relative * best_own,
-            });
+                score,
+            };
+            scored.push((hit, thread, passage.is_reply().then_some(passage.exchange)));
         }
-        scored.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
-        scored
+        spread(scored)
     }
 
     /// A message without any of the words is a result only as the answer to one that holds two.
@@ -193,16 +213,19 @@ impl Ranker {
         };
         own.counts.iter().any(|count| count.prefix > 0.0)
             || before.is_some_and(|before| before.author != own.author && held(before) >= 2)
+            || thread
+                .answers
+                .get(&place)
+                .is_some_and(|prompt| held(&thread.passages[prompt]) >= 2)
     }
 
     fn score_passage(&self, thread: &Thread, place: usize) -> f64 {
         let own = &thread.passages[&place];
         let mut counts = own.counts.clone();
-        for (offset, share) in LOANS {
-            let Some(lender) = place
-                .checked_add_signed(offset)
-                .and_then(|at| thread.passages.get(&at))
-            else {
+        let neighbours = LOANS.map(|(offset, share)| (place.checked_add_signed(offset), share));
+        let prompt = (thread.answers.get(&place).copied(), ANSWER_LOAN);
+        for (at, share) in neighbours.into_iter().chain([prompt]) {
+            let Some(lender) = at.and_then(|at| thread.passages.get(&at)) else {
                 continue;
             };
             let share =
@@ -218,9 +241,15 @@ impl Ranker {
                 * ((1.0 - PREFIX_SHARE) * saturated(count.stem, length, MESSAGE)
                     + PREFIX_SHARE * saturated(count.prefix, length, MESSAGE))
         };
-        let score: f64 = counts.iter().zip(&self.rarities).map(of_term).sum();
-        let is_wordy = own.author != Author::User && self.reply_bytes > 2.0 * self.prompt_bytes;
-        if is_wordy { score * WORDY_REPLY } else { score }
+        let mut score: f64 = counts.iter().zip(&self.rarities).map(of_term).sum();
+        if own.author != Author::User && self.reply_bytes > 2.0 * self.prompt_bytes {
+            score *= WORDY_REPLY;
+        }
+        let next = thread.passages.get(&(place + 1));
+        if own.is_reply() && own.words < NARRATION_WORDS && next.is_some_and(Passage::is_reply) {
+            score *= NARRATION;
+        }
+        score
     }
 
     fn score_thread(&self, thread: &Thread, mean_length: f64) -> f64 {
@@ -232,6 +261,26 @@ impl Ranker {
             .map(|(&holders, rarity)| rarity * saturated(holders, length, CONVERSATION))
             .sum()
     }
+}
+
+/// Sorts best first, so that one exchange or conversation does not fill the top. Each hit comes with
+/// its thread and, if it is a reply, its exchange.
+fn spread(mut scored: Vec<(Scored, usize, Option<u32>)>) -> Vec<Scored> {
+    let better = |a: &Scored, b: &Scored| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
+    scored.sort_by(|a, b| better(&a.0, &b.0));
+    let mut factors = HashMap::new();
+    let mut spread = Vec::new();
+    for (mut hit, thread, exchange) in scored {
+        let of_exchange = exchange.map(|exchange| (Some(exchange), SAME_EXCHANGE));
+        for (group, step) in of_exchange.into_iter().chain([(None, SAME_CONVERSATION)]) {
+            let factor = factors.entry((thread, group)).or_insert(1.0);
+            hit.score *= *factor;
+            *factor *= step;
+        }
+        spread.push(hit);
+    }
+    spread.sort_by(better);
+    spread
 }
 
 /// BM25's term for a count in a text of `length` times the mean.

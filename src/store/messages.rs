@@ -223,6 +223,22 @@ impl Store {
         self.rows(sql, params![conversation, exchange], message)
     }
 
+    /// The last message of the exchange that a prompt opens, among the next hundreds.
+    pub fn last_of_exchange(&self, prompt: &ArchivedMessage) -> Result<Option<MessageId>> {
+        let mut next = self.connection.prepare_cached(
+            "SELECT id, exchange FROM messages WHERE conversation = ? AND position > ? \
+         ORDER BY position, id LIMIT 200",
+        )?;
+        let mut rows = next.query(params![prompt.conversation, prompt.position])?;
+        let mut last = None;
+        while let Some(row) = rows.next()?
+            && row.get::<_, u32>(1)? == prompt.exchange
+        {
+            last = Some(row.get(0)?);
+        }
+        Ok(last)
+    }
+
     /// The last ones of an author before `position` that were not rewound, newest first.
     pub fn last_messages(
         &self,

@@ -50,7 +50,7 @@ def test_an_approved_plan_survives_a_compaction(claude):
     begun = claude.api.on("Implement the following plan", "Begun.")
     held.released.set()
     chat.see("clear context")
-    chat.terminal.press("Enter")
+    chat.terminal.press_until("Enter", "Begun.")
     chat.reach(begun)
     chat.wait_for_reply("Begun.")
     chat.compact()

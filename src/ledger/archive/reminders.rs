@@ -35,8 +35,8 @@ const LATER_PROMPT: Effort = Effort {
 
 const FIRST_PROMPT: Effort = Effort {
     words: 24,
-    sides: &[Side::Asked],
-    candidates: 16,
+    sides: &[Side::Asked, Side::Replied],
+    candidates: 32,
     thread_reach: 50,
     ..LATER_PROMPT
 };
@@ -137,8 +137,8 @@ impl LockedConversation<'_> {
                 id: conversation.id.to_string(),
                 time: message.time,
                 branch: conversation.branch,
-                title,
-                excerpt,
+                title: harvest::without_line_numbers(&title),
+                excerpt: harvest::without_line_numbers(&excerpt),
             });
         }
         Ok(precedents)

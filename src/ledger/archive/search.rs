@@ -228,9 +228,19 @@ impl Gatherer<'_> {
                 places.map(|at| (at, ids[at])).collect::<Vec<_>>(),
             ))
         };
-        let Some((thread, own_place, around)) = stretches.iter().find_map(locate) else {
+        let Some((thread, own_place, mut around)) = stretches.iter().find_map(locate) else {
             return Ok(());
         };
+        if effort.is_asked
+            && message.author == Author::User
+            && let Some(answer) = store.last_of_exchange(&message)?
+            && let Some((_, ids)) = stretches.iter().find(|(own, _)| *own == thread)
+            && let Some(place) = ids.iter().position(|&other| other == answer)
+            && place > own_place + 1
+        {
+            around.push((place, answer));
+            self.threads[thread].answers.insert(place, own_place);
+        }
         let mut own = Some(message);
         for (place, id) in around {
             if self.threads[thread].passages.contains_key(&place) {
@@ -256,6 +266,8 @@ impl Gatherer<'_> {
         Passage {
             id: message.id.0,
             author: message.author,
+            is_plan: message.is_plan,
+            exchange: message.exchange,
             time: message.time,
             bytes: message.text.len(),
             words,

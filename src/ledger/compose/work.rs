@@ -117,11 +117,16 @@ impl ContextLedger {
         if requests.len() > 2 {
             requests.drain(1..requests.len() - 1);
         }
+        cut_plans_to_titles(&mut requests);
+        // Nothing checks the refs of another job, whose lines have most often moved.
+        for request in &mut requests {
+            request.text = harvest::without_line_numbers(&request.text);
+        }
         Ok(Some((
             Earlier {
                 id: last.id.to_string(),
                 branch: last.branch,
-                last_reply: last.last_reply,
+                last_reply: harvest::without_line_numbers(&last.last_reply),
             },
             requests,
         )))
@@ -180,7 +185,7 @@ impl ContextLedger {
     }
 }
 
-/// A plan's request repeats its opening, which a digest with the plan has already.
+/// A plan's request holds its opening too. Its title says enough beside the plan, or of another job.
 pub fn cut_plans_to_titles(requests: &mut [Card]) {
     for request in requests {
         if request.author == Author::Assistant
