@@ -75,6 +75,16 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Fails if the nearest folder above `path` that exists takes no new file.
+pub fn check_creatable(path: &Path) -> Result<()> {
+    let folder = path
+        .ancestors()
+        .find(|above| above.exists())
+        .unwrap_or(path);
+    tempfile::tempfile_in(folder).context("create a file in", folder)?;
+    Ok(())
+}
+
 /// Creates a folder, and its parents, that only the owner can enter.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
@@ -168,6 +178,10 @@ impl Draft {
         )))
     }
 
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
     pub fn file(&mut self) -> &mut File {
         self.0.as_file_mut()
     }
@@ -195,13 +209,12 @@ impl Draft {
         Ok(())
     }
 
-    /// Leaves alone whatever is at `target`, a symlink included.
-    pub fn place_if_absent(self, target: &Path) -> io::Result<()> {
+    /// Leaves alone whatever is at `target`, a symlink included, and returns whether nothing was.
+    pub fn place_if_absent(self, target: &Path) -> io::Result<bool> {
         match self.0.persist_noclobber(target) {
-            Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
-                Err(failure.error)
-            }
-            _ => Ok(()),
+            Ok(_) => Ok(true),
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(failure) => Err(failure.error),
         }
     }
 }

@@ -10,6 +10,8 @@
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let scratch = tempfile::tempdir()?;
 //! # std::fs::create_dir(scratch.path().join(".git"))?;
+//! # std::fs::write(scratch.path().join(".git/HEAD"), "")?;
+//! # unsafe { std::env::set_var("XDG_DATA_HOME", scratch.path()) };
 //! # let project = scratch.path();
 //! let ledger = ContextLedger::open(project)?;
 //! let card = ledger.add(Kind::Constraint, "Keep the v1 routes")?;

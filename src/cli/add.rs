@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = context.ledger_for_writing()?;
     let card = ledger.add_as(
         if args.untrusted {
             Author::Import

@@ -36,7 +36,11 @@ struct Outcome {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let workspace = context.workspace()?;
+    let workspace = if args.dry_run {
+        context.workspace()?
+    } else {
+        context.workspace_for_writing()?
+    };
     let outcome = if args.dry_run {
         let rehearsal = workspace.rehearsal()?;
         bring_in(&rehearsal.ledger, args, workspace.past_conversations())?

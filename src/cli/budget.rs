@@ -26,7 +26,11 @@ enum Action {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = if args.action.is_some() {
+        context.ledger_for_writing()?
+    } else {
+        context.ledger()?
+    };
     let workspace = &ledger.workspace;
     let settings = &ledger.workspace.settings;
     let mut selected = context.select_or_discover(workspace, Some(&ledger))?;
@@ -64,6 +68,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
 
     let measured = workspace.measure_selected(selected.as_ref());
+    if !workspace.project.has_ledger() {
+        workspace.log.discard();
+    }
     let reading = measured.reading.as_ref();
     let state = selected
         .and_then(|selected| selected.stored)

@@ -38,8 +38,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let mut fields = measured.figures(reading);
     fields["verdict"] = json!(verdict);
     fields["threshold"] = json!(settings.gate_threshold);
-    if ledger.is_some() || selected.is_some() {
-        workspace.log.record("skill_measured", fields.clone());
+    workspace.log.record("skill_measured", fields.clone());
+    if !workspace.project.has_ledger() {
+        workspace.log.discard();
     }
     fields["conversation"] = json!(selected.as_ref().map(|selected| &selected.session.id));
     context.report(&fields, || {
@@ -96,10 +97,11 @@ pub fn describe(measured: &Measured) -> Option<String> {
     let reading = measured.reading?;
     let limits = measured.limits;
     Some(format!(
-        "~{} of {} usable tokens; ~{} remain before the host compacts. The window is {}, from {}.",
+        "~{} of {} usable tokens; ~{} remain before {}. The window is {}, from {}.",
         rounded(reading.tokens),
         rounded(limits.usable),
         rounded(reading.until_compaction()),
+        messages::end_of(&reading),
         rounded(limits.window),
         limits.window_basis.describe(),
     ))

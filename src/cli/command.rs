@@ -66,7 +66,9 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Watch the window", &["check", "budget", "handoff"]),
     (
         "Share and maintain",
-        &["export", "import", "trust", "harvest", "curate", "tune"],
+        &[
+            "export", "import", "trust", "harvest", "projects", "adopt", "curate", "tune",
+        ],
     ),
     (
         "For the agent and the shell",
@@ -157,6 +159,12 @@ pub enum Verb {
     /// Bring in cards from a file, unpinned and untrusted
     #[command(after_help = example!("ledger import cards.jsonl"))]
     Import(super::import::Args),
+    /// List your projects' ledgers, and those that have lost their folder
+    #[command(after_help = example!("ledger projects"))]
+    Projects,
+    /// Merge the ledger that another folder has or had into this project's
+    #[command(after_help = example!("ledger adopt ../old-name"))]
+    Adopt(super::adopt::Args),
     /// Catch up, check refs and rewrite the digest until nothing changes
     #[command(after_help = example!("ledger curate"))]
     Curate(super::curate::Args),

@@ -114,7 +114,12 @@ pub fn save(
     };
     let user = project::user_config_path(env);
     let path = if in_project {
-        Project::around(&env.current_dir, env)?.config_path()
+        Project::around(
+            &env.current_dir,
+            crate::ledger::Workspace::session_of_shell(env),
+            env,
+        )?
+        .config_path()
     } else {
         user.clone().ok_or_else(no_home)?
     };

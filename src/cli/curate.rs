@@ -27,7 +27,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             LOOP_PROMPT.trim_end().into()
         });
     }
-    let workspace = context.workspace()?;
+    let workspace = context.workspace_for_writing()?;
     let say = |line: String| {
         if context.json {
             Ok(())

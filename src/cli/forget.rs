@@ -47,7 +47,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             ));
         }
     };
-    let ledger = context.ledger()?;
+    let ledger = context.ledger_for_writing()?;
     let mut plan = ledger.plan_to_forget(&target)?;
     let asks = !args.yes && !args.dry_run && output::can_ask();
     if asks {

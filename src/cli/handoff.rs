@@ -69,7 +69,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     if let (Word::Percent(percent), None) = (&args.word, &args.ready) {
         config::set_where_it_counts(key("handoff.threshold")?, percent, context)?;
     }
-    let ledger = context.ledger()?;
+    let ledger = match (&args.word, &args.ready) {
+        (Word::Status | Word::Resume | Word::Percent(_), None) => context.ledger()?,
+        _ => context.ledger_for_writing()?,
+    };
     let selected = context.select(&ledger.workspace, Some(&ledger))?;
     let required = || {
         selected.as_ref().ok_or_else(|| {

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = context.ledger_for_writing()?;
     let mut files = 0;
     let mut cards = 0;
     let mut failure = None;

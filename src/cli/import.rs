@@ -39,7 +39,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         .and_then(|file| file.modified())
         .ok()
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let ledger = context.ledger()?;
+    let ledger = context.ledger_for_writing()?;
     let imported = ledger.import(
         &parsed.cards,
         modified.map_or(ledger.now(), |since| Time(since.as_millis() as i64)),
@@ -55,7 +55,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             imported.closed,
             imported.unchanged
         )];
-        if parsed.quarantined > 0 {
+        for id in &imported.conflicts {
+lines.push(format!("Conflict: the file has closed card {id}, which you have said, trusted or changed. It stays live. If you agree, run `ledger retire {}`.", id.0));
+}
+if parsed.quarantined > 0 {
             lines.push(format!(
                 "Left out {} that the kit had quarantined.",
                 count(parsed.quarantined as u64, "item")

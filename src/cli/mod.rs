@@ -1,6 +1,7 @@
 //! The command line. This file only routes; each verb has its own.
 
 mod add;
+mod adopt;
 mod backfill;
 mod budget;
 mod change;
@@ -24,6 +25,7 @@ mod log;
 mod output;
 mod overview;
 mod pager;
+mod projects;
 mod recall;
 #[cfg(test)]
 mod references;
@@ -135,6 +137,8 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Handoff(args) => handoff::run(args, context),
         Verb::Config(args) => config::run(&args, context),
         Verb::Doctor(args) => doctor::run(&args, context),
+        Verb::Projects => projects::run(context),
+        Verb::Adopt(args) => adopt::run(&args, context),
         Verb::Log(args) => log::run(&args, context),
         Verb::Completions { shell } => help::completions(shell, &context.program),
         Verb::Man => help::man_page(),
@@ -175,18 +179,34 @@ struct Context {
 impl Context {
     /// The project of the current folder. Refused settings are named on stderr.
     fn workspace(&self) -> Result<Arc<Workspace>> {
-        let workspace = Workspace::new(
+        Ok(warn_of_problems(Workspace::new(
             self.env.clone(),
-            Project::around(&self.env.current_dir, &self.env)?,
-        );
-        for problem in &workspace.problems {
-            output::warn(&format!("{problem}. That setting is not used."));
-        }
-        Ok(workspace)
+            self.project()?,
+        )))
     }
 
+    fn workspace_for_writing(&self) -> Result<Arc<Workspace>> {
+        Ok(warn_of_problems(Workspace::for_writing(
+            self.env.clone(),
+            self.project()?,
+        )))
+    }
+
+    fn project(&self) -> Result<Project> {
+        Project::around(
+            &self.env.current_dir,
+            Workspace::session_of_shell(&self.env),
+            &self.env,
+        )
+    }
+
+    /// For a command that looks, or changes only what is there. It creates nothing.
     fn ledger(&self) -> Result<ContextLedger> {
-        ContextLedger::open_in(&self.workspace()?, Patience::Command)
+        ContextLedger::open_to_look(&self.workspace()?, Patience::Command)
+    }
+
+    fn ledger_for_writing(&self) -> Result<ContextLedger> {
+        ContextLedger::open_in(&self.workspace_for_writing()?, Patience::Command)
     }
 
     /// The conversation that the command is about. If that is a guess, stderr says so.
@@ -232,6 +252,13 @@ impl Context {
             output::styled(&for_people())
         }
     }
+}
+
+fn warn_of_problems(workspace: Arc<Workspace>) -> Arc<Workspace> {
+    for problem in &workspace.problems {
+        output::warn(&format!("{problem}. That setting is not used."));
+    }
+    workspace
 }
 
 fn say_if_newest(selected: Option<&Selected>) {

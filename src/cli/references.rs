@@ -38,8 +38,10 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `install`, `uninstall` | `host`, `scope`, `plugin`, `dry_run`, `files`, `checks`, `notes` |
 | `harvest` | `files`, `new_cards`, `skipped_lines` |
 | `backfill` | `conversations`, `new_cards`, `by_kind`, `new_messages`, `skipped` (each with a path and a cause), `skipped_lines`, `older`, `dry_run` |
-| `import` | `new_cards`, `closed`, `unchanged`, `quarantined` |
+| `import` | `new_cards`, `closed`, `unchanged`, `conflicts`, `quarantined` |
 | `forget` | `id`, `cards`, `messages`, `also_cut_from` (cards), `cut_messages`, `same_words`, `out_of_reach`, `damaged_databases`, `dry_run` |
+| `projects` | an array: `root`, `status` (here, elsewhere, orphan or gone), `database`, `cards`, `pins` |
+| `adopt` | `from`, `new_cards`, `new_messages`, `removed` |
 | `curate` | `status`, `ending`, `rounds` |
 | `handoff status` | `state`, `mode`, `threshold`, `saved` |
 | `config get` | the value, or without a key an object of all |

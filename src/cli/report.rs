@@ -36,6 +36,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 
     let report = Report::of(&ledger, context.conversation(&ledger)?.as_ref())?;
     let page = report.html()?;
+    if args.out.is_none() {
+        files::create_private_dir(&project.state_dir)?;
+    }
     files::replace(&path, page.as_bytes())?;
     let name = path.to_string_lossy();
     let fields = json!({

@@ -2,8 +2,7 @@
 
 use super::{Context, list, output};
 use crate::error::Result;
-use crate::ledger::ContextLedger;
-use crate::ledger::{Match, Patience};
+use crate::ledger::Match;
 use crate::rank::question::Question;
 
 #[derive(clap::Args)]
@@ -27,7 +26,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     } else {
         Match::AllWords
     };
-    let ledger = ContextLedger::open_without_rescoring(&context.workspace()?, Patience::Command)?;
+    let ledger = context.ledger()?;
     let query = args.words.join(" ");
     let cards = ledger.find(
         &query,

@@ -38,14 +38,8 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
             format!("{style}{text}{style:#}")
         }
     };
-    let project = Project::locate(
-        session
-            .folder
-            .as_ref()
-            .filter(|folder| folder.exists())
-            .unwrap_or(&env.current_dir),
-        &env,
-    )?;
+    let project = Project::of_conversation(session.folder.as_deref(), &session.id, &env)
+        .or_else(|_| Project::locate(&env.current_dir, &env))?;
     let workspace = Workspace::new(env, project);
     let settings = &workspace.settings;
     let (measured, state, ledger) = workspace.measure_remembering(host, &session);

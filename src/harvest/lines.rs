@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
+use crate::text::markdown::{self, Region, Shape, Span};
 use crate::text::tags;
 
-/// Markdown takes a line that is indented this far for code.
-const CODE_INDENT: usize = 4;
+/// A tab counts for this many spaces.
+const TAB: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// The author's own words, where markers count.
     Prose,
-    /// Indented as code, unless it continues a marker.
-    Indented,
     Code,
+    /// Or a comment.
     Quotation,
     /// Inside `<data>` or a pasted block.
     Data,
@@ -48,44 +48,44 @@ const BLOCKS: [(&str, &str, Role); 6] = [
 struct Lines<'a> {
     text: &'a str,
     at: usize,
-    /// The character and the length of the open code fence.
-    fence: Option<(char, usize)>,
-    in_list: bool,
+    /// The blocks, and the regions between them, that the reader is in or has still to come to, last first.
+    blocks: Vec<(Range<usize>, Role)>,
+    regions: Vec<Region>,
     /// The line is a quotation, also the part of it that follows our own text.
     is_quoted: bool,
-    /// The block that the reader is in or comes to next.
-    block: Option<(Range<usize>, Role)>,
-    /// Closing tags that the rest of the text is known to lack, which keeps the search linear.
-    unclosed: [bool; BLOCKS.len()],
 }
 
 pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
-    start(text)
+    let text = crate::text::without_bom(text);
+    let mut blocks = blocks(text);
+    let mut regions = Vec::new();
+    let mut from = 0;
+    // A block's content is no part of the author's Markdown, and may leave a fence open.
+    for (block, is_in_code) in blocks.iter().map(|block| (&block.place, block.is_in_code)) {
+        if !is_in_code {
+            regions.extend(markdown::regions(text, from..block.start));
+            from = block.end;
+        }
+    }
+    regions.extend(markdown::regions(text, from..text.len()));
+    regions.reverse();
+    blocks.reverse();
+    let blocks = blocks
+        .into_iter()
+        .map(|block| (block.place, block.role))
+        .collect();
+    Lines {
+        text,
+        at: 0,
+        blocks,
+        regions,
+        is_quoted: false,
+    }
 }
 
 /// The blocks that hold other people's words or ours, in order. `text` has no BOM.
 pub fn foreign_blocks(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut lines = start(text);
-    std::iter::from_fn(move || {
-        let (block, _) = lines.block.clone()?;
-        lines.block = lines.find_block();
-        Some(block)
-    })
-}
-
-fn start(text: &str) -> Lines<'_> {
-    let text = crate::text::without_bom(text);
-    let mut lines = Lines {
-        text,
-        at: 0,
-        fence: None,
-        in_list: false,
-        is_quoted: false,
-        block: None,
-        unclosed: [false; BLOCKS.len()],
-    };
-    lines.block = lines.find_block();
-    lines
+    blocks(text).into_iter().map(|block| block.place)
 }
 
 impl<'a> Iterator for Lines<'a> {
@@ -94,7 +94,11 @@ impl<'a> Iterator for Lines<'a> {
     fn next(&mut self) -> Option<Line<'a>> {
         let start = self.at;
         let rest = self.text.get(start..).filter(|rest| !rest.is_empty())?;
-        let inside = self.block.clone().filter(|(range, _)| range.start <= start);
+        let inside = self
+            .blocks
+            .last()
+            .cloned()
+            .filter(|(range, _)| range.start <= start);
         // Our own text can end in mid-line, with the person's words after it.
         let limit = inside
             .as_ref()
@@ -104,24 +108,23 @@ impl<'a> Iterator for Lines<'a> {
         let raw = &rest[..length];
         self.at += length;
         while self
-            .block
-            .as_ref()
-            .is_some_and(|(range, _)| range.end <= self.at)
-        {
-            self.block = self.find_block();
-        }
+            .blocks
+            .pop_if(|(range, _)| range.end <= self.at)
+            .is_some()
+        {}
         let text = raw.trim_end();
         let content = text.trim_start();
         let indent = text[..text.len() - content.len()]
             .chars()
-            .map(|c| if c == '\t' { CODE_INDENT } else { 1 })
+            .map(|c| if c == '\t' { TAB } else { 1 })
             .sum();
         if start == 0 || self.text.as_bytes()[start - 1] == b'\n' {
             self.is_quoted = content.starts_with('>');
         }
-        let role = match inside.map_or_else(|| self.classify(content, indent), |(_, role)| role) {
-            Role::Prose | Role::Indented if self.is_quoted => Role::Quotation,
-            role => role,
+        let first = start + text.len() - content.len();
+        let role = match inside {
+            Some((_, role)) => role,
+            None => self.classify(first..first + content.len()),
         };
         Some(Line {
             raw,
@@ -133,77 +136,97 @@ impl<'a> Iterator for Lines<'a> {
 }
 
 impl Lines<'_> {
-    fn classify(&mut self, content: &str, indent: usize) -> Role {
-        if let Some((mark, length)) = self.fence {
-            if content.len() >= length && content.chars().all(|c| c == mark) {
-                self.fence = None;
-            }
-            return Role::Code;
+    /// `content` is the place of a line without the white space around it.
+    fn classify(&mut self, content: Range<usize>) -> Role {
+        while self
+            .regions
+            .pop_if(|region| region.place.end <= content.start)
+            .is_some()
+        {}
+        let covers = |region: &&Region| match region.shape {
+            Shape::Inline => region.place.start < content.start,
+            Shape::Fence | Shape::Block => region.place.start < content.end.max(content.start + 1),
+        };
+        let words = &self.text[content.clone()];
+        match self.regions.last().filter(covers).map(|region| region.span) {
+            Some(Span::Code) => Role::Code,
+            _ if is_digest_line(after_bullet(words).unwrap_or(words)) => Role::Ours,
+            None if !self.is_quoted => Role::Prose,
+            _ => Role::Quotation,
         }
-        let item = after_bullet(content);
-        let is_code = indent >= CODE_INDENT && !(self.in_list && item.is_some());
-        if !is_code && !content.is_empty() {
-            self.in_list = item.is_some() || (self.in_list && indent > 0);
+    }
+}
+
+struct Block {
+    place: Range<usize>,
+    role: Role,
+    is_in_code: bool,
+}
+
+/// A tag in a sentence opens a block only if it is closed; at the start of a line it runs to the end
+/// of the text. In code only our own text, whole, is a block.
+fn blocks(text: &str) -> Vec<Block> {
+    let bytes = text.as_bytes();
+    let mut found: Vec<Block> = Vec::new();
+    let mut probe = markdown::Probe::new(text);
+    // Closing tags that the rest of the text is known to lack, which keeps the search linear.
+    let mut unclosed = [false; BLOCKS.len()];
+    for start in memchr::memchr3_iter(b'<', b'[', b'&', bytes) {
+        let from = found.last().map_or(0, |block| block.place.end);
+        let kind = BLOCKS
+            .iter()
+            .position(|(open, ..)| start >= from && opens(&bytes[start..], open));
+        let Some(kind) = kind else {
+            continue;
+        };
+        let (_, close, role) = BLOCKS[kind];
+        let before = text[..start].trim_end_matches([' ', '\t']);
+        let is_in_code = probe.is_in_fence(start);
+        if before.ends_with('`')
+            || role == Role::Data && (is_in_code || is_empty_element(&text[start..]))
+        {
+            continue;
         }
-        let content = item.unwrap_or(content);
-        self.fence = if is_code && !self.in_list {
+        // We write our marks in lower case, so any other spelling is part of the text between them.
+        let find = if role == Role::Ours {
+            find_exactly
+        } else {
+            find_ignoring_case
+        };
+        let end = if unclosed[kind] {
             None
         } else {
-            opening_fence(content)
+            find(&bytes[start + 1..], close)
         };
-        match () {
-            _ if self.fence.is_some() => Role::Code,
-            _ if is_digest_line(content) => Role::Ours,
-            _ if content.starts_with('>') => Role::Quotation,
-            _ if is_code => Role::Indented,
-            _ => Role::Prose,
+        unclosed[kind] = end.is_none();
+        let starts_line = before.is_empty() || before.ends_with('\n');
+        let first = if starts_line {
+            before.len().max(from)
+        } else {
+            start
+        };
+        let end = match end {
+            Some(end) => start + 1 + end + close.len(),
+            None if starts_line && !is_in_code => bytes.len(),
+            None => continue,
+        };
+        if !is_in_code {
+            probe.restart(end);
         }
+        found.push(Block {
+            place: first..end,
+            role,
+            is_in_code,
+        });
     }
+    found
+}
 
-    /// The first block after the current one. A tag in a sentence opens one only if it is closed;
-    /// at the start of a line it runs to the end of the text.
-    fn find_block(&mut self) -> Option<(Range<usize>, Role)> {
-        let from = self.block.as_ref().map_or(0, |(range, _)| range.end);
-        let bytes = self.text.as_bytes();
-        for start in memchr::memchr3_iter(b'<', b'[', b'&', &bytes[from..]).map(|at| from + at) {
-            let Some(kind) = BLOCKS
-                .iter()
-                .position(|(open, ..)| opens(&bytes[start..], open))
-            else {
-                continue;
-            };
-            let (_, close, role) = BLOCKS[kind];
-            let before = self.text[..start].trim_end_matches([' ', '\t']);
-            if before.ends_with('`') {
-                continue;
-            }
-            let starts_line = before.is_empty() || before.ends_with('\n');
-            // We write our marks in lower case, so any other spelling is part of the text between
-            // them.
-            let find = if role == Role::Ours {
-                find_exactly
-            } else {
-                find_ignoring_case
-            };
-            let end = if self.unclosed[kind] {
-                None
-            } else {
-                find(&bytes[start + 1..], close)
-            };
-            self.unclosed[kind] = end.is_none();
-            let first = if starts_line {
-                before.len().max(from)
-            } else {
-                start
-            };
-            match end {
-                Some(end) => return Some((first..start + 1 + end + close.len(), role)),
-                None if starts_line => return Some((first..bytes.len(), role)),
-                None => {}
-            }
-        }
-        None
-    }
+/// As `<data android:scheme="https" />` is.
+fn is_empty_element(text: &str) -> bool {
+    crate::text::head(text, 512)
+        .split_once('>')
+        .is_some_and(|(tag, _)| tag.ends_with('/'))
 }
 
 fn starts_ignoring_case(bytes: &[u8], start: &str) -> bool {
@@ -242,16 +265,6 @@ pub fn after_bullet(content: &str) -> Option<&str> {
             .strip_prefix([' ', '\t'])?
             .trim_start(),
     )
-}
-
-fn opening_fence(content: &str) -> Option<(char, usize)> {
-    let mark = content
-        .chars()
-        .next()
-        .filter(|mark| matches!(mark, '`' | '~'))?;
-    let rest = content.trim_start_matches(mark);
-    let length = content.len() - rest.len();
-    (length >= 3 && !rest.contains('`')).then_some((mark, length))
 }
 
 /// Whether a line starts as a digest's card does: `#12 user 2026-01-05`.

@@ -38,9 +38,15 @@ const WORDS: [(&str, Case, Meaning); 10] = [
 /// Enough of a marker to fill a card and to name another in a final `(replaces …)`.
 const MAX_MARKER_BYTES: usize = 2 * MAX_TEXT_BYTES + 64;
 
+const NESTED_INDENT: usize = 4;
+
 pub struct Marker {
     meaning: Meaning,
     text: String,
+    indent: usize,
+    /// It ends in a colon, so a list that follows belongs to it.
+    takes_list: bool,
+    has_list: bool,
 }
 
 pub fn parse(line: &Line) -> Option<Marker> {
@@ -69,7 +75,7 @@ pub fn parse(line: &Line) -> Option<Marker> {
         .unwrap_or(rest)
         .trim_start_matches([' ', '\u{a0}'])
         .strip_prefix([':', '：'])?;
-    if text.starts_with(':') {
+    if text.starts_with(':') || word.starts_with(char::is_lowercase) && is_data(line, text) {
         return None;
     }
     let text = text::head(text, MAX_MARKER_BYTES);
@@ -78,7 +84,32 @@ pub fn parse(line: &Line) -> Option<Marker> {
     } else {
         text.replacen(bold, "", 1)
     };
-    Some(Marker { meaning, text })
+    let is_item = lines::after_bullet(line.text.trim_start()).is_some();
+    let announces =
+        text.trim().is_empty() || text.trim_end_matches(['*', '_']).ends_with([':', '：']);
+    let takes_list = announces && !is_item && matches!(meaning, Meaning::Card(_));
+    Some(Marker {
+        meaning,
+        text,
+        indent: line.indent,
+        takes_list,
+        has_list: false,
+    })
+}
+
+/// Whether a lower-case key with this value is a line of a log, a settings file or a diff.
+fn is_data(line: &Line, value: &str) -> bool {
+    let value = value.trim();
+    let is_one_word = value.is_ascii() && !value.contains(' ');
+    let is_literal =
+        value.starts_with(['{', '[']) || value.starts_with(['"', '\'']) && value.ends_with(',');
+    let is_diff = line
+        .text
+        .strip_prefix(['-', '+'])
+        .is_some_and(|rest| rest.starts_with("  ") || rest.starts_with('\t'));
+    let is_nested =
+        line.indent >= NESTED_INDENT && lines::after_bullet(line.text.trim_start()).is_none();
+    is_one_word || is_literal || is_diff || is_nested
 }
 
 fn after_heading(content: &str) -> Option<&str> {
@@ -91,19 +122,25 @@ fn after_heading(content: &str) -> Option<&str> {
     )
 }
 
-/// Whether `next` belongs to the marker that starts at `first`.
-pub fn continues(first: &Line, next: &Line) -> bool {
-    matches!(next.role, Role::Prose | Role::Indented)
-        && next.indent > first.indent
-        && parse(next).is_none()
-}
-
 impl Marker {
+    /// Whether the next line belongs to it.
+    pub fn goes_on_in(&self, next: &Line) -> bool {
+        let is_item = lines::after_bullet(next.text.trim_start()).is_some();
+        let is_its =
+            next.indent > self.indent || self.takes_list && is_item && next.indent == self.indent;
+        next.role == Role::Prose && is_its && parse(next).is_none()
+    }
+
+    /// Whether a blank line may stand before the next that belongs to it.
+    pub fn awaits_list(&self) -> bool {
+        self.takes_list && !self.has_list
+    }
     pub fn is_file_ref(&self) -> bool {
         self.meaning == Meaning::Card(Kind::FileRef)
     }
 
     pub fn extend(&mut self, line: &str) {
+        self.has_list = true;
         if self.text.len() < MAX_MARKER_BYTES {
             self.text.extend(["\n", text::head(line, MAX_MARKER_BYTES)]);
         }

@@ -146,7 +146,10 @@ fn harvest_text(author: Author, message: &str) -> Harvest {
                 if names_files {
                     harvest.dropped += file_refs::collect(part.text, false, &mut refs);
                 }
-                current = lines.next_if(|next| markers::continues(&line, next));
+                if marker.awaits_list() {
+                    lines.next_if(|next| next.text.is_empty());
+                }
+                current = lines.next_if(|next| marker.goes_on_in(next));
                 if let Some(more) = current {
                     marker.extend(more.text);
                 }

@@ -22,10 +22,11 @@ use serde_json::json;
 
 use self::arguments::Arguments;
 pub use self::payload::{read_payload, refused};
+use crate::card::State;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
-use crate::host::{Event, HookPoint, Host, Reply, Session};
+use crate::host::{Event, HookPoint, Host, Reply, Session, Start};
 use crate::ledger::Patience;
 use crate::ledger::{ContextLedger, HarvestedText, LockedConversation, Workspace};
 use crate::project::Project;
@@ -39,6 +40,8 @@ struct Call<'a> {
     workspace: &'a Arc<Workspace>,
     host: &'static dyn Host,
     session: Session,
+    /// The transcript may hold what was said long ago, and to another ledger.
+    is_resumed: bool,
 }
 
 /// `arguments` are those after `hook`.
@@ -118,13 +121,16 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     if session.is_borrowed {
         return Ok(None);
     }
-    // The folder that a conversation started in can be gone, as a removed worktree is.
-    let project = Project::locate(session.folder.as_ref().unwrap_or(&env.current_dir), env)?;
-    let workspace = Workspace::new(env.clone(), project);
+    let project = Project::of_conversation(session.folder.as_deref(), &session.id, env)?;
+    let workspace = match event {
+        Event::Skill { .. } | Event::AfterTool { .. } => Workspace::new(env.clone(), project),
+        _ => Workspace::for_writing(env.clone(), project),
+    };
     let call = Call {
         workspace: &workspace,
         host,
         session,
+        is_resumed: event == Event::Start(Start::Resumed),
     };
     if let Event::AfterTool { files } = &event
         && !call.has_news(files)
@@ -155,6 +161,10 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
 
 impl Call<'_> {
     fn handle(&self, event: Event) -> Reply {
+        let is_seen = matches!(
+            event,
+            Event::Start(_) | Event::Prompt { .. } | Event::Stop { .. }
+        );
         let outcome = match event {
             Event::Skill { name, caller } => Ok(self.gate_skill(&name, &caller)),
             Event::HandoffCall {
@@ -175,7 +185,16 @@ impl Call<'_> {
         };
         outcome.unwrap_or_else(|error| {
             self.fail(&error);
-            Reply::default()
+            let mut reply = Reply::default();
+            // A lock passes, and damage has a notice of its own.
+            let lasts = !matches!(error, Error::Busy | Error::Damaged(_));
+            if is_seen && lasts && self.workspace.is_failure_news() {
+                reply.tell(text::one_line(&format!(
+                    "The ledger keeps nothing for now: {error}. {}",
+                    error.hint()
+                )));
+            }
+            reply
         })
     }
 
@@ -214,6 +233,7 @@ impl Call<'_> {
         work: impl FnOnce(&mut LockedConversation) -> Result<Reply>,
     ) -> Result<Reply> {
         let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+        locked.is_live = !self.is_resumed;
         locked.sync(&self.session, early.cloned())?;
         let reply = work(&mut locked)?;
         if let Some(context) = &reply.context {
@@ -227,6 +247,13 @@ impl Call<'_> {
     fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
         if let Some(notice) = self.workspace.take_damage_notice() {
             reply.tell(notice);
+        }
+        for id in std::mem::take(&mut locked.conversation.state.rewound_pins) {
+            if let Ok(card) = locked.ledger.card(id)
+                && card.state != State::Live
+            {
+                reply.tell(crate::window::messages::rewound_pin(&card));
+            }
         }
         let refused = std::mem::take(&mut locked.conversation.state.refused);
         for card in refused

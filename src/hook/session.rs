@@ -18,16 +18,27 @@ impl Call<'_> {
         let injects = self.host.profile().injects_at_start;
         // Git works while the ledger does.
         let mut git = injects.then(|| git::Summary::ask(&self.workspace.project));
+        let orphans = if self.workspace.project.has_ledger() {
+            Vec::new()
+        } else {
+            self.workspace.likely_orphans()
+        };
         let outcome = self.with_ledger(|ledger| {
             ledger.catch_up_on_recent(Some(&self.session.id))?;
             self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
+                for root in &orphans {
+                    reply.tell(messages::orphan(root));
+                }
                 locked.touch();
                 ledger.tend_archive(Slice::PAUSE)?;
                 match start {
                     Start::Compacted => self.begin_announced_window(locked, &mut reply)?,
                     // This process of the host may have no module, whatever the last one had.
-                    Start::Resumed => locked.conversation.state.has_module = false,
+                    Start::Resumed => {
+                        locked.conversation.state.has_module = false;
+                        locked.conversation.state.meter.forget_allowance();
+                    }
                     Start::New => {}
                 }
                 locked.conversation.state.window.has_digest = false;
@@ -52,7 +63,8 @@ impl Call<'_> {
             }
             let reply = self.start_without_writing(start);
             if reply.is_err() {
-                self.workspace.owe_digest(&self.session.id)?;
+                // If this fails too, the first failure is the one to tell.
+                let _ = self.workspace.owe_digest(&self.session.id);
             }
             reply
         })

@@ -19,7 +19,8 @@ impl TrustedText {
         Self::new(Author::User, text)
     }
 
-    pub(in crate::host) fn of_assistant(text: String) -> Self {
+    pub(in crate::host) fn of_assistant(mut text: String) -> Self {
+        super::authorship::remove_thinking(&mut text);
         Self::new(Author::Assistant, text)
     }
 
@@ -112,6 +113,10 @@ pub enum Entry<T = TrustedText> {
     Rewind {
         message: String,
     },
+    /// The person has moved the conversation to this folder.
+    Moved {
+        folder: std::path::PathBuf,
+    },
     /// Nobody sits at this conversation.
     Headless,
 }
@@ -143,6 +148,7 @@ impl Entry {
             Self::FileRead { path, lines } => Entry::FileRead { path, lines },
             Self::FileEdited { path } => Entry::FileEdited { path },
             Self::Rewind { message } => Entry::Rewind { message },
+            Self::Moved { folder } => Entry::Moved { folder },
             Self::Headless => Entry::Headless,
         }
     }
@@ -151,6 +157,8 @@ impl Entry {
 /// What one record says about the fill of the window, read without the records before it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Gauge {
+    /// A response that states no usage.
+    Unmetered,
     Usage(Usage),
     Compaction(Compaction),
 }

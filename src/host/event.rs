@@ -32,10 +32,12 @@ pub struct Session {
     /// The host's id of the conversation.
     pub id: String,
     pub transcript: Option<PathBuf>,
-    /// The folder in which the conversation started.
+    /// The folder in which the conversation started, or to which the person has moved it.
     pub folder: Option<PathBuf>,
+    pub moved_from: Option<PathBuf>,
     pub model: Option<String>,
     pub window: Option<u64>,
+    pub allowance: Option<super::Allowance>,
     /// The tokens in the window, from the few payloads that give them.
     pub tokens: Option<u64>,
     /// Whether nobody sits at it, if the host tells.

@@ -67,6 +67,8 @@ pub struct Profile {
     pub wakes: bool,
     /// The variable that holds the conversation's id in the agent's shell.
     pub session_variable: Option<&'static str>,
+    /// Whether a transcript names its conversation's folder.
+    pub records_folder: bool,
     /// Bytes that every record of a compaction holds, to find one without parsing.
     pub compaction_hint: &'static str,
 }
@@ -80,6 +82,18 @@ pub struct Capacity {
     pub usable: Option<u64>,
     /// The tokens at which the host compacts, where that is short of the usable part.
     pub compacts_at: Option<u64>,
+    /// A larger window that the model also comes with.
+    pub larger: Option<u64>,
+    /// The host does not compact, so the conversation ends when its window is full.
+    pub never_compacts: bool,
+}
+
+/// What a host has itself said that a conversation may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Allowance {
+    pub usable: u64,
+    /// `None` if it does not compact.
+    pub compacts_at: Option<u64>,
 }
 
 /// The conversation that a transcript belongs to.
@@ -87,6 +101,7 @@ pub struct Capacity {
 pub struct Origin {
     pub session: Option<String>,
     pub folder: Option<PathBuf>,
+    pub branch: Option<String>,
 }
 
 /// Who made an MCP call, as far as its `_meta` tells.
@@ -126,18 +141,24 @@ pub trait Host: Sync {
     /// What a record says about the window. `subagent` is set for a subagent's own transcript.
     fn gauge(&self, record: &Object, subagent: bool) -> Option<Gauge>;
 
-    /// The model table. `reported` is the window that the host gave, and `settings` is the
-    /// content of [`Host::settings_file`].
+    /// The model table. `reported` is the window that the host gave, and `settings` are those
+    /// of [`Host::settings`].
     fn capacity(
         &self,
         model: Option<&str>,
         reported: Option<u64>,
         env: &Environment,
-        settings: &str,
+        settings: &[String],
     ) -> Capacity;
 
-    /// The user's own settings for this host, if they can change its [`Capacity`].
-    fn settings_file(&self, env: &Environment) -> Option<PathBuf>;
+    /// The texts of the settings that the client reads for a conversation in `folder`, strongest first.
+    fn settings(
+        &self,
+        folder: &Path,
+        roots: &setup::Roots,
+        env: &Environment,
+        read: &dyn Fn(&Path) -> String,
+    ) -> Vec<String>;
 
     /// The text that a record shows a hook to have given the model.
     fn injected(&self, record: &Object) -> Option<String>;
@@ -152,7 +173,7 @@ pub trait Host: Sync {
 }
 
 /// The folders in `parent` whose names start with `prefix`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TranscriptFolder {
     pub parent: PathBuf,
     pub prefix: String,
@@ -165,6 +186,9 @@ pub trait Reader: Send {
     fn skips(&mut self, head: &[u8], tail: &[u8], entries: &mut Vec<Entry>) -> bool;
 
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>);
+
+    /// Is told the transcript's path before any record.
+    fn open(&mut self, _transcript: &Path) {}
 
     /// What the reader must remember between runs. It is stored, so it holds no secret.
     fn save(&self) -> String;

@@ -42,6 +42,10 @@ pub struct Setup {
     pub notes: &'static [(&'static [Scope], &'static str)],
     /// The same after an uninstall.
     pub parting_note: Option<&'static str>,
+    /// The scopes whose hooks the client reads only if it is started in the folder that holds them.
+    pub root_only: &'static [Scope],
+    /// What keeps an install from working, for all that its files are in place.
+    pub obstacles: fn(&Site) -> Vec<Obstacle>,
     /// One transcript record of each sort, for the demo and the self-check.
     pub samples: &'static str,
 }
@@ -50,6 +54,29 @@ pub struct Roots<'a> {
     pub worktree: &'a Path,
     /// The main checkout, which is another folder only for a linked worktree.
     pub repository: &'a Path,
+}
+
+/// An install that is looked at.
+pub struct Site<'a> {
+    pub scope: Scope,
+    pub is_plugin: bool,
+    pub hooks_file: &'a Path,
+    pub roots: &'a Roots<'a>,
+    pub env: &'a Environment,
+    /// A file's text, or nothing.
+    pub read: &'a dyn Fn(&Path) -> String,
+}
+
+/// `null` for a text that is no JSON, even with comments.
+pub fn lenient_json(text: &str) -> serde_json::Value {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).unwrap_or_default()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The client will ask the person.
+    Waiting(&'static str),
+    Refused(&'static str),
 }
 
 pub struct Places {

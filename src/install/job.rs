@@ -107,6 +107,14 @@ impl<'a> Job<'a> {
                 .switched_off()
                 .map(|cause| format!("{cause}. Remove that setting.")),
         );
+        if setup.root_only.contains(&self.target.scope) {
+            self.report.notes.push(format!(
+        "{} reads these hooks only when it starts in the project's root, and in another worktree \
+         only once they are committed. {} reaches subfolders and worktrees too.",
+        self.target.host.profile().title,
+        self.target.wider_flags(),
+    ));
+        }
         let notes = setup
             .notes
             .iter()

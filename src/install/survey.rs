@@ -9,7 +9,7 @@ use super::folders::Folder;
 use super::program;
 use super::target::Target;
 use crate::environment::Environment;
-use crate::host::setup::Scope;
+use crate::host::setup::{Obstacle, Scope};
 use crate::host::{self, HookPoint, Host};
 
 /// A file that holds hooks of ours, or that names us and cannot be read.
@@ -26,6 +26,13 @@ pub struct Installed {
     pub program_exists: bool,
     /// Why none of them runs: the file cannot be read, or a setting stops all hooks.
     pub fault: Option<String>,
+    #[serde(skip)]
+    pub obstacles: Vec<Obstacle>,
+    /// The client reads it only if it is started in the folder that holds it.
+    #[serde(skip)]
+    pub is_root_only: bool,
+    #[serde(skip)]
+    pub wider_flags: &'static str,
 }
 
 impl Installed {
@@ -101,6 +108,9 @@ fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
         host: target.host.profile().name,
         scope: target.scope,
         plugin,
+        obstacles: target.obstacles(&file, plugin),
+        wider_flags: target.wider_flags(),
+        is_root_only: target.host.setup().root_only.contains(&target.scope),
         file,
         missing: target
             .template()

@@ -9,7 +9,7 @@ use super::program::Program;
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::host::setup::{Places, Roots, Scope, Servers, Shell};
+use crate::host::setup::{Obstacle, Places, Roots, Scope, Servers, Shell, Site};
 use crate::project::Project;
 
 pub struct Target<'a> {
@@ -17,6 +17,8 @@ pub struct Target<'a> {
     pub scope: Scope,
     pub places: Places,
     pub root: &'a Path,
+    /// The main checkout.
+    pub repository: PathBuf,
     pub env: &'a Environment,
 }
 
@@ -49,22 +51,37 @@ impl<'a> Target<'a> {
         };
         let own = places(scope)?;
         let is_home = env.home.as_ref().is_some_and(|home| same(home, root));
-        match places(Scope::User) {
-            Some(places) if scope == Scope::Project && is_home => Some(Self {
-                host,
-                scope: Scope::User,
-                places,
-                root,
-                env,
-            }),
-            _ => Some(Self {
-                host,
-                scope,
-                places: own,
-                root,
-                env,
-            }),
-        }
+        let (scope, places) = match places(Scope::User) {
+            Some(places) if scope == Scope::Project && is_home => (Scope::User, places),
+            _ => (scope, own),
+        };
+        let repository = roots.repository.to_owned();
+        Some(Self {
+            host,
+            scope,
+            places,
+            root,
+            repository,
+            env,
+        })
+    }
+
+    pub fn obstacles(&self, hooks_file: &Path, is_plugin: bool) -> Vec<Obstacle> {
+        let read = |file: &Path| {
+            let text = plan::read_text(file).ok().flatten().unwrap_or_default();
+            crate::text::without_bom(&text).to_owned()
+        };
+        (self.host.setup().obstacles)(&Site {
+            scope: self.scope,
+            is_plugin,
+            hooks_file,
+            roots: &Roots {
+                worktree: self.root,
+                repository: &self.repository,
+            },
+            env: self.env,
+            read: &read,
+        })
     }
 
     /// Each scope of a host once.
@@ -243,6 +260,14 @@ impl<'a> Target<'a> {
                 keys.join(".")
             )
         })
+    }
+
+    /// The flags of `install` whose hooks the client reads in any folder of the project.
+    pub fn wider_flags(&self) -> &'static str {
+        match Self::new(self.host, Scope::Local, self.root, self.env) {
+            Some(_) => "An install with --local or --global",
+            None => "An install with --global",
+        }
     }
 
     pub fn plugin_folder(&self) -> PathBuf {

@@ -1,5 +1,6 @@
 //! The engine: a project's ledger, and everything that is done with it.
 
+mod adopt;
 mod archive;
 mod cards;
 mod compose;
@@ -16,6 +17,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use adopt::projects::{KnownProject, Whereabouts};
 pub use archive::reading::{Hit, Shown, Subject, Summary};
 pub use archive::upkeep::Slice;
 pub use cards::portable;
@@ -68,7 +70,7 @@ impl ContextLedger {
         let project = Project::locate(folder.as_ref(), &env)?;
         Ok(Self {
             follows_clock: true,
-            ..Self::open_in(&Workspace::new(env, project), Patience::Command)?
+            ..Self::open_in(&Workspace::for_writing(env, project), Patience::Command)?
         })
     }
 
@@ -78,17 +80,33 @@ impl ContextLedger {
         Ok(ledger)
     }
 
+    /// For work that must not create a ledger. Where there is none, an empty one stands in.
+    pub(crate) fn open_to_look(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
+        if workspace.project.has_ledger() {
+            Self::open_in(workspace, patience)
+        } else {
+            Ok(Self::over(Store::in_memory()?, workspace))
+        }
+    }
+
     /// Opens without bringing the scores up to date, for work that does not rank.
     pub(crate) fn open_without_rescoring(
         workspace: &Arc<Workspace>,
         patience: Patience,
     ) -> Result<Self> {
-        Ok(Self {
-            store: Store::open(&workspace.project.database(), patience)?,
+        Ok(Self::over(
+            Store::open(&workspace.project.database(), patience)?,
+            workspace,
+        ))
+    }
+
+    fn over(store: Store, workspace: &Arc<Workspace>) -> Self {
+        Self {
+            store,
             workspace: workspace.clone(),
             follows_clock: false,
             skipped_lines: Cell::new(0),
-        })
+        }
     }
 
     pub(crate) fn now(&self) -> Time {

@@ -55,7 +55,8 @@ impl ContextLedger {
     }
 
     pub(crate) fn newest_conversation(&self) -> Result<Option<Conversation>> {
-        Ok(self.store.recent_conversations(1)?.pop())
+        self.store
+            .newest_conversation(&self.workspace.project.worktree)
     }
 
     /// Looks at a conversation in one view of the database, without the write lock. One that is not

@@ -44,7 +44,9 @@ impl Workspace {
 
     /// Puts the project on the person's list. A failure costs only that.
     pub fn register(&self) {
-        if let Err(error) = registry::register(&self.project, &self.env) {
+        if self.project.has_ledger()
+            && let Err(error) = registry::register(&self.project, &self.env)
+        {
             self.log.failure("unlisted", error);
         }
     }
@@ -70,6 +72,20 @@ impl Workspace {
 
     pub fn settle_digest(&self, session: &str) -> Result<()> {
         files::remove(&self.owed_digest(session))
+    }
+
+    /// Whether the person has yet to hear today that the ledger cannot be used. The note lies in their
+    /// own folder, since the project's is what failed.
+    pub fn is_failure_news(&self) -> bool {
+        let key = text::fingerprint(&[self.project.state_dir.as_os_str().as_encoded_bytes()]);
+        let Some(folder) = self.env.data_dir.as_ref().map(|data| data.join("told")) else {
+            return false;
+        };
+        let note = folder.join(format!("{key:016x}"));
+        let today = self.env.now.date().to_string();
+        !std::fs::read(&note).is_ok_and(|day| day == today.as_bytes())
+            && files::create_private_dir(&folder).is_ok()
+            && files::replace(&note, today.as_bytes()).is_ok()
     }
 
     pub fn list_transcript(&self, host: &dyn Host, session: &Session, folder: &Path) {

@@ -106,7 +106,10 @@ pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> 
     let arguments = params.object("arguments");
     let room = Room::new(RESULT_TOKENS, host.profile().size_limit);
     Some(match params.name("name")? {
-        "handoff_ready" => open(host)
+        "handoff_ready" => locate(host)
+            .and_then(|(env, project)| {
+                ContextLedger::open_in(&Workspace::for_writing(env, project), Patience::Command)
+            })
             .and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta"))),
         "search" => open(host).and_then(|ledger| search(&ledger, &arguments, room)),
         "show" => open(host).and_then(|ledger| {
@@ -122,14 +125,17 @@ pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> 
 }
 
 /// The server lives as long as the host does, so each call reads the clock and the settings anew.
-fn open(host: &dyn Host) -> Result<ContextLedger> {
+fn locate(host: &dyn Host) -> Result<(Environment, Project)> {
     let env = Environment::from_process();
-    let folder = host
-        .session(&Object::default(), &env)
-        .folder
-        .unwrap_or(env.current_dir.clone());
-    let project = Project::locate(&folder, &env)?;
-    ContextLedger::open_in(&Workspace::new(env, project), Patience::Command)
+    let folder = host.session(&Object::default(), &env).folder;
+    let session = Workspace::session_of_shell(&env).unwrap_or_default();
+    let project = Project::of_conversation(folder.as_deref(), session, &env)?;
+    Ok((env, project))
+}
+
+fn open(host: &dyn Host) -> Result<ContextLedger> {
+    let (env, project) = locate(host)?;
+    ContextLedger::open_to_look(&Workspace::new(env, project), Patience::Command)
 }
 
 fn optional<T: FromStr<Err = Error>>(arguments: &Object, name: &str) -> Result<Option<T>> {

@@ -13,7 +13,7 @@ use crate::text::tags;
 const FOLDER: &str = ".context";
 const FILE: &str = "digest.md";
 
-const RECEIPT: &str = "wrote-digest-";
+pub(super) const RECEIPT: &str = "wrote-digest-";
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Why the file is left alone.
@@ -117,6 +117,8 @@ impl DigestFile {
         let content = format!("{digest}\n");
         match self.ours() {
             Err(_) => return Ok(()),
+            // The worktree was removed, and must not come back.
+            Ok(None) if !self.folder.parent().is_some_and(Path::exists) => return Ok(()),
             Ok(Some(old)) if old == content.as_bytes() => return Ok(()),
             Ok(Some(_)) => {}
             Ok(None) => self.prepare()?,
@@ -196,5 +198,6 @@ fn create_new(path: &Path, content: &str) -> Result<()> {
         draft.file().write_all(content.as_bytes())?;
         draft.place_if_absent(path)
     };
-    create().context("write", path)
+    create().context("write", path)?;
+    Ok(())
 }

@@ -136,6 +136,21 @@ impl Summary {
     }
 }
 
+pub fn current_branch(root: &Path) -> Option<String> {
+    let answer = Question::ask(root, &["branch", "--show-current"], MAX_STATUS_BYTES)?.answer()?;
+    crate::text::non_empty(answer.trim().to_owned())
+}
+
+pub fn local_branches(root: &Path) -> Vec<String> {
+    let arguments = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
+    let answer = Question::ask(root, &arguments, MAX_LISTING_BYTES).and_then(Question::answer);
+    answer
+        .unwrap_or_default()
+        .lines()
+        .map(str::to_owned)
+        .collect()
+}
+
 /// Every file that git tracks or would add, separated by NUL, or `None` if there are too many.
 pub fn list_files(root: &Path) -> Option<String> {
     let arguments = [

@@ -3,7 +3,7 @@
 //! It is what is left to go by when the database was locked, full or damaged.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,13 +25,22 @@ pub struct Known {
     pub folder: PathBuf,
 }
 
-fn content(project: &Project) -> Vec<u8> {
-    files::read(&project.state_dir.join(FILE), 16 * MAX_BYTES as u64).unwrap_or_default()
+fn content(state_dir: &Path) -> Vec<u8> {
+    files::read(&state_dir.join(FILE), 16 * MAX_BYTES as u64).unwrap_or_default()
 }
 
 /// The `limit` newest, newest first.
 pub fn newest(project: &Project, limit: usize) -> Vec<Known> {
-    let content = content(project);
+    newest_in(&project.state_dir, limit)
+}
+
+/// The folder of the last conversation of the ledger in `state_dir`.
+pub fn last_folder(state_dir: &Path) -> Option<PathBuf> {
+    Some(newest_in(state_dir, 1).pop()?.folder)
+}
+
+fn newest_in(state_dir: &Path, limit: usize) -> Vec<Known> {
+    let content = content(state_dir);
     content
         .rsplit(|&byte| byte == b'\n')
         .filter_map(|line| serde_json::from_slice(line).ok())
@@ -47,7 +56,7 @@ pub fn add(project: &Project, known: &Known) -> Result<()> {
         return Ok(());
     };
     let path = project.state_dir.join(FILE);
-    let content = content(project);
+    let content = content(&project.state_dir);
     // The break comes first, so that a line cut short by a full disk spoils no other.
     let line = format!("\n{line}");
     if content.ends_with(line.as_bytes()) {

@@ -66,6 +66,11 @@ impl Log {
         }
     }
 
+    /// Drops the records of this run.
+    pub fn discard(&self) {
+        self.lines().clear();
+    }
+
     /// Every record, oldest first.
     pub fn read(folder: &Path) -> Vec<Value> {
         let contents =

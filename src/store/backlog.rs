@@ -27,6 +27,14 @@ impl Store {
         })
     }
 
+    pub fn backlog_until(&self, conversation: ConversationId) -> Result<Option<u64>> {
+        self.row(
+            "SELECT until FROM backlog WHERE conversation = ?",
+            [conversation],
+            |row| row.get(0),
+        )
+    }
+
     pub fn save_backlog(&self, backlog: &Backlog) -> Result<()> {
         let sql = "REPLACE INTO backlog (conversation, until, progress) VALUES (?, ?, ?)";
         self.run(

@@ -1,6 +1,8 @@
 //! What the hooks remember about one conversation between runs. It is stored as JSON: add fields
 //! freely, but never rename one or change its meaning.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::card::CardId;
@@ -40,6 +42,8 @@ pub struct ConversationState {
     pub displacement_told: usize,
     /// Closings of the assistant's that were refused and that the person has not been shown.
     pub refused: Vec<CardId>,
+    /// Pins that a rewind retired, of which the person has not been told.
+    pub rewound_pins: Vec<CardId>,
     pub intake: IntakeState,
     pub archive: ArchiveState,
     /// The refs that it has cited, the newest last. `None` where an earlier release kept no list.
@@ -76,6 +80,8 @@ pub struct WindowState {
     pub shown: Vec<CardId>,
     /// The handoff that led to this window. Its digest quotes it.
     pub handoff: Option<i64>,
+    /// The assistant knows the cards by their ids in a ledger that has since been adopted.
+    pub has_foreign_ids: bool,
 }
 
 impl WindowState {
@@ -115,6 +121,22 @@ pub struct IntakeState {
     pub at_last_stop: (u64, u64),
     /// Turns in a row in which the transcript grew and gave no message.
     pub silent_turns: u32,
+    pub left_branches: Vec<LeftBranch>,
+    /// It opened with an approved plan, in place of a prompt.
+    pub has_plan: bool,
+    /// The person has moved it to another project, or has yet to move it to this one.
+    pub is_elsewhere: bool,
+}
+
+/// A branch of the conversation that was taken for rewound, and may yet go on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftBranch {
+    /// Its last bytes in the transcript.
+    pub tip: Range<u64>,
+    /// Its messages in the archive.
+    pub positions: Range<u64>,
+    /// The history's marks before and after the rewind.
+    pub history: Range<i64>,
 }
 
 /// What the archive needs to go on where it stopped.
@@ -147,12 +169,28 @@ impl ConversationState {
         self.activity.empty_window();
     }
 
+    /// Drops the ids of another ledger's cards, conversations and handoffs.
+    pub fn drop_ids(&mut self) {
+        self.handoff_id = None;
+        self.offered_handoff = None;
+        self.cited = None;
+        self.refused.clear();
+        self.rewound_pins.clear();
+        self.intake.early_closings.clear();
+        self.intake.left_branches.clear();
+        self.window.shown.clear();
+        self.window.earlier = None;
+        self.window.handoff = None;
+    }
+
     /// Drops what was counted from a transcript that is about to be read again from its start.
     pub fn start_over(&mut self) {
         self.activity.recorded = 0;
         self.activity.empty_window();
         self.meter.forget_usage();
         self.window.stale_before = None;
+        self.intake.last_time = None;
+        self.intake.left_branches.clear();
     }
 }
 
@@ -166,6 +204,20 @@ impl IntakeState {
         } else {
             0
         };
+    }
+
+    /// Moves on to the time of the next record. The order is the transcript's, so where the clock
+    /// has stepped back, time still goes on.
+    pub fn advance_to(&mut self, time: Time) {
+        self.last_time = Some(match self.last_time {
+            Some(last) if time < last => Time(last.0 + 1),
+            _ => time,
+        });
+    }
+
+    /// Whether a turn has ended without any prompt of the person's having been read.
+    pub fn has_heard_no_prompt(&self) -> bool {
+        self.is_answered && self.last_prompt.is_none() && !self.has_plan
     }
 
     /// Whether the transcript looks as if its format has changed.

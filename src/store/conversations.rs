@@ -153,6 +153,28 @@ impl Store {
         )
     }
 
+    /// The newest conversation of a worktree at which somebody sat, or else its newest.
+    pub fn newest_conversation(&self, worktree: &str) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE worktree = ?1 AND (?2 OR instr(state, '\"headless\":true') = 0) ORDER BY active_at DESC, id DESC LIMIT 1";
+        match self.row(sql, params![worktree, false], conversation)? {
+            None => self.row(sql, params![worktree, true], conversation),
+            found => Ok(found),
+        }
+    }
+
+    /// Puts the conversations that a wrong clock dated after `now` just before it, in their order.
+    pub fn date_conversations_before(&self, now: Time) -> Result<()> {
+        let sql = "SELECT id FROM conversations WHERE active_at > ? ORDER BY active_at DESC";
+        let later: Vec<ConversationId> = self.rows(sql, [now], |row| row.get(0))?;
+        for (id, step) in later.into_iter().zip(1..) {
+            self.run(
+                "UPDATE conversations SET active_at = ? WHERE id = ?",
+                params![Time(now.0 - step), id],
+            )?;
+        }
+        Ok(())
+    }
+
     /// The last conversation on `branch`, other than `but`, that asked for something. A person's
     /// comes before a headless one, and one whose branch is not known counts only if no other is
     /// newer.
@@ -304,6 +326,10 @@ impl Store {
             [],
             |row| row.try_into(),
         )
+    }
+
+    pub fn drop_ticks_after(&self, time: Time) -> Result<()> {
+        self.run("DELETE FROM turns WHERE at > ?", [time])
     }
 
     pub fn tick(&self, time: Time, turn: i64) -> Result<()> {

@@ -91,6 +91,15 @@ impl Store {
         )
     }
 
+    /// The entries that were made between two marks, oldest first.
+    pub fn history_between(&self, marks: std::ops::Range<i64>) -> Result<Vec<HistoryEntry>> {
+        self.rows(
+            "SELECT * FROM history WHERE id > ? AND id <= ? ORDER BY id",
+            [marks.start, marks.end],
+            entry,
+        )
+    }
+
     /// The entries of all cards after the one with the id `mark`, oldest first.
     pub fn history_after(&self, mark: i64) -> Result<Vec<HistoryEntry>> {
         self.rows(

@@ -46,8 +46,12 @@ impl Store {
         Ok(found as usize)
     }
 
-    #[cfg(test)]
-    pub fn in_memory() -> Self {
-        Self::model(NEWEST).unwrap()
+    /// An empty database that is on no disk.
+    pub fn in_memory() -> Result<Self> {
+        Self::model(NEWEST)
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.connection.path().is_some_and(str::is_empty)
     }
 }

@@ -9,6 +9,7 @@ mod erase;
 mod handoffs;
 mod history;
 mod legacy;
+mod merge;
 mod message_index;
 mod messages;
 mod migrate;
@@ -36,7 +37,9 @@ pub use timeline::{Point, PointKind};
 
 use crate::error::{Error, IoContext, Result};
 use crate::files;
+use crate::time::Time;
 
+const BORN: &str = "born";
 const LOCK_POLL: Duration = Duration::from_millis(1);
 /// The longest wait for a lock while other writers keep finishing their work.
 const LONGEST_QUEUE: Duration = Duration::from_secs(8);
@@ -67,7 +70,8 @@ pub struct Transaction<'a>(&'a Store);
 impl Store {
     /// Opens the database at `path`, and creates or migrates it if need be.
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
-        if !path.exists() {
+        let is_new = !path.exists();
+        if is_new {
             if let Some(folder) = path.parent() {
                 files::create_private_dir(folder)?;
             }
@@ -79,7 +83,21 @@ impl Store {
         }
         let store = Self::connect(path, patience)?;
         store.migrate()?;
+        if is_new {
+            store.run(
+                "INSERT OR IGNORE INTO meta (name, value) VALUES (?, ?)",
+                [BORN, &Time::now().0.to_string()],
+            )?;
+        }
         Ok(store)
+    }
+
+    /// When it began to give out ids. A database of schema 1 does not say.
+    pub fn born(&self) -> Result<Option<Time>> {
+        Ok(self
+            .meta(BORN)?
+            .and_then(|time| time.parse().ok())
+            .map(Time))
     }
 
     /// Writes a copy of the database at `path`, as it is at one moment, to a new file.
@@ -127,6 +145,12 @@ impl Store {
             began: Instant::now().into(),
             unindexed_from: None.into(),
         }
+    }
+
+    /// Fails as a write would, and changes nothing.
+    pub fn check_writable(&self) -> Result<()> {
+        let _rolled_back = self.begin()?;
+        self.set_meta("writable", "")
     }
 
     /// Takes the write lock.

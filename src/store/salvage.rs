@@ -141,7 +141,7 @@ impl Store {
             })
             .unwrap_or_default();
         for key in &keys {
-            self.run("INSERT OR IGNORE INTO forgotten (key) VALUES (?)", [key.0])?;
+            self.add_forgotten(*key)?;
         }
         Ok(keys)
     }

@@ -1,5 +1,6 @@
 //! Small operations on text that every layer shares: cutting, cleaning, hashing and figures.
 
+pub mod markdown;
 mod private;
 pub mod secrets;
 pub mod stems;

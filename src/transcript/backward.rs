@@ -20,6 +20,8 @@ const COMPACTION_REACH_BYTES: u64 = 128 * 1024;
 pub struct Scan {
     pub gauge: Gauge,
     pub offset: u64,
+    /// A newer response states no usage.
+    pub is_outrun: bool,
 }
 
 impl Transcript {
@@ -33,12 +35,14 @@ impl Transcript {
                 .map(|gauge| Scan {
                     gauge,
                     offset: self.length,
+                    is_outrun: false,
                 }));
         }
         // The chunk starts at `base`, and the line in hand ends at `end`.
         let mut chunk = Vec::new();
         let mut base = from;
         let mut end = from;
+        let mut is_outrun = false;
         loop {
             let unread = chunk.len().min((end - base) as usize);
             let start = match memchr::memrchr(b'\n', &chunk[..unread]) {
@@ -57,11 +61,19 @@ impl Transcript {
                 Some(line) => gauge(line),
                 None => self.gauge_long_line(host, start..end, gauge)?,
             };
-            if found.is_some() || start == 0 {
-                return Ok(found.map(|gauge| Scan {
-                    gauge,
-                    offset: start,
-                }));
+            match found {
+                Some(Gauge::Unmetered) => is_outrun = true,
+                Some(gauge) => {
+                    return Ok(Some(Scan {
+                        gauge,
+                        offset: start,
+                        is_outrun,
+                    }));
+                }
+                None => {}
+            }
+            if start == 0 {
+                return Ok(None);
             }
             end = start - 1;
         }
@@ -101,7 +113,7 @@ impl Transcript {
                 Gauge::Compaction(compaction) => {
                     compaction.automatic_at.is_some().then_some(compaction)
                 }
-                Gauge::Usage(_) => None,
+                Gauge::Usage(_) | Gauge::Unmetered => None,
             }
         };
         Ok(memmem::find_iter(&bytes, host.profile().compaction_hint)

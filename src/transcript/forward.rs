@@ -36,9 +36,11 @@ impl<'a> Forward<'a> {
         saved: &str,
     ) -> Result<Self> {
         let is_document = transcript.is_document(host)?;
+        let mut reader = host.reader(saved);
+        reader.open(&transcript.path);
         Ok(Self {
             lines: Lines::new(transcript, offset),
-            reader: host.reader(saved),
+            reader,
             is_document,
             offset,
             skipped: None,
@@ -106,7 +108,7 @@ pub struct Line<'a> {
     /// `None` for a line that was passed over.
     pub bytes: Option<Cow<'a, [u8]>>,
     /// The offset after it.
-    end: u64,
+    pub end: u64,
     /// It ends in a line break.
     is_complete: bool,
     is_too_long: bool,

@@ -1,12 +1,15 @@
 //! Reads transcripts: forwards from a cursor to harvest, and backwards from the end to measure.
 
 mod backward;
+mod branches;
+mod compressed;
 mod forward;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+pub use compressed::is_compressed;
 pub use forward::{Forward, Skipped};
 
 use crate::error::{Error, IoContext, Result};
@@ -20,6 +23,8 @@ use crate::time::Time;
 const CURSOR_BYTES: u64 = 4096;
 /// A host is told from this many records at the start of a file.
 const RECOGNISED_WITHIN: usize = 200;
+/// Of a compressed file, this much is unpacked to tell whose it is.
+const START_BYTES: u64 = 1 << 20;
 
 /// How far a transcript has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,13 +38,30 @@ pub struct Transcript {
     path: PathBuf,
     /// Its length when it was opened. Later bytes wait for the next run.
     pub length: u64,
+    pub modified: Time,
 }
 
 impl Transcript {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = files::open_regular(path).context("read", path)?;
+        Self::open_within(path, compressed::MAX_BYTES)
+    }
+
+    /// Enough of it for [`Self::recognise`].
+    pub fn open_start(path: &Path) -> Result<Self> {
+        Self::open_within(path, START_BYTES)
+    }
+
+    fn open_within(path: &Path, unpacked_bytes: u64) -> Result<Self> {
+        let mut file = files::open_regular(path).context("read", path)?;
+        let mut metadata = file.metadata().context("read", path)?;
+        let modified = Time::of(metadata.modified().context("read", path)?);
+        if is_compressed(path) {
+            file = compressed::unpack(file, unpacked_bytes).context("unpack", path)?;
+            metadata = file.metadata().context("unpack", path)?;
+        }
         Ok(Self {
-            length: file.metadata().context("read", path)?.len(),
+            length: metadata.len(),
+            modified,
             file,
             path: path.to_owned(),
         })
@@ -130,6 +152,7 @@ impl Transcript {
                     Origin {
                         session: old.session.or(new.session),
                         folder: old.folder.or(new.folder),
+                        branch: old.branch.or(new.branch),
                     },
                 ));
             }

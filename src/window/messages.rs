@@ -98,10 +98,19 @@ pub fn caveat(reading: &Reading) -> &'static str {
 fn fill(reading: &Reading) -> String {
     let left = rounded(reading.until_compaction());
     format!(
-        "{}% used{}, ~{left} tokens before the host compacts",
+        "{}% used{}, ~{left} tokens before {}",
         reading.percent(),
-        caveat(reading)
+        caveat(reading),
+        end_of(reading)
     )
+}
+
+pub fn end_of(reading: &Reading) -> &'static str {
+    if reading.limits.compacts {
+        "the host compacts"
+    } else {
+        "the window is full"
+    }
 }
 
 /// All that a tier's report draws on.
@@ -238,6 +247,25 @@ pub fn in_mid_turn(tier: Tier, reading: &Reading) -> String {
         tier.name(),
         fill(reading)
     ))
+}
+
+pub fn orphan(root: &Path) -> String {
+    let root = crate::text::one_line(&root.to_string_lossy()).into_owned();
+    format!(
+        "No folder leads to the ledger of {root} any more. If that was this project, run \
+         `ledger adopt {}`.",
+        shlex::try_quote(&root).unwrap_or_default()
+    )
+}
+
+pub fn rewound_pin(card: &Card) -> String {
+    format!(
+        "The conversation was taken back to before pin {}, so that is retired: \"{}\". To keep it, \
+         run `ledger restore {}`.",
+        card.id,
+        safe_line(&card.text, 120),
+        card.id.0
+    )
 }
 
 pub fn refused_closing(card: &Card) -> String {

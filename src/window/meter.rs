@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::{Capacity, Compaction, Session, Usage};
+use crate::host::{Allowance, Capacity, Compaction, Session, Usage};
 
-/// Window sizes that models have. The first is the guess for a name that no table knows.
-const KNOWN_WINDOWS: [u64; 3] = [200_000, 1_000_000, 2_000_000];
+/// The window of a model that no table knows.
+const GUESSED_WINDOW: u64 = 200_000;
 
 /// Where a figure came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -43,6 +43,8 @@ pub struct Limits {
     pub usable_basis: Basis,
     /// Where the host compacts. Without better knowledge, the end of the usable part.
     pub compacts_at: u64,
+    /// Otherwise the person has turned that off.
+    pub compacts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +85,7 @@ pub struct WindowHistory {
     /// What the host last said, kept for the events that lack it.
     reported_model: Option<String>,
     reported_window: Option<u64>,
+    allowance: Option<Allowance>,
     peak: u64,
     automatic_at: Option<u64>,
 }
@@ -120,6 +123,7 @@ impl WindowHistory {
                 {
                     self.reported_model = old.reported_model;
                     self.reported_window = old.reported_window;
+                    self.allowance = old.allowance;
                 }
             }
             self.model = Some(model.clone());
@@ -138,21 +142,28 @@ impl WindowHistory {
         self.automatic_at = None;
     }
 
+    /// Another process of the host may have other settings.
+    pub fn forget_allowance(&mut self) {
+        self.allowance = None;
+    }
+
     pub fn knows_compaction(&self) -> bool {
         self.automatic_at.is_some()
     }
 
     /// Takes in what a payload reports, and returns whether that is news.
     pub fn see_payload(&mut self, session: &Session) -> bool {
-        let before = (self.reported_model.clone(), self.reported_window);
+        let before = self.clone();
         if session.model.is_some() && session.model != self.reported_model {
             if self.reported_model.is_some() {
                 self.reported_window = None;
+                self.allowance = None;
             }
             self.reported_model.clone_from(&session.model);
         }
         self.reported_window = session.window.or(self.reported_window);
-        before != (self.reported_model.clone(), self.reported_window)
+        self.allowance = session.allowance.or(self.allowance);
+        before != *self
     }
 
     /// The payload's name comes first, because only it is sure to carry a suffix such as `[1m]`.
@@ -167,25 +178,27 @@ impl WindowHistory {
     /// The limits of a conversation that now holds `tokens`. `setting` is the user's `window`.
     pub fn limits(&self, tokens: u64, setting: Option<u64>, capacity: Capacity) -> Limits {
         let seen = tokens.max(self.peak);
-        let (window, window_basis) = match (setting, self.reported_window, capacity.window) {
-            (Some(window), ..) if tokens <= window => (window, Basis::Setting),
-            (None, Some(window), _) if tokens <= window => (window, Basis::Host),
-            (None, None, Some(window)) if seen <= window => (window, Basis::ModelTable),
-            (None, None, None) if seen <= KNOWN_WINDOWS[0] => (KNOWN_WINDOWS[0], Basis::Guess),
-            _ => (
-                KNOWN_WINDOWS
-                    .into_iter()
-                    .find(|&known| known >= seen)
-                    .unwrap_or(seen),
-                Basis::TokensSeen,
-            ),
+        let (stated, basis, proven) = match (setting, self.reported_window, capacity.window) {
+            (Some(window), ..) => (window, Basis::Setting, 0),
+            (None, Some(window), _) => (window, Basis::Host, tokens),
+            (None, None, Some(window)) => (window, Basis::ModelTable, seen),
+            (None, None, None) => (GUESSED_WINDOW, Basis::Guess, 0),
         };
+        // More tokens than the window holds mean that it is full, unless the model also comes larger.
+        let (window, window_basis) = match capacity.larger {
+            Some(larger) if proven > stated && larger > stated => (larger, Basis::TokensSeen),
+            _ => (stated, basis),
+        };
+        if let (Some(allowance), Basis::Host) = (self.allowance, window_basis) {
+            return allowance.limits(window, capacity);
+        }
         let table_holds = matches!(window_basis, Basis::Host | Basis::ModelTable);
         // A compaction comes a little after the last response, so it may overshoot the usable part.
         let reached = seen.max(self.automatic_at.unwrap_or(0) / 10 * 9);
         let part = capacity
             .usable
             .filter(|&usable| table_holds && (usable >= window || reached <= usable));
+        let compacts = !capacity.never_compacts;
         let (usable, usable_basis) = match part {
             Some(usable) if usable < window => (usable, Basis::ModelTable),
             _ => (window, Basis::Window),
@@ -197,7 +210,7 @@ impl WindowHistory {
         };
         let by_past = self
             .automatic_at
-            .filter(|&point| tokens <= point && point >= usable / 4);
+            .filter(|&point| compacts && tokens <= point && point >= usable / 4);
         let compacts_at = by_table.into_iter().chain(by_past).fold(usable, u64::min);
         Limits {
             window,
@@ -205,6 +218,30 @@ impl WindowHistory {
             usable,
             usable_basis,
             compacts_at,
+            compacts,
+        }
+    }
+}
+
+impl Allowance {
+    fn limits(self, window: u64, capacity: Capacity) -> Limits {
+        // The host's answer leaves out a percent that the person has set, which the table has read.
+        let by_table = if capacity.usable == Some(self.usable) {
+            capacity.compacts_at
+        } else {
+            None
+        };
+        Limits {
+            window,
+            window_basis: Basis::Host,
+            usable: self.usable,
+            usable_basis: Basis::Host,
+            compacts_at: self
+                .compacts_at
+                .into_iter()
+                .chain(by_table)
+                .fold(self.usable, u64::min),
+            compacts: self.compacts_at.is_some(),
         }
     }
 }
@@ -217,6 +254,8 @@ mod tests {
         window: Some(1_000_000),
         usable: Some(400_000),
         compacts_at: Some(367_000),
+        larger: Some(1_000_000),
+        never_compacts: false,
     };
 
     fn usage(model: &str, tokens: u64) -> Usage {
@@ -274,6 +313,20 @@ mod tests {
                 450_000,
                 None,
                 Capacity::default(),
+                (200_000, Basis::Guess, 200_000, 200_000),
+            ),
+            (
+                &reported,
+                450_000,
+                None,
+                Capacity::default(),
+                (300_000, Basis::Host, 300_000, 300_000),
+            ),
+            (
+                &reported,
+                450_000,
+                None,
+                PART,
                 (1_000_000, Basis::TokensSeen, 1_000_000, 1_000_000),
             ),
         ] {

@@ -132,6 +132,7 @@ mod tests {
             usable: 200_000,
             usable_basis: Basis::Window,
             compacts_at,
+            compacts: true,
         };
         Reading {
             tokens,

@@ -38,3 +38,62 @@ fn an_older_install_passes_and_is_told_of_the_new_hooks() {
     world.ok(&["install"]);
     assert_eq!(verdict(&world, "hooks").0, "ok");
 }
+
+#[test]
+fn the_projects_server_needs_approval() {
+    let world = World::new();
+    world.ok(&["install"]);
+    let mut seen = vec![verdict(&world, "approval").0];
+    for list in ["enabledMcpjsonServers", "disabledMcpjsonServers"] {
+        world.write(
+            ".claude/settings.local.json",
+            json!({ list: ["context-ledger"] }).to_string(),
+        );
+        seen.push(verdict(&world, "approval").0);
+    }
+    assert_eq!(seen, ["warning", "absent", "problem"]);
+}
+
+#[test]
+fn a_folder_that_the_client_does_not_trust_runs_no_hooks() {
+    for (host, file, refusal) in [
+        (
+            "codex",
+            "../.codex/config.toml",
+            "[projects.'@']\ntrust_level = 'untrusted'",
+        ),
+        (
+            "gemini",
+            "../.gemini/trustedFolders.json",
+            r#"{"@": "DO_NOT_TRUST"}"#,
+        ),
+    ] {
+        let world = World::new();
+        world.ok(&["install", "--host", host]);
+        assert_eq!(verdict(&world, "approval").0, "warning");
+        world.write(file, refusal.replace('@', world.project.to_str().unwrap()));
+        assert_eq!(verdict(&world, "approval").0, "problem");
+    }
+}
+
+#[test]
+fn prompts_that_are_not_heard_are_named_with_the_cause() {
+    let world = World::new();
+    world
+        .chat("unwritten")
+        .hook("stop", json!({ "last_assistant_message": "Done." }));
+    let (status, said) = verdict(&world, "prompts");
+    assert!(
+        status == "problem" && said.contains("wrote no transcript"),
+        "{said}"
+    );
+
+    let chat = world.chat("relayed");
+    let relayed = json!({ "content": "<channel source=\"chat\">add paging</channel>" });
+    chat.record(json!({ "type": "user", "isMeta": true, "message": relayed }))
+        .assistant("Done.")
+        .stop();
+    assert!(verdict(&world, "prompts").1.contains("channel"));
+    chat.user("add paging").assistant("Done.").stop();
+    assert_eq!(verdict(&world, "prompts").0, "absent");
+}

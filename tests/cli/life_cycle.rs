@@ -56,7 +56,7 @@ fn the_assistant_cannot_close_what_the_person_decided() {
         .assistant("DECISION: use cron")
         .stop();
     world.ok(&["pin", "3"]);
-    let attempt = "RETIRE: #1\nCONSTRAINT: drop v1 (replaces #2)\nDONE: #3";
+    let attempt = "RETIRE: #1\nCONSTRAINT: drop v1 (replaces #2)\nRETIRE: #3";
     let told = chat.hook("stop", json!({ "last_assistant_message": attempt }));
     assert!(
         ["decision #1", "constraint #2", "decision #3"]

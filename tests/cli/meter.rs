@@ -149,7 +149,7 @@ fn the_fill_is_unknown_right_after_a_compaction() {
 }
 
 #[test]
-fn a_window_steps_up_to_the_tokens_seen_and_can_be_overridden() {
+fn a_guessed_window_stays_full_and_can_be_overridden() {
     let world = World::new();
     let chat = Chat {
         model: "unheard-of",
@@ -161,7 +161,7 @@ fn a_window_steps_up_to_the_tokens_seen_and_can_be_overridden() {
             .join(" ")
     };
     chat.assistant_at("ok", 450_000);
-    assert_eq!(figures(), r#"1000000 "tokens_seen" 45"#);
+    assert_eq!(figures(), r#"200000 "guess" 100"#);
     world.ok(&["config", "set", "window", "500000"]);
     assert_eq!(figures(), r#"500000 "setting" 90"#);
 }

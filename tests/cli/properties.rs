@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Chat, World, context};
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(1),

@@ -154,7 +154,12 @@ fn a_newer_database_is_refused_and_its_bytes_stay() {
         "pre-compact",
         "session-end",
     ] {
-        assert_eq!(chat.hook(event, json!({})), Value::Null);
+        let reply = chat.hook(event, json!({}));
+        assert_eq!(
+            crate::support::notice(&reply).contains("Upgrade"),
+            event == "session-start"
+        );
+        assert_eq!(reply["hookSpecificOutput"], Value::Null);
     }
     assert!(is_denial(&world.hook(&["gate"], &guarded_skill(&chat))));
     for command in [

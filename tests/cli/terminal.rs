@@ -165,12 +165,20 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
     let quoted = |cell: &'static str| cell.split('`').skip(1).step_by(2);
     let rows: Vec<_> = table.map_while(|row| row.split_once(" | ")).collect();
     assert!(rows.len() > 5);
+    let other = world.write("../other/file", "").with_file_name("");
+    crate::support::finish(
+        world
+            .command(&["add", "note", "Another"])
+            .current_dir(other),
+        b"",
+    );
     for (verbs, fields) in rows {
         for verb in quoted(verbs) {
             let arguments: &[&str] = match verb {
                 "add" => &["note", "A note"],
                 "search" | "recall" => &["parser"],
                 "show" => &["m1"],
+                "adopt" => &["../other"],
                 "why" | "pin" | "unpin" | "done" | "retire" | "restore" | "trust" | "forget" => {
                     &["1"]
                 }

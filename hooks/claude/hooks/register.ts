@@ -20,7 +20,7 @@ async function ask($: EngineInterface, moment: Moment): Promise<Action[]> {
     $.session.id(),
     $.session.root(),
     $.session.model(),
-    $.session.usage(),
+    $.session.usage({ breakdown: 'summary' }),
     $.prompt.read(),
   ])
   const stdin = JSON.stringify({
@@ -31,7 +31,11 @@ async function ask($: EngineInterface, moment: Moment): Promise<Action[]> {
     has_draft: draft.text !== '',
     tokens: context.tokens,
     model,
-    context_window: { context_window_size: context.window },
+    context_window: {
+      context_window_size: context.window,
+      usable: context.breakdown?.rawMaxTokens,
+      compacts_at: context.breakdown?.autoCompactThreshold,
+    },
   })
   try {
     const { stdout } = await $.process.run([BINARY, 'hook', 'module', '--scope', 'plugin'], { stdin })

@@ -13,11 +13,20 @@ pub fn checks(workspace: &Arc<Workspace>) -> Vec<Check> {
         .and_then(|ledger| ledger.map(|ledger| examine(&ledger)).transpose())
     {
         Ok(Some(found)) => checks.extend(found),
-        Ok(None) => checks.push(check(
-            "database",
-            Status::Ok,
-            "There is none yet. The first hook creates it.",
-        )),
+        Ok(None) => checks.push(
+            match crate::files::check_creatable(&workspace.project.database()) {
+                Ok(()) => check(
+                    "database",
+                    Status::Ok,
+                    "There is none yet. The first hook creates it.",
+                ),
+                Err(error) => check(
+                    "database",
+                    Status::Problem,
+                    format!("{error}. {}", error.hint()),
+                ),
+            },
+        ),
         Err(error) => checks.push(check(
             "database",
             Status::Problem,
@@ -71,11 +80,29 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
         );
         check("transcripts", Status::Warning, detail)
     });
-    Ok([
+    let mut checks = vec![
         check("database", Status::Ok, database),
         check("last digest", delivery.0, delivery.1),
-    ]
-    .into_iter()
-    .chain(silent)
-    .collect())
+    ];
+    checks.extend(silent);
+    if let Some(deaf) = &health.deaf {
+        let cause = if deaf.transcript.as_ref().is_some_and(|path| path.exists()) {
+            "Its transcript marks none as typed by you. Those that come through a channel or from \
+         another program are not taken"
+        } else {
+            "The client wrote no transcript, and prompts are taken only from there. See whether a \
+         flag or a variable turns its history off"
+        };
+        let status = if health.has_heard_a_prompt {
+            Status::Warning
+        } else {
+            Status::Problem
+        };
+        checks.push(check(
+            "prompts",
+            status,
+            format!("No prompt was heard in {}. {cause}.", deaf.session),
+        ));
+    }
+    Ok(checks)
 }

@@ -1,6 +1,7 @@
 //! `ledger doctor`.
 
 mod database;
+mod hooks;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -8,12 +9,12 @@ use serde_json::{Value, json};
 use super::Context;
 use super::output::{BAD, GOOD, WARNING};
 use crate::error::{Error, Result};
-use crate::install::{self, Installed};
 use crate::ledger::Workspace;
 use crate::project::digest_file::DigestFile;
 use crate::project::log::Log;
 use crate::text::{self, count};
 use crate::time::Time;
+use crate::window::messages;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +48,11 @@ fn check(name: &'static str, status: Status, detail: impl Into<String>) -> Check
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let workspace = context.workspace()?;
+    let workspace = if args.repair {
+        context.workspace_for_writing()?
+    } else {
+        context.workspace()?
+    };
     let mut checks = Vec::new();
     if args.repair {
         let repair = workspace.repair()?;
@@ -70,7 +75,8 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             checks.push(check("repair", Status::Warning, loss));
         }
     }
-    checks.extend(hooks(&workspace));
+    checks.extend(hooks::checks(&workspace));
+    checks.extend(strays(&workspace));
     checks.extend(settings(&workspace));
     checks.extend(database::checks(&workspace));
     checks.extend(runs(
@@ -113,46 +119,26 @@ fn line(
     )
 }
 
-fn hooks(workspace: &Workspace) -> Vec<Check> {
-    let judge = |found: &Installed| {
-        let file = found.file.display();
-        let again = format!("Run `ledger install{}`.", found.flags());
-        let missing = Vec::from_iter(found.missing.iter().map(|point| point.name())).join(", ");
-        let (status, detail) = match &found.fault {
-            Some(fault) => (
-                Status::Problem,
-                format!("{fault}. Our hooks do not run until you fix that."),
-            ),
-            None if !found.program_exists => (
-                Status::Problem,
-                format!("{file} names a program that is not there. {again}"),
-            ),
-            None if !missing.is_empty() && found.is_merely_older() => (
-                Status::Warning,
-                format!("{file} works, and this release would add these hooks: {missing}. {again}"),
-            ),
-            None if !missing.is_empty() => (
-                Status::Problem,
-                format!("{file} lacks these hooks, or has old ones: {missing}. {again}"),
-            ),
-            None => (
-                Status::Ok,
-                format!("{file} has them all ({}, {}).", found.host, found.scope),
-            ),
-        };
-        check("hooks", status, detail)
-    };
-    let mut checks = Vec::from_iter(
-        install::installed(&workspace.env, &workspace.project.root)
-            .iter()
-            .map(judge),
-    );
-    if checks.is_empty() {
-        let detail = "None is installed here. Run `ledger install`, unless you have the plugin \
-            from a marketplace.";
-        checks.push(check("hooks", Status::Warning, detail));
+/// Ledgers that may be this project's.
+fn strays(workspace: &Workspace) -> Vec<Check> {
+    let mut details = Vec::new();
+    if let Some(lost) = workspace.project.lost_git_dir() {
+        details.push(format!(
+            "This worktree's repository is no longer at {}, and its ledger has moved with it. Run \
+             `git worktree repair` in the repository.",
+            lost.display()
+        ));
     }
-    checks
+    details.extend(
+        workspace
+            .orphans()
+            .iter()
+            .map(|root| messages::orphan(root)),
+    );
+    details
+        .into_iter()
+        .map(|detail| check("projects", Status::Warning, detail))
+        .collect()
 }
 
 fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {

@@ -1,12 +1,10 @@
 //! The allow-list: which of Claude Code's `user` records the person typed, and which parts of them.
 
-use std::ops::Range;
-
+use crate::host::authorship;
+pub use crate::host::authorship::Provenance;
 use crate::host::json::Object;
-use crate::text;
 
 /// How the texts start that clients without provenance fields write in the person's name.
-/// Texts that open with a tag are refused as well.
 const MACHINE_OPENINGS: &[&str] = &[
     "Caveat:",
     "[Request interrupted",
@@ -15,33 +13,13 @@ const MACHINE_OPENINGS: &[&str] = &[
     "This session is being continued",
     "Base directory for this skill:",
     "Stop hook feedback:",
+    "Another Claude session sent a message",
     "Unknown skill:",
     "Unknown slash command:",
 ];
 
-/// Blocks that the client puts inside a typed prompt.
-const INSERTED_TAGS: &[&str] = &[
-    "pasted_content",
-    "system-reminder",
-    "ide_opened_file",
-    "ide_selection",
-    "ide_diagnostics",
-    "task-notification",
-    "user-prompt-submit-hook",
-    "local-command-stdout",
-    "local-command-stderr",
-    "bash-stdout",
-    "bash-stderr",
-];
-
-/// What a record's own fields say about its author.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provenance {
-    Person,
-    /// It has no such fields, so only its text can tell.
-    Unstated,
-    Machine,
-}
+/// What follows `/goal` to end a goal, and not to set one.
+const GOAL_ENDINGS: [&str; 6] = ["clear", "stop", "off", "reset", "none", "cancel"];
 
 /// Each record is judged alone, because one file can hold the records of several client versions.
 pub fn of_prompt(record: &Object) -> Provenance {
@@ -111,68 +89,39 @@ pub fn typed_part(mut block: String, provenance: Provenance) -> Option<String> {
         if provenance == Provenance::Unstated && opening.starts_with("<command-name>") {
             return None;
         }
-        block.truncate(block.rfind("</command-args>")?);
-        block.drain(..block.find("<command-args>")? + "<command-args>".len());
+        block = arguments(block)?;
     }
-    let inserted = inserted_blocks(&block);
-    text::replace_ranges(&mut block, &inserted, "");
-    let opening = block.trim_start();
-    let is_machine = match opening_tag(opening) {
-        // Some events arrive marked as human. The client's tags have a hyphen or an underscore.
-        Some(tag) => provenance == Provenance::Unstated || tag.contains(['-', '_']),
-        None => {
-            provenance == Provenance::Unstated
-                && MACHINE_OPENINGS
-                    .iter()
-                    .any(|known| opening.starts_with(known))
-        }
-    };
-    (!is_machine && !opening.is_empty()).then_some(block)
+    let words = authorship::persons_words(block, provenance)?;
+    let is_machines = provenance == Provenance::Unstated
+        && MACHINE_OPENINGS
+            .iter()
+            .any(|opening| words.trim_start().starts_with(opening));
+    (!is_machines).then_some(words)
 }
 
-/// The name of the tag with which `text` starts.
-fn opening_tag(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix('<')?;
-    let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'))?;
-    (end > 0 && rest[end..].starts_with(['>', ' ', '\n'])).then(|| &rest[..end])
+fn arguments(mut command: String) -> Option<String> {
+    let start = command.find("<command-args>")? + "<command-args>".len();
+    command.truncate(
+        command
+            .rfind("</command-args>")
+            .filter(|&end| end >= start)?,
+    );
+    command.drain(..start);
+    Some(command)
 }
 
-/// A block that is never closed runs to the end, unless it is only a tag named in a sentence.
-fn inserted_blocks(text: &str) -> Vec<Range<usize>> {
-    let mut blocks: Vec<Range<usize>> = Vec::new();
-    let mut never_closed = Vec::new();
-    for start in memchr::memchr_iter(b'<', text.as_bytes()) {
-        let is_inside = blocks.last().is_some_and(|last| start < last.end);
-        let Some(tag) =
-            opening_tag(&text[start..]).filter(|tag| !is_inside && INSERTED_TAGS.contains(tag))
-        else {
-            continue;
-        };
-        // A paste's closing tag repeats its id, so that pasted text cannot end it.
-        let attributes = text::head(&text[start + 1 + tag.len()..], 64)
-            .split('>')
-            .next()
-            .unwrap_or_default();
-        let closing = if tag == "pasted_content" {
-            format!("</{tag}{attributes}>")
-        } else {
-            format!("</{tag}>")
-        };
-        let end = if never_closed.contains(&closing) {
-            None
-        } else {
-            text[start..].find(&closing)
-        };
-        match end {
-            Some(end) => blocks.push(start..start + end + closing.len()),
-            None if start == 0 || text[..start].ends_with('\n') || !attributes.is_empty() => {
-                blocks.push(start..text.len());
-            }
-            None if never_closed.contains(&closing) => {}
-            None => never_closed.push(closing),
-        }
+/// The words after `/goal`, the one built-in command that asks for work. Its record has no author,
+/// but the client runs such commands only from the prompt box.
+pub fn goal(record: &Object, body: &Object) -> Option<String> {
+    let is_local = !record.has("rowSource") || record.name("rowSource") == Some("local");
+    let is_goal = body
+        .name("content")?
+        .starts_with("<command-name>/goal</command-name>");
+    if !is_goal || !is_local || record.has("origin") || record.has("toolUseResult") {
+        return None;
     }
-    blocks
+    let words = authorship::persons_words(arguments(body.text("content")?)?, Provenance::Person)?;
+    (!GOAL_ENDINGS.contains(&words.trim().to_lowercase().as_str())).then_some(words)
 }
 
 #[cfg(test)]

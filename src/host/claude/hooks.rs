@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::folder;
 use crate::environment::Environment;
 use crate::host::json::Object;
 use crate::host::wire::{self, Refusal};
-use crate::host::{Caller, Event, HookPoint, ModuleEvent, Reply, Session, TrustedText};
+use crate::host::{Allowance, Caller, Event, HookPoint, ModuleEvent, Reply, Session, TrustedText};
 
 /// Whether the client was started by a program: `-p` or an SDK.
 pub fn is_headless(entrypoint: &str) -> bool {
@@ -21,8 +22,23 @@ pub fn session(payload: &Object, env: &Environment) -> Session {
     let stated = payload
         .has("interactive")
         .then(|| !payload.flag("interactive"));
+    let start = folder::started_in(payload, env);
+    let moved_to = start
+        .as_ref()
+        .and_then(|start| folder::moved_to(payload, start));
+    let (folder, moved_from) = match moved_to {
+        Some(_) => (moved_to, start),
+        None => (start, None),
+    };
+    let usable = window.number("usable").filter(|&usable| usable > 0);
     Session {
-        folder: super::folder::of(payload, env),
+        folder,
+        moved_from,
+        is_borrowed: is_borrowed(payload, env),
+        allowance: usable.map(|usable| Allowance {
+            usable,
+            compacts_at: window.number("compacts_at"),
+        }),
         model: common.model.or_else(|| payload.object("model").text("id")),
         window: window
             .number("context_window_size")
@@ -32,6 +48,28 @@ pub fn session(payload: &Object, env: &Environment) -> Session {
         headless: stated.or(env.var("CLAUDE_CODE_ENTRYPOINT").map(is_headless)),
         ..common
     }
+}
+
+/// Whether another client runs these hooks, having read Claude Code's settings. Its variables also
+/// reach a Claude Code that was started from its shell, so they count only if the payload is not
+/// Claude Code's.
+fn is_borrowed(payload: &Object, env: &Environment) -> bool {
+    const VARIABLES: [&str; 4] = [
+        "COPILOT_CLI",
+        "GROK_HOOK_EVENT",
+        "DEVIN_PROJECT_DIR",
+        "CURSOR_PROJECT_DIR",
+    ];
+    let transcript = payload
+        .text("transcript_path")
+        .unwrap_or_default()
+        .replace('\\', "/");
+    let own_name = format!("/{}.jsonl", payload.name("session_id").unwrap_or_default());
+    let is_own = payload.has("moment") || transcript.ends_with(&own_name);
+    payload.has("cursor_version")
+        || transcript.contains("/GitHub.copilot-chat/")
+        || !is_own
+            && (payload.has("timestamp") || VARIABLES.iter().any(|name| env.var(name).is_some()))
 }
 
 pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {

@@ -11,6 +11,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use super::json::{Object, Value};
+use super::setup::Roots;
 use super::wire::UUID_LENGTH;
 use super::{
     CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
@@ -32,11 +33,9 @@ const PROFILE: Profile = Profile {
     injects_at_start: true,
     wakes: true,
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    records_folder: true,
     compaction_hint: "\"compact_boundary\"",
 };
-
-/// The client cuts a project's folder name here and adds a hash.
-const MAX_SLUG: usize = 200;
 
 fn config_dir(env: &Environment) -> Option<PathBuf> {
     env.folder(setup::HOME_VARIABLE, ".claude")
@@ -78,6 +77,7 @@ impl Host for Claude {
             return Some(Origin {
                 session: Some(agent.to_owned()),
                 folder: Some(PathBuf::new()),
+                branch: None,
             });
         }
         let named = stem.filter(|stem| stem.len() == UUID_LENGTH && stem.matches('-').count() == 4);
@@ -86,6 +86,7 @@ impl Host for Claude {
                 .map(str::to_owned)
                 .or_else(|| record.text("sessionId")),
             folder: record.text("cwd").map(Into::into),
+            branch: record.text("gitBranch"),
         })
     }
 
@@ -102,13 +103,22 @@ impl Host for Claude {
         model: Option<&str>,
         reported: Option<u64>,
         env: &Environment,
-        settings: &str,
+        settings: &[String],
     ) -> Capacity {
         models::capacity(model.unwrap_or_default(), reported, env, settings)
     }
 
-    fn settings_file(&self, env: &Environment) -> Option<PathBuf> {
-        Some(config_dir(env)?.join("settings.json"))
+    fn settings(
+        &self,
+        folder: &Path,
+        roots: &Roots,
+        env: &Environment,
+        read: &dyn Fn(&Path) -> String,
+    ) -> Vec<String> {
+        setup::settings_files(folder, roots, env)
+            .iter()
+            .map(|file| read(file))
+            .collect()
     }
 
     fn injected(&self, record: &Object) -> Option<String> {
@@ -126,20 +136,9 @@ impl Host for Claude {
     }
 
     fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder> {
-        let keep = |unit: u16| {
-            char::from_u32(unit.into())
-                .filter(char::is_ascii_alphanumeric)
-                .unwrap_or('-')
-        };
-        let slug = project
-            .to_string_lossy()
-            .encode_utf16()
-            .map(keep)
-            .take(MAX_SLUG)
-            .collect();
         Vec::from_iter(config_dir(env).map(|dir| TranscriptFolder {
             parent: dir.join("projects"),
-            prefix: slug,
+            prefix: folder::slug(project),
         }))
     }
 

@@ -3,14 +3,18 @@
 use crate::environment::Environment;
 use crate::host::Capacity;
 use crate::host::json::Object;
-use crate::text;
 
 const STANDARD: u64 = 200_000;
 const LARGE: u64 = 1_000_000;
 /// What the client gives a model whose window is large by default.
 const LARGE_USABLE: u64 = 400_000;
-/// How far short of the usable window the client compacts.
-const COMPACTION_MARGIN: u64 = 33_000;
+/// The client compacts short of the usable window by this, and by the room that it keeps for a reply.
+const COMPACTION_MARGIN: u64 = 13_000;
+const MAX_REPLY_ROOM: u64 = 20_000;
+/// The auto-compact windows that it accepts.
+const CHOICES: std::ops::RangeInclusive<u64> = 100_000..=LARGE;
+/// Only a file that holds one of these is parsed.
+const TELLING_WORDS: [&str; 2] = ["autoCompact", "\"env\""];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Class {
@@ -31,7 +35,7 @@ fn class(model: &str) -> Option<Class> {
         return Some(Class::Extended);
     }
     let (_, name) = model.split_once("claude-")?;
-    let family = ["opus", "sonnet", "haiku", "fable"]
+    let family = ["opus", "sonnet", "haiku", "fable", "mythos"]
         .into_iter()
         .find(|family| name.contains(family))?;
     // A date is no version number.
@@ -47,61 +51,136 @@ fn class(model: &str) -> Option<Class> {
     }
 }
 
-pub fn capacity(model: &str, reported: Option<u64>, env: &Environment, settings: &str) -> Capacity {
-    let large_is_off = env
-        .var("CLAUDE_CODE_DISABLE_1M_CONTEXT")
-        .is_some_and(|value| !matches!(value, "0" | "false"));
+/// The client's settings files, strongest first, and its environment.
+struct Choices<'a> {
+    files: Vec<Object<'a>>,
+    env: &'a Environment,
+}
+
+impl<'a> Choices<'a> {
+    fn new(settings: &'a [String], env: &'a Environment) -> Self {
+        let telling = settings
+            .iter()
+            .filter(|text| TELLING_WORDS.iter().any(|word| text.contains(word)));
+        Self {
+            files: telling
+                .filter_map(|text| Object::parse(text).ok())
+                .collect(),
+            env,
+        }
+    }
+
+    /// The settings can give variables too, which a command in another terminal does not inherit.
+    fn var(&self, name: &str) -> Option<&str> {
+        let from_files = || {
+            self.files
+                .iter()
+                .find_map(|file| file.object("env").name(name))
+        };
+        self.env.var(name).or_else(from_files).map(str::trim)
+    }
+
+    fn is_on(&self, name: &str) -> bool {
+        let means_yes = |value: &str| {
+            ["1", "true", "yes", "on"]
+                .iter()
+                .any(|yes| value.eq_ignore_ascii_case(yes))
+        };
+        self.var(name).is_some_and(means_yes)
+    }
+
+    fn number(&self, name: &str) -> Option<u64> {
+        self.var(name)?.parse().ok().filter(|&number| number > 0)
+    }
+
+    fn compacts(&self) -> bool {
+        const KEY: &str = "autoCompactEnabled";
+        let deciding = self.files.iter().find(|file| file.has(KEY));
+        deciding.is_none_or(|file| file.flag(KEY))
+            && !self.is_on("DISABLE_AUTO_COMPACT")
+            && !self.is_on("DISABLE_COMPACT")
+    }
+
+    /// The auto-compact window. A variable is brought into range, and a setting outside it is ignored.
+    fn window(&self, model: &str) -> Option<u64> {
+        const KEY: &str = "autoCompactWindow";
+        if let Some(size) = self.var("CLAUDE_CODE_AUTO_COMPACT_WINDOW").and_then(size) {
+            return Some(size.clamp(*CHOICES.start(), *CHOICES.end()));
+        }
+        let valid = |holder: &Object| holder.number(KEY).filter(|size| CHOICES.contains(size));
+        let for_model = |name| {
+            self.files
+                .iter()
+                .find_map(|file| valid(&file.object("modelSettings").object(name)))
+        };
+        for_model(model)
+            .or_else(|| for_model(model.trim_end_matches("[1m]")))
+            .or_else(|| self.files.iter().find_map(valid))
+    }
+}
+
+/// Reads `200000`, `200k` and `0.5m`.
+fn size(text: &str) -> Option<u64> {
+    let unit = match text.chars().last()? {
+        'k' | 'K' => 1e3,
+        'm' | 'M' => 1e6,
+        _ => return text.parse().ok().filter(|&size| size > 0),
+    };
+    let number: f64 = text[..text.len() - 1].parse().ok()?;
+    (number > 0.0).then_some((number * unit) as u64)
+}
+
+pub fn capacity(
+    model: &str,
+    reported: Option<u64>,
+    env: &Environment,
+    settings: &[String],
+) -> Capacity {
+    let choices = Choices::new(settings, env);
+    let large_is_off = choices.is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT");
     let class = match class(model) {
         Some(Class::Large | Class::Extended) if large_is_off => Some(Class::CompactedEarly),
         class => class,
     };
-    let table = class.map(|class| {
-        if matches!(class, Class::Large | Class::Extended) {
-            LARGE
-        } else {
-            STANDARD
-        }
-    });
-    let window = reported.or(table).unwrap_or(STANDARD);
-    let by_default = match class {
-        Some(Class::Large) => Some(LARGE_USABLE),
-        Some(Class::CompactedEarly) if window == STANDARD => Some(STANDARD),
-        _ => None,
+    let table = match class {
+        Some(Class::Large | Class::Extended) => Some(LARGE),
+        Some(Class::Standard | Class::CompactedEarly) => Some(STANDARD),
+        None => choices.number("CLAUDE_CODE_MAX_CONTEXT_TOKENS"),
     };
-    let usable = chosen_window(model, env, settings)
+    // These are the families that `[1m]` works with. A transcript can lack the suffix.
+    let comes_larger = class.is_some() && !model.contains("haiku") && !model.contains("claude-3");
+    let capacity = Capacity {
+        window: table,
+        larger: (comes_larger && !large_is_off).then_some(LARGE),
+        never_compacts: !choices.compacts(),
+        ..Capacity::default()
+    };
+    let (Some(window), false) = (reported.or(table), capacity.never_compacts) else {
+        return capacity;
+    };
+    let percent = choices
+        .number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+        .filter(|percent| *percent < 100);
+    let by_default = match class {
+        Some(Class::Large) if percent.is_none() => Some(LARGE_USABLE),
+        Some(Class::Standard) => None,
+        _ => Some(window),
+    };
+    let usable = choices
+        .window(model)
         .or(by_default)
         .map(|usable| usable.min(window));
-    let by_margin = usable.map(|usable| usable.saturating_sub(COMPACTION_MARGIN));
-    let percent = env
-        .var("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-        .and_then(|percent| percent.parse::<u64>().ok());
-    let by_percent = percent
-        .filter(|percent| (1..100).contains(percent))
-        .map(|percent| window / 100 * percent);
+    let reply_room = choices
+        .number("CLAUDE_CODE_MAX_OUTPUT_TOKENS")
+        .unwrap_or(MAX_REPLY_ROOM);
+    let margin = COMPACTION_MARGIN + reply_room.min(MAX_REPLY_ROOM);
+    let by_margin = usable.and_then(|usable| usable.checked_sub(margin));
+    let by_percent = percent.map(|percent| usable.unwrap_or(window) / 100 * percent);
     Capacity {
-        window: table,
         usable,
         compacts_at: by_margin.into_iter().chain(by_percent).min(),
+        ..capacity
     }
-}
-
-/// The auto-compact window that the person set in the environment or with `/autocompact`.
-fn chosen_window(model: &str, env: &Environment, settings: &str) -> Option<u64> {
-    const KEY: &str = "autoCompactWindow";
-    let from_env = env
-        .var("CLAUDE_CODE_AUTO_COMPACT_WINDOW")
-        .and_then(|size| size.trim().parse().ok());
-    let from_settings = || {
-        let settings = Object::parse(text::without_bom(settings)).ok()?;
-        let models = settings.object("modelSettings");
-        let for_model = |name| models.object(name).number(KEY);
-        for_model(model)
-            .or_else(|| for_model(model.trim_end_matches("[1m]")))
-            .or(settings.number(KEY))
-    };
-    from_env
-        .or_else(|| settings.contains(KEY).then(from_settings)?)
-        .filter(|&size| size > COMPACTION_MARGIN)
 }
 
 #[cfg(test)]
@@ -120,7 +199,7 @@ mod tests {
                 vars,
                 ..Environment::default()
             },
-            settings,
+            &[settings.to_owned()],
         );
         [found.window, found.usable, found.compacts_at]
     }
@@ -128,7 +207,10 @@ mod tests {
     #[test]
     fn the_table_reads_family_and_version() {
         for (model, expected) in [
-            ("claude-opus-4-7[1m]", [Some(LARGE), None, None]),
+            (
+                "claude-opus-4-7[1m]",
+                [Some(LARGE), Some(LARGE), Some(967_000)],
+            ),
             ("claude-3-haiku", [Some(STANDARD), None, None]),
             ("claude-sonnet-4-20250514", [Some(STANDARD), None, None]),
             ("claude-sonnet-4-5-20250929", [Some(STANDARD), None, None]),

@@ -72,6 +72,11 @@ impl Reader for ClaudeReader {
                     .follow(record)
                     .map(|prompt| mid_turn(record, prompt)),
             ),
+            Some("relocated") => {
+                entries.extend(record.text("relocatedCwd").map(|folder| Entry::Moved {
+                    folder: folder.into(),
+                }));
+            }
             Some("system") => entries.extend(compaction(record).map(Entry::Compaction)),
             _ => {}
         }
@@ -141,11 +146,9 @@ impl ClaudeReader {
 }
 
 fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
-    let Some(prompt) = typed(
-        &record.object("message"),
-        "content",
-        authorship::of_prompt(record),
-    ) else {
+    let body = record.object("message");
+    let said = typed(&body, "content", authorship::of_prompt(record));
+    let Some(prompt) = said.or_else(|| authorship::goal(record, &body)) else {
         return;
     };
     if record
@@ -228,7 +231,7 @@ pub fn gauge(record: &Object, subagent: bool) -> Option<Gauge> {
             if is_synthetic(record, &body) {
                 return None;
             }
-            usage(record, &body).map(Gauge::Usage)
+            Some(usage(record, &body).map_or(Gauge::Unmetered, Gauge::Usage))
         }
         "system" => compaction(record).map(Gauge::Compaction),
         // The oldest clients write a summary and no boundary.

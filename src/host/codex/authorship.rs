@@ -1,6 +1,6 @@
 //! The allow-list: which rollouts a person drives, and which part of a prompt they typed.
 
-use crate::host::authorship;
+use crate::host::authorship::{self, Provenance};
 use crate::host::json::Object;
 
 /// Prompts that the client submits for the person: `/init` and the end of plan mode.
@@ -31,6 +31,8 @@ pub fn is_a_persons(header: &Object) -> bool {
 
 pub fn typed_part(mut prompt: String) -> Option<String> {
     prompt.truncate(prompt.find(PIPED_INPUT).unwrap_or(prompt.len()));
+    // The client records only what was sent from the prompt box, by whatever editor.
+    let mut prompt = authorship::persons_words(prompt, Provenance::Person)?;
     if prompt.trim_start().starts_with('#') {
         // The last heading, because a selection can hold one too.
         let headings = REQUEST_HEADINGS
@@ -43,7 +45,7 @@ pub fn typed_part(mut prompt: String) -> Option<String> {
     let is_canned = prompt == PLAN_ACCEPTED
         || [CANNED_PROMPTS, EDITOR_CONTEXTS]
             .iter()
-            .any(|openings| authorship::is_written_by_a_program(&prompt, openings));
+            .any(|openings| authorship::opens_with(&prompt, openings));
     (!is_canned).then_some(prompt)
 }
 

@@ -14,7 +14,7 @@ use super::{
     TranscriptFolder,
 };
 use crate::environment::Environment;
-use crate::text;
+use crate::host::setup::Roots;
 use crate::text::tokens::SizeLimit;
 
 pub struct Codex;
@@ -30,6 +30,7 @@ const PROFILE: Profile = Profile {
     injects_at_start: true,
     wakes: false,
     session_variable: Some("CODEX_SESSION_ID"),
+    records_folder: true,
     compaction_hint: "\"compacted\"",
 };
 
@@ -71,12 +72,13 @@ impl Host for Codex {
             "session_meta" => Some(Origin {
                 session: header.text("id"),
                 folder: header.text("cwd").map(Into::into),
+                branch: header.object("git").text("branch"),
             }),
             // Without a folder, backfill would take a rollout with a damaged header for any
             // project's.
             "turn_context" => Some(Origin {
-                session: None,
                 folder: header.text("cwd").map(Into::into),
+                ..Origin::default()
             }),
             "event_msg" | "response_item" => Some(Origin::default()),
             _ => None,
@@ -97,18 +99,46 @@ impl Host for Codex {
         _model: Option<&str>,
         reported: Option<u64>,
         _env: &Environment,
-        settings: &str,
+        settings: &[String],
     ) -> Capacity {
         let by_default =
             reported.map(|window| window.saturating_mul(COMPACTION_PERCENT) / REPORTED_PERCENT);
+        let by_limit = chosen(settings, "model_auto_compact_token_limit");
+        let after_a_turn = chosen(settings, "model_post_turn_compact_threshold_percent")
+            .zip(reported)
+            .map(|(percent, window)| window.saturating_mul(percent) / 100);
         Capacity {
-            compacts_at: by_default.into_iter().chain(chosen_limit(settings)).min(),
+            compacts_at: [by_default, by_limit, after_a_turn]
+                .into_iter()
+                .flatten()
+                .min(),
             ..Capacity::default()
         }
     }
 
-    fn settings_file(&self, env: &Environment) -> Option<PathBuf> {
-        Some(config_dir(env)?.join("config.toml"))
+    /// The client reads a project's settings only if it trusts the project.
+    fn settings(
+        &self,
+        folder: &Path,
+        roots: &Roots,
+        env: &Environment,
+        read: &dyn Fn(&Path) -> String,
+    ) -> Vec<String> {
+        let own = read(&config_dir(env).unwrap_or_default().join("config.toml"));
+        let inside = folder
+            .ancestors()
+            .take_while(|above| above.starts_with(roots.worktree));
+        let mut all: Vec<_> = inside
+            .map(|above| read(&above.join(".codex/config.toml")))
+            .collect();
+        all.retain(|text| text.contains("compact"));
+        if !all.is_empty()
+            && setup::trust(&own.parse().unwrap_or_default(), roots) != Some("trusted")
+        {
+            all.clear();
+        }
+        all.push(own);
+        all
     }
 
     fn injected(&self, record: &Object) -> Option<String> {
@@ -145,17 +175,17 @@ impl Host for Codex {
     }
 }
 
-/// The tokens at which the person told the client to compact.
-fn chosen_limit(settings: &str) -> Option<u64> {
-    const KEY: &str = "model_auto_compact_token_limit";
-    if !settings.contains(KEY) {
-        return None;
-    }
-    let settings = text::without_bom(settings);
-    let limit = settings
-        .parse::<toml_edit::DocumentMut>()
-        .ok()?
-        .get(KEY)?
-        .as_integer()?;
-    u64::try_from(limit).ok().filter(|&limit| limit > 0)
+/// A number from the strongest of the settings that has it. Zero turns it off.
+fn chosen(settings: &[String], key: &str) -> Option<u64> {
+    let value = |text: &String| {
+        text.parse::<toml_edit::DocumentMut>()
+            .ok()?
+            .get(key)?
+            .as_integer()
+    };
+    let number = settings
+        .iter()
+        .filter(|text| text.contains(key))
+        .find_map(value)?;
+    u64::try_from(number).ok().filter(|&number| number > 0)
 }

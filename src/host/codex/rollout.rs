@@ -312,7 +312,8 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
         ))),
         "event_msg" => {
             let event = record.object("payload");
-            (event.name("type")? == "token_count").then(|| usage(&event).map(Gauge::Usage))?
+            (event.name("type")? == "token_count")
+                .then(|| usage(&event).map_or(Gauge::Unmetered, Gauge::Usage))
         }
         _ => None,
     }

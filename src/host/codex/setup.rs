@@ -3,8 +3,12 @@
 //! Codex ties the person's approval to a hook's content and position. Any change to
 //! `hooks/codex/hooks.json` or to the written command makes everyone approve again.
 
+use toml_edit::{DocumentMut, Item};
+
 use crate::environment::Environment;
-use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
+use crate::host::setup::{
+    Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+};
 
 /// Codex starts a server with almost no environment. These say where the ledger and its settings
 /// are.
@@ -33,8 +37,61 @@ pub const SETUP: Setup = Setup {
         ),
     ],
     parting_note: Some("If other hooks stood after ours, Codex asks you to approve them again."),
+    root_only: &[],
+    obstacles,
     samples: include_str!("../../../hooks/demo/codex.json"),
 };
+
+/// What the person's own settings say of the project.
+pub fn trust<'a>(config: &'a DocumentMut, roots: &Roots) -> Option<&'a str> {
+    let level = |root: &std::path::Path| {
+        config
+            .get("projects")?
+            .get(root.to_str()?)?
+            .get("trust_level")?
+            .as_str()
+    };
+    level(roots.worktree).or_else(|| level(roots.repository))
+}
+
+fn obstacles(site: &Site) -> Vec<Obstacle> {
+    let file = super::config_dir(site.env)
+        .unwrap_or_default()
+        .join("config.toml");
+    let config: DocumentMut = (site.read)(&file).parse().unwrap_or_default();
+    let at = |keys: &[&str]| {
+        keys.iter()
+            .try_fold(config.as_item(), |item, key| item.get(key))
+    };
+    let approvals = at(&["hooks", "state"]).and_then(Item::as_table_like);
+    let is_approved = |event: &str| {
+        let start = format!("{}:{event}:", site.hooks_file.display());
+        approvals.is_some_and(|all| all.iter().any(|(key, _)| key.starts_with(&start)))
+    };
+    let mut found = Vec::new();
+    if at(&["features", "hooks"]).and_then(Item::as_bool) == Some(false) {
+        found.push(Obstacle::Refused(
+            "Codex has features.hooks turned off, so it runs no hook.",
+        ));
+    }
+    match trust(&config, site.roots) {
+        _ if site.scope != Scope::Project => {}
+        Some("trusted") => {}
+        Some(_) => found.push(Obstacle::Refused(
+            "Codex does not trust this project, so it reads none of its hooks. Trust it, or use --global.",
+        )),
+        None => found.push(Obstacle::Waiting("Codex does not trust this project yet. Start `codex` here.")),
+    }
+    if !["session_start", "user_prompt_submit", "stop"]
+        .into_iter()
+        .all(is_approved)
+    {
+        found.push(Obstacle::Waiting(
+            "Codex skips the hooks until you approve them. Start `codex`, or type /hooks in it.",
+        ));
+    }
+    found
+}
 
 fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     let folder = match scope {
@@ -42,8 +99,14 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
         Scope::Local => return None,
         Scope::User => super::config_dir(env)?,
     };
+    // In a linked worktree the client reads the main checkout's hooks.
+    let of_hooks = if scope == Scope::Project {
+        roots.repository.join(".codex")
+    } else {
+        folder.clone()
+    };
     Some(Places {
-        settings: folder.join("hooks.json"),
+        settings: of_hooks.join("hooks.json"),
         servers: Servers::Toml {
             file: folder.join("config.toml"),
             table: "mcp_servers",

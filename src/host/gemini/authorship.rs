@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::host::TrustedText;
+use crate::host::authorship::{self, Provenance};
 use crate::host::json::{Object, Value};
-use crate::host::{TrustedText, authorship};
 use crate::text;
 use crate::text::secrets;
 
@@ -45,10 +46,15 @@ pub struct Prompts {
 }
 
 impl Prompts {
-    pub fn typed(&mut self, message: &Object) -> Option<Typed> {
+    /// `command_behind` gives the custom command that a text was expanded from, if it was.
+    pub fn typed(
+        &mut self,
+        message: &Object,
+        command_behind: impl FnOnce(&str) -> Option<String>,
+    ) -> Option<Typed> {
         let has_display = message.has("displayContent");
         let sent = first_text(message, "content");
-        let (mut typed, is_expanded) = if has_display {
+        let (mut typed, mut is_expanded) = if has_display {
             let shown = first_text(message, "displayContent")?;
             (
                 shown.value.text()?,
@@ -70,6 +76,13 @@ impl Prompts {
         .as_bytes()]));
         if std::mem::replace(&mut self.last, fingerprint) == fingerprint && is_expanded {
             return None;
+        }
+        if !typed.starts_with(STEERING.0)
+            && !is_machines(&typed)
+            && let Some(command) = command_behind(&typed)
+        {
+            typed = command;
+            is_expanded = true;
         }
         let mid_turn = unwrap(&mut typed, is_expanded)?;
         Some(Typed {
@@ -99,8 +112,12 @@ fn unwrap(text: &mut String, is_expanded: bool) -> Option<bool> {
         // Only its arguments are a request. `/tmp is full` goes to the model as it was typed.
         keep_from(text, end);
     }
-    (text != NUDGE && !authorship::is_written_by_a_program(text, MACHINE_OPENINGS))
-        .then_some(mid_turn)
+    *text = authorship::persons_words(std::mem::take(text), Provenance::Unstated)?;
+    (!is_machines(text)).then_some(mid_turn)
+}
+
+fn is_machines(text: &str) -> bool {
+    text == NUDGE || authorship::opens_with(text, MACHINE_OPENINGS)
 }
 
 fn keep_from(text: &mut String, start: usize) {

@@ -1,12 +1,15 @@
 //! Gemini's transcript: a header, messages and control records, one a line. Older clients wrote
 //! one document, which is the header with a list of messages.
 
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 use serde::{Deserialize, Serialize};
 
 use super::authorship::{HOOK_CONTEXT, Prompts};
+use super::logbook::Logbook;
 use crate::host::json::{Object, Value};
 use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse};
 use crate::time::Time;
@@ -21,6 +24,11 @@ pub struct GeminiReader {
     rewrite: Option<Rewrite>,
     prompts: Prompts,
     reply: Progress,
+    session: Option<String>,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(skip)]
+    logbook: OnceCell<Logbook>,
 }
 
 /// From `{"$set":{"sessionId":…}}` to the next control record the client rewrites its history.
@@ -64,6 +72,9 @@ impl Reader for GeminiReader {
 
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
         if is_header(record) {
+            self.session = record
+                .text("sessionId")
+                .filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES);
             self.is_untrusted |= record.has("kind") && record.name("kind") != Some("main");
             for message in record.get("messages").items() {
                 self.read_message(&message.object(), entries);
@@ -89,6 +100,10 @@ impl Reader for GeminiReader {
         }
     }
 
+    fn open(&mut self, transcript: &Path) {
+        self.path = transcript.to_owned();
+    }
+
     fn save(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
@@ -102,12 +117,7 @@ impl GeminiReader {
         }
         match (&self.rewrite, record.name("type")) {
             _ if self.is_untrusted => {}
-            (None, Some("user")) => entries.extend(self.prompts.typed(record).map(|typed| {
-                Entry::Message(Message {
-                    mid_turn: typed.mid_turn,
-                    ..message(record, typed.text)
-                })
-            })),
+            (None, Some("user")) => entries.extend(self.read_prompt(record)),
             (None, Some("gemini")) => self.read_reply(record, entries),
             (Some(Rewrite::Opened), Some("user")) if !opens_with(record, "<session_context>") => {
                 self.rewrite = Some(Rewrite::Summarised(id(record), time(record)));
@@ -115,6 +125,23 @@ impl GeminiReader {
             (Some(_), Some("gemini")) => entries.extend(self.confirm_summary()),
             _ => {}
         }
+    }
+
+    fn read_prompt(&mut self, record: &Object) -> Option<Entry> {
+        let command_behind = |prompt: &str| {
+            let session = self.session.as_ref()?;
+            let logbook = self
+                .logbook
+                .get_or_init(|| Logbook::beside(&self.path, session));
+            logbook
+                .command_behind(prompt, time(record)?)
+                .map(str::to_owned)
+        };
+        let typed = self.prompts.typed(record, command_behind)?;
+        Some(Entry::Message(Message {
+            mid_turn: typed.mid_turn,
+            ..message(record, typed.text)
+        }))
     }
 
     fn confirm_summary(&mut self) -> Option<Entry> {
@@ -228,11 +255,19 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
         match message.name("type")? {
             "user" if opens_with(message, "<state_snapshot>") => compaction(),
             "gemini" if opens_with(message, SUMMARY_ACCEPTED) => compaction(),
-            "gemini" => usage(message).map(Gauge::Usage),
+            "gemini" => Some(usage(message).map_or(Gauge::Unmetered, Gauge::Usage)),
             _ => None,
         }
     };
-    of_message(record).or_else(|| record.objects("messages").iter().rev().find_map(of_message))
+    let is_telling = |gauge: &Gauge| *gauge != Gauge::Unmetered;
+    of_message(record).or_else(|| {
+        record
+            .objects("messages")
+            .iter()
+            .rev()
+            .filter_map(of_message)
+            .find(is_telling)
+    })
 }
 
 /// A hook's text is a part of the prompt, or the end of a tool's result. The client escapes it.

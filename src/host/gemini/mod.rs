@@ -3,6 +3,7 @@
 mod authorship;
 mod chat;
 mod hooks;
+mod logbook;
 mod models;
 mod probe;
 mod setup;
@@ -15,6 +16,7 @@ use super::{
     TranscriptFolder, wire,
 };
 use crate::environment::Environment;
+use crate::host::setup::Roots;
 use crate::text::tokens::SizeLimit;
 
 pub struct Gemini;
@@ -30,6 +32,7 @@ const PROFILE: Profile = Profile {
     injects_at_start: false,
     wakes: false,
     session_variable: None,
+    records_folder: false,
     compaction_hint: chat::SUMMARY_ACCEPTED,
 };
 
@@ -77,7 +80,7 @@ impl Host for Gemini {
         (chat::is_header(record) || record.has("$set") || record.name("type") == Some("gemini"))
             .then(|| Origin {
                 session: record.text("sessionId"),
-                folder: None,
+                ..Origin::default()
             })
     }
 
@@ -117,13 +120,25 @@ impl Host for Gemini {
         model: Option<&str>,
         reported: Option<u64>,
         _env: &Environment,
-        settings: &str,
+        settings: &[String],
     ) -> Capacity {
         models::capacity(model.unwrap_or_default(), reported, settings)
     }
 
-    fn settings_file(&self, env: &Environment) -> Option<PathBuf> {
-        Some(config_dir(env)?.join("settings.json"))
+    /// The client reads a folder's settings only if it trusts the folder.
+    fn settings(
+        &self,
+        folder: &Path,
+        _roots: &Roots,
+        env: &Environment,
+        read: &dyn Fn(&Path) -> String,
+    ) -> Vec<String> {
+        let mut all = vec![read(&folder.join(".gemini/settings.json"))];
+        all.retain(|text| {
+            text.contains(models::THRESHOLD_KEY) && setup::trusts(folder, env, read) == Some(true)
+        });
+        all.extend(config_dir(env).map(|own| read(&own.join("settings.json"))));
+        all
     }
 
     fn injected(&self, record: &Object) -> Option<String> {

@@ -1,7 +1,9 @@
 //! The windows of the models that Gemini CLI runs, and where it compresses.
 
 use crate::host::Capacity;
-use crate::text;
+use crate::host::setup::lenient_json;
+
+pub const THRESHOLD_KEY: &str = "compressionThreshold";
 
 /// The client assumes this for every model but Gemma 4.
 const WINDOW: u64 = 1_048_576;
@@ -9,31 +11,30 @@ const GEMMA_4_WINDOW: u64 = 256_000;
 const DEFAULT_THRESHOLD: f64 = 0.5;
 
 /// The usable window ends where the client compresses.
-pub fn capacity(model: &str, reported: Option<u64>, settings: &str) -> Capacity {
+pub fn capacity(model: &str, reported: Option<u64>, settings: &[String]) -> Capacity {
     let table = if model.to_ascii_lowercase().contains("gemma-4") {
         GEMMA_4_WINDOW
     } else {
         WINDOW
     };
-    let threshold = chosen_threshold(settings).unwrap_or(DEFAULT_THRESHOLD);
+    let threshold = settings
+        .iter()
+        .find_map(|text| chosen_threshold(text))
+        .unwrap_or(DEFAULT_THRESHOLD);
     let usable = (reported.unwrap_or(table) as f64 * threshold) as u64;
     Capacity {
         window: Some(table),
         usable: Some(usable.max(1)),
-        compacts_at: None,
+        ..Capacity::default()
     }
 }
 
 /// `model.compressionThreshold`, a fraction of the window, in a file that may have comments.
 fn chosen_threshold(settings: &str) -> Option<f64> {
-    const KEY: &str = "compressionThreshold";
-    if !settings.contains(KEY) {
+    if !settings.contains(THRESHOLD_KEY) {
         return None;
     }
-    let settings = text::without_bom(settings);
-    let settings: serde_json::Value =
-        jsonc_parser::parse_to_serde_value(settings, &Default::default()).ok()?;
-    settings["model"][KEY]
+    lenient_json(settings)["model"][THRESHOLD_KEY]
         .as_f64()
         .filter(|&fraction| fraction > 0.0)
         .map(|fraction| fraction.min(1.0))
@@ -50,7 +51,7 @@ mod tests {
             ("gemma-4-31b-it", "{}", 128_000),
             (
                 "gemini-3-pro",
-                "\u{feff}{\r\n// mine\r\n\"model\": {\"compressionThreshold\": 0.25}}",
+                "{\r\n// mine\r\n\"model\": {\"compressionThreshold\": 0.25}}",
                 262_144,
             ),
             (
@@ -70,7 +71,7 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                capacity(model, None, settings).usable,
+                capacity(model, None, &[settings.to_owned()]).usable,
                 Some(usable),
                 "{model} {settings}"
             );

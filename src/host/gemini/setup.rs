@@ -3,8 +3,12 @@
 //! Our `PreCompress` hook matches `manual` only: `auto` fires before every request, compression or
 //! not.
 
+use std::path::Path;
+
 use crate::environment::Environment;
-use crate::host::setup::{PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell};
+use crate::host::setup::{
+    Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site, lenient_json,
+};
 
 pub const SETUP: Setup = Setup {
     client: "gemini",
@@ -28,8 +32,50 @@ pub const SETUP: Setup = Setup {
         ),
     ],
     parting_note: None,
+    root_only: &[Scope::Project],
+    obstacles,
     samples: include_str!("../../../hooks/demo/gemini.json"),
 };
+
+/// The longest path in the client's list that holds the folder decides. `None` if it has yet to ask.
+pub fn trusts(folder: &Path, env: &Environment, read: &dyn Fn(&Path) -> String) -> Option<bool> {
+    let json = |name| {
+        lenient_json(&read(
+            &super::config_dir(env).unwrap_or_default().join(name),
+        ))
+    };
+    if json("settings.json")["security"]["folderTrust"]["enabled"] == false {
+        return Some(true);
+    }
+    let covers = |(path, level): &(&String, &serde_json::Value)| {
+        let path = Path::new(path);
+        let top = if **level == "TRUST_PARENT" {
+            path.parent().unwrap_or(path)
+        } else {
+            path
+        };
+        folder.starts_with(top)
+    };
+    let list = json("trustedFolders.json");
+    let (_, level) = list
+        .as_object()?
+        .iter()
+        .filter(covers)
+        .max_by_key(|(path, _)| path.len())?;
+    Some(level != "DO_NOT_TRUST")
+}
+
+fn obstacles(site: &Site) -> Vec<Obstacle> {
+    match trusts(site.roots.worktree, site.env, site.read) {
+        Some(false) => vec![Obstacle::Refused(
+            "Gemini CLI does not trust this folder, so it runs no hook here. Type /permissions in it.",
+        )],
+        Some(true) => Vec::new(),
+        None => vec![Obstacle::Waiting(
+            "Gemini CLI runs no hook until you trust this folder. Start `gemini` here.",
+        )],
+    }
+}
 
 fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     let folder = match scope {

@@ -2,7 +2,6 @@
 
 pub mod archivist;
 mod backlog;
-pub mod everywhere;
 pub mod reading;
 mod reminders;
 pub mod search;

@@ -321,7 +321,10 @@ impl ContextLedger {
                 let first = self
                     .standing_messages(self.store.message_ids(conversation.id)?, 1)?
                     .pop();
-                first.map(|message| message.text).unwrap_or_default()
+                // A marker is a card, which may have been closed since.
+                first
+                    .map(|message| crate::harvest::prose(message.author, &message.text))
+                    .unwrap_or_default()
             }
         };
         // A plan's first line is its title.

@@ -133,6 +133,9 @@ impl LockedConversation<'_> {
                 EXCERPT_BYTES,
             )
             .text;
+            if title.is_empty() && excerpt.is_empty() {
+                continue;
+            }
             precedents.push(Precedent {
                 id: conversation.id.to_string(),
                 time: message.time,

@@ -10,6 +10,24 @@ use crate::project::ref_resolver::RefResolver;
 use crate::store::Change;
 use crate::text::secrets;
 
+/// The words before a final `(replaces #12)`, and that id.
+fn split_replaced(text: &str) -> (&str, Option<CardId>) {
+    let split = || {
+        let (words, clause) = text
+            .trim_end()
+            .trim_end_matches('.')
+            .strip_suffix(')')?
+            .rsplit_once('(')?;
+        let id = clause
+            .to_ascii_lowercase()
+            .strip_prefix("replaces #")?
+            .parse()
+            .ok()?;
+        Some((words, Some(id)))
+    };
+    split().unwrap_or((text, None))
+}
+
 impl ContextLedger {
     /// Stores a card of the person's, with its secrets redacted. The same text again is the same
     /// card.
@@ -19,6 +37,7 @@ impl ContextLedger {
 
     /// A card of [`Author::Import`] is untrusted.
     pub(crate) fn add_as(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
+        let (text, replaced) = split_replaced(text);
         let text = Draft::new(kind, &secrets::redacted(text)).text;
         if crate::text::one_line(&text).is_empty() {
             return Err(Error::invalid(
@@ -52,6 +71,21 @@ impl ContextLedger {
             .ok_or_else(forgotten)?;
         if kind == Kind::FileRef {
             self.store.mark_ref(card.id)?;
+        }
+
+        if let Some(id) = replaced {
+            let old = self.store.card(id)?;
+            if old.state == State::Live
+                && old.id != card.id
+                && !self
+                    .writer()
+                    .close(old, State::Superseded, Some(card.id), &attribution)?
+            {
+                return Err(Error::invalid(
+                    format!("an untrusted card cannot replace card {id}"),
+                    format!("Run `ledger retire {}` yourself.", id.0),
+                ));
+            }
         }
         if pin {
             card = self.apply_change(card, Change::Pinned)?;

@@ -17,6 +17,20 @@ pub struct Closings {
     pub cited: Vec<CardId>,
 }
 
+/// Makes the ids in a message name no card. No card has the id 0.
+pub fn void_ids(found: &mut Harvest) {
+    for finding in &mut found.findings {
+        if let Finding::Closing(_, Target::Id(id))
+        | Finding::Card(Draft {
+            replaces: Some((Target::Id(id), _)),
+            ..
+        }) = finding
+        {
+            *id = CardId(0);
+        }
+    }
+}
+
 impl CardWriter<'_> {
     /// Cards in `settled` are not closed: an earlier copy of the message has had its say on them,
     /// and the person may have restored them since. `resolver` is `None` if the worktree is gone.
@@ -31,7 +45,10 @@ impl CardWriter<'_> {
         for finding in found.findings {
             let (state, targets, by_card) = match finding {
                 Finding::Closing(state, target) => {
-                    (state, self.targets(&target, attribution)?, None)
+                    let mut targets = self.targets(&target, attribution)?;
+                    // `DONE: #2` is as likely to be about an issue as about a card.
+                    targets.retain(|card| state != State::Done || card.kind.is_closable());
+                    (state, targets, None)
                 }
                 Finding::Card(draft) => {
                     let is_ref = draft.kind == Kind::FileRef;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::card::{Anchor, Author, Card, Kind, State};
+use crate::card::{Anchor, Author, Card, CardId, Kind, State};
 use crate::error::Result;
 use crate::harvest::Draft;
 use crate::ledger::ContextLedger;
@@ -15,12 +15,14 @@ use crate::time::Time;
 
 const BRANCH_BYTES: usize = 255;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Imported {
     pub new_cards: u64,
     /// Earlier imports that the file now calls done, retired or superseded.
     pub closed: u64,
     pub unchanged: u64,
+    /// Those of the unchanged that the file calls closed, and that the person has made their own.
+    pub conflicts: Vec<CardId>,
 }
 
 impl ContextLedger {
@@ -33,6 +35,12 @@ impl ContextLedger {
             match self.import_one(card, undated, before)? {
                 Some((card, _)) if card.id.0 > before => imported.new_cards += 1,
                 Some((_, true)) => imported.closed += 1,
+                Some((stored, false))
+                    if stored.state == State::Live && card.state != State::Live =>
+                {
+                    imported.unchanged += 1;
+                    imported.conflicts.push(stored.id);
+                }
                 _ => imported.unchanged += 1,
             }
             self.store.yield_if_due()?;

@@ -1,5 +1,7 @@
 //! The life cycle of a card: who may create, repeat, close and revive it.
 
+use std::ops::Range;
+
 use crate::card::{Anchor, Author, Card, CardId, Kind, Source, State};
 use crate::config::Weights;
 use crate::error::{Error, Result};
@@ -71,7 +73,17 @@ impl CardWriter<'_> {
     pub fn turn_at(&self, time: Time, is_human_turn: bool) -> Result<i64> {
         // One wrong date in the future must not stop the clock for good.
         let time = time.min(Time(self.now.0 + NOMINAL_TURN));
-        let last = self.store.tick_before(Time(i64::MAX))?;
+        let mut last = self.store.tick_before(Time(i64::MAX))?;
+        if let Some((at, turn)) = last
+            && is_human_turn
+            && at.0 > self.now.0 + NOMINAL_TURN
+        {
+            // The system's clock has stepped back.
+            let at = time.max(Time(self.now.0 - NOMINAL_TURN));
+            self.store.drop_ticks_after(at)?;
+            self.store.tick(at, turn)?;
+            last = Some((at, turn));
+        }
         if last.is_none_or(|(at, _)| at <= time) {
             let turn = last.map_or(0, |(_, turn)| turn) + i64::from(is_human_turn);
             if is_human_turn {
@@ -203,7 +215,6 @@ impl CardWriter<'_> {
     /// The cards that a closing names, in any state.
     pub fn targets(&self, target: &Target, attribution: &Attribution) -> Result<Vec<Card>> {
         let found = match target {
-            Target::Id(_) if attribution.era == Era::Replayed => Vec::new(),
             Target::Id(id) => match self.store.card(*id) {
                 Err(Error::NoCard(_)) => Vec::new(),
                 card => vec![card?],
@@ -238,11 +249,7 @@ impl CardWriter<'_> {
             self.record_change(card.id, Change::Refused, attribution, by_card)?;
             return Ok(false);
         }
-        let state = if state == State::Done && !card.kind.is_closable() {
-            State::Retired
-        } else {
-            state
-        };
+
         self.set_state(card, state, by_card, attribution)?;
         Ok(true)
     }
@@ -264,13 +271,14 @@ impl CardWriter<'_> {
         self.store.update_card(&Card { state, ..card })
     }
 
-    /// Takes back what a conversation did after `marks`.
+    /// Takes back what a conversation did after `marks`, and returns the pins that this retired.
     pub fn rewind(
         &self,
         conversation: ConversationId,
         marks: Marks,
         attribution: &Attribution,
-    ) -> Result<()> {
+    ) -> Result<Vec<CardId>> {
+        let mut pins = Vec::new();
         let since = self.store.history_after(marks.history)?;
         let is_ours = |entry: &&HistoryEntry| entry.conversation == Some(conversation);
         for entry in since
@@ -296,11 +304,39 @@ impl CardWriter<'_> {
                 .any(|entry| entry.card == card.id && !is_ours(&entry) && confirms(entry))
             {
                 self.record_change(card.id, Change::Rewound, attribution, None)?;
+                if card.pinned {
+                    pins.push(card.id);
+                }
+
                 self.store.update_card(&Card {
                     state: State::Retired,
                     ..card
                 })?;
             }
+        }
+        Ok(pins)
+    }
+
+    /// Undoes the rewind between two marks of the history, for the cards that nothing has changed since.
+    pub fn undo_rewind(&self, marks: Range<i64>, attribution: &Attribution) -> Result<()> {
+        for entry in self.store.history_between(marks)? {
+            let mut history = self.store.history_of(entry.card)?;
+            history.retain(|other| other.change != Change::LookedUp);
+            if history.pop() != Some(entry) {
+                continue;
+            }
+            let before = history.pop();
+            let state = match (entry.change, before.map(|before| before.change)) {
+                (Change::Rewound, _) => State::Live,
+                (_, Some(Change::Done)) => State::Done,
+                (_, Some(Change::Retired)) => State::Retired,
+                (_, Some(Change::Superseded)) => State::Superseded,
+                _ => continue,
+            };
+            let by_card = before
+                .filter(|before| before.change.closes())
+                .and_then(|before| before.replaced_by);
+            self.set_state(self.store.card(entry.card)?, state, by_card, attribution)?;
         }
         Ok(())
     }

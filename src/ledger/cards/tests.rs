@@ -20,7 +20,7 @@ struct Bench {
 
 impl Bench {
     fn new() -> Self {
-        let store = Store::in_memory();
+        let store = Store::in_memory().unwrap();
         let mut conversation = Conversation::default();
         store.insert_conversation(&mut conversation).unwrap();
         Self {

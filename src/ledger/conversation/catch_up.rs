@@ -10,7 +10,7 @@ use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
 use crate::store::{Backlog, Conversation, ConversationId};
-use crate::transcript::Transcript;
+use crate::transcript::{Transcript, is_compressed};
 
 /// How many other conversations a new one catches up on.
 const RECENT: u32 = 12;
@@ -103,6 +103,7 @@ impl ContextLedger {
                 };
                 if Some(candidate.session.as_str()) != but
                     && stored != Some(file.len())
+                    && !is_compressed(&candidate.transcript)
                     && !behind.iter().any(is_same)
                 {
                     behind.push(candidate);

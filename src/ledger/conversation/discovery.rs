@@ -1,5 +1,6 @@
 //! Finds transcripts where the hosts keep them, for conversations that no hook has named.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -8,12 +9,14 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::{Error, IoContext, Result};
 use crate::host::{self, Host, TranscriptFolder};
 use crate::ledger::Workspace;
-use crate::project::Project;
+use crate::project::{Project, git, registry};
 use crate::time::Time;
-use crate::transcript::Transcript;
+use crate::transcript::{Transcript, is_compressed};
 
 /// No host nests its transcripts deeper.
 const MAX_DEPTH: usize = 6;
+/// Branches that unrelated repositories have in common.
+const TRUNKS: [&str; 5] = ["main", "master", "develop", "dev", "trunk"];
 
 /// A past conversation of this project.
 pub struct Found {
@@ -71,17 +74,32 @@ impl Workspace {
     pub fn past_conversations(&self) -> Past {
         let mut found = Vec::new();
         let mut skipped = Vec::new();
+        let mut roots = self.project.worktree_roots();
+        roots.extend(registry::worktree_roots(&self.project, &self.env));
+        let branches = OnceCell::new();
         for &host in host::ALL {
-            let roots = self.project.worktree_roots();
-            let folders = roots
+            let mut folders: Vec<_> = roots
                 .iter()
-                .flat_map(|root| host.transcript_folders(root, &self.env));
-            let mut paths: Vec<_> = folders.flat_map(|folder| files_in(&folder)).collect();
+                .flat_map(|root| host.transcript_folders(root, &self.env))
+                .collect();
+            // A worktree that is removed, and in which no hook ran, most often stood beside this one.
+            if let Some(parent) = self.project.root.parent()
+                && host.profile().records_folder
+            {
+                folders.extend(host.transcript_folders(parent, &self.env));
+            }
+            folders.sort();
+            folders.dedup();
+            let mut paths: Vec<_> = folders.iter().flat_map(files_in).collect();
             paths.sort();
             paths.dedup();
             for path in paths {
-                match self.conversation_at(host, &path) {
+                match self.conversation_at(host, &path, &branches) {
                     Ok(conversation) => found.extend(conversation),
+                    Err(_)
+                        if !roots.iter().any(|root| {
+                            lies_in(&path, &host.transcript_folders(root, &self.env))
+                        }) => {}
                     Err(error) => skipped.push(Skip {
                         path,
                         cause: error.to_string(),
@@ -94,8 +112,13 @@ impl Workspace {
     }
 
     /// `None` for a file that is rightly passed over: empty, a subagent's, or another project's.
-    fn conversation_at(&self, host: &'static dyn Host, path: &Path) -> Result<Option<Found>> {
-        let transcript = Transcript::open(path)?;
+    fn conversation_at(
+        &self,
+        host: &'static dyn Host,
+        path: &Path,
+        branches: &OnceCell<Vec<String>>,
+    ) -> Result<Option<Found>> {
+        let transcript = Transcript::open_start(path)?;
         let origin = match transcript.recognise()? {
             Some((found, origin)) if found.profile().name == host.profile().name => origin,
             // Hosts keep their notes on a conversation in JSON files beside it.
@@ -114,9 +137,16 @@ impl Workspace {
             }
         };
         let project = match &origin.folder {
+            Some(folder) if self.was_worktree(folder, origin.branch.as_deref(), branches) => {
+                Project {
+                    worktree: format!("{}~gone", folder.file_name().unwrap_or_default().display()),
+                    folder: folder.clone(),
+                    ..self.project.clone()
+                }
+            }
             // A subfolder that is gone since was still part of the project.
             Some(folder) if !folder.exists() && folder.starts_with(&self.project.root) => {
-                self.project.clone()
+                self.project_at(folder).unwrap_or(self.project.clone())
             }
             Some(folder) => match self.project_at(folder) {
                 Some(project) => project,
@@ -138,16 +168,54 @@ impl Workspace {
         }))
     }
 
-    /// The project at `folder`, if it still exists and shares this ledger.
-    pub fn project_at(&self, folder: &Path) -> Option<Project> {
-        let own = &self.project;
-        let found = if folder == own.folder {
-            own.clone()
-        } else {
-            Project::locate(folder, &self.env).ok()?
+    /// Whether a folder that is gone stood beside this one, on a side branch that this repository has.
+    fn was_worktree(
+        &self,
+        folder: &Path,
+        branch: Option<&str>,
+        branches: &OnceCell<Vec<String>>,
+    ) -> bool {
+        let root = &self.project.root;
+        let is_side_branch = |branch: &str| {
+            !TRUNKS.contains(&branch)
+                && branches
+                    .get_or_init(|| git::local_branches(root))
+                    .iter()
+                    .any(|own| own == branch)
         };
-        (found.state_dir == own.state_dir).then_some(found)
+        folder.parent() == root.parent()
+            && !folder.exists()
+            && Project::once_at(folder, &self.env).is_none()
+            && branch.is_some_and(is_side_branch)
     }
+
+    fn any_project_at(&self, folder: &Path) -> Option<Project> {
+        if folder == self.project.folder {
+            Some(self.project.clone())
+        } else if folder.exists() {
+            Project::locate(folder, &self.env).ok()
+        } else {
+            Project::once_at(folder, &self.env)
+        }
+    }
+
+    /// The project that is or was at `folder`, if it shares this ledger.
+    pub fn project_at(&self, folder: &Path) -> Option<Project> {
+        self.any_project_at(folder)
+            .filter(|found| found.ledger_home == self.project.ledger_home)
+    }
+
+    pub fn is_anothers(&self, folder: &Path) -> bool {
+        self.any_project_at(folder)
+            .is_some_and(|found| found.ledger_home != self.project.ledger_home)
+    }
+}
+
+fn lies_in(path: &Path, folders: &[TranscriptFolder]) -> bool {
+    folders.iter().any(|folder| {
+        path.strip_prefix(&folder.parent)
+            .is_ok_and(|below| below.to_string_lossy().starts_with(&folder.prefix))
+    })
 }
 
 fn files_in(folder: &TranscriptFolder) -> Vec<PathBuf> {
@@ -171,6 +239,7 @@ fn files_in(folder: &TranscriptFolder) -> Vec<PathBuf> {
         .filter(|path| {
             path.extension()
                 .is_some_and(|extension| extension == "jsonl" || extension == "json")
+                || is_compressed(path)
         })
         .collect()
 }

@@ -11,13 +11,13 @@ use crate::harvest::Harvest;
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::ContextLedger;
 use crate::ledger::archive::archivist::{Archivist, Place};
-use crate::ledger::cards::findings::Closings;
+use crate::ledger::cards::findings::{Closings, void_ids};
 use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
 use crate::project::ref_resolver::RefResolver;
 use crate::store::conversation_state::MAX_CITED;
 use crate::store::{Conversation, Marks, Point, PointKind};
 use crate::text;
-use crate::time::Time;
+use crate::time::{MINUTE, Time};
 
 /// The lists in a conversation's state are cut to this length.
 const MAX_REMEMBERED: usize = 32;
@@ -28,6 +28,10 @@ pub struct Intake<'a> {
     /// `None` if the conversation's worktree is gone.
     resolver: Option<RefResolver<'a>>,
     pub era: Era,
+    /// A message from before this time names the cards of some earlier ledger.
+    pub ids_since: Option<Time>,
+    /// When the transcript was last written. It stands in for a date in the future.
+    pub written: Time,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the run
     /// ends.
     fill: Option<u64>,
@@ -43,6 +47,8 @@ impl<'a> Intake<'a> {
             writer: ledger.writer(),
             resolver,
             era,
+            ids_since: None,
+            written: ledger.now(),
             fill: None,
 
             compacted: false,
@@ -57,6 +63,10 @@ impl<'a> Intake<'a> {
     ) -> Result<()> {
         let state = &mut conversation.state;
         match entry {
+            Entry::Moved { folder } => {
+                state.intake.is_elsewhere = self.ledger.workspace.is_anothers(&folder);
+            }
+            Entry::Message(_) if state.intake.is_elsewhere => {}
             Entry::Message(message) => self.take_message(archivist, conversation, message)?,
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
@@ -99,6 +109,19 @@ impl<'a> Intake<'a> {
             .unwrap_or(self.ledger.now())
     }
 
+    fn advance(&self, conversation: &mut Conversation, time: Option<Time>) {
+        let intake = &mut conversation.state.intake;
+        let now = self.ledger.now();
+        match time {
+            Some(time) if time.0 > now.0 + MINUTE => {
+                let next = intake.last_time.map(|last| Time(last.0 + 1));
+                intake.last_time = next.max(Some(self.written.min(now)));
+            }
+            Some(time) => intake.advance_to(time),
+            None => {}
+        }
+    }
+
     fn take_usage(&mut self, conversation: &mut Conversation, usage: &Usage) {
         let state = &mut conversation.state;
         state.meter.see_usage(usage);
@@ -111,8 +134,8 @@ impl<'a> Intake<'a> {
         conversation: &mut Conversation,
         compaction: &Compaction,
     ) -> Result<()> {
+        self.advance(conversation, compaction.time);
         let state = &mut conversation.state;
-        state.intake.last_time = compaction.time.or(state.intake.last_time);
         state.meter.see_compaction(compaction);
         state.activity.empty_window();
         let before = compaction.automatic_at.or(self.fill);
@@ -148,9 +171,10 @@ impl<'a> Intake<'a> {
             self.plot_fill(conversation)?;
             conversation.state.activity.recorded += 1;
         }
+        self.advance(conversation, message.time);
         let intake = &mut conversation.state.intake;
         intake.messages += u64::from(!message.is_plan);
-        intake.last_time = message.time.or(intake.last_time);
+        intake.has_plan |= message.is_plan;
         let place = Place {
             position: intake.messages,
             exchange: conversation.state.activity.recorded,
@@ -182,9 +206,8 @@ impl<'a> Intake<'a> {
         {
             return Ok(());
         }
-        if let Some(point) = keys::point_of(conversation, &message) {
-            self.mark_point(conversation, point)?;
-        }
+        self.ledger
+            .follow_prompt(conversation, &message, self.time(conversation))?;
         if archivist.is_kickoff(&message.text)? {
             return Ok(());
         }
@@ -290,10 +313,15 @@ impl<'a> Intake<'a> {
     fn apply(
         &self,
         conversation: &mut Conversation,
-        found: Harvest,
+        mut found: Harvest,
         attribution: &Attribution,
         settled: &[CardId],
     ) -> Result<Closings> {
+        if self.ids_since.is_some_and(|since| attribution.time < since)
+            || conversation.state.window.has_foreign_ids && attribution.author != Author::User
+        {
+            void_ids(&mut found);
+        }
         if found.dropped > 0 {
             self.ledger
                 .workspace
@@ -339,24 +367,15 @@ impl<'a> Intake<'a> {
             message: None,
             branch: conversation.branch.clone(),
             era: self.era,
-            is_marker: true,
+            // A program's prompt is no rule of the person's.
+            is_marker: !conversation.state.headless,
         })
-    }
-
-    /// Notes where a prompt stands. A second prompt after the same record means that the first was
-    /// taken back.
-    fn mark_point(&self, conversation: &Conversation, point: keys::Point) -> Result<()> {
-        let store = &self.ledger.store;
-        match store.mark_seen(point.key, conversation.id, store.marks()?)? {
-            Some((_, marks)) if point.shows_rewind => self.rewind(conversation, marks),
-            _ => Ok(()),
-        }
     }
 
     fn take_rewind(
         &self,
         archivist: &Archivist,
-        conversation: &Conversation,
+        conversation: &mut Conversation,
         message: &str,
     ) -> Result<()> {
         let store = &self.ledger.store;
@@ -369,18 +388,10 @@ impl<'a> Intake<'a> {
             .is_none();
         if is_new && let Some((_, marks)) = store.seen(keys::before(conversation, message))? {
             archivist.rewind(conversation, message, conversation.state.intake.messages)?;
-            self.rewind(conversation, marks)?;
+            self.ledger
+                .rewind(conversation, marks, self.time(conversation))?;
         }
         Ok(())
-    }
-
-    fn rewind(&self, conversation: &Conversation, marks: Marks) -> Result<()> {
-        let attribution = Attribution {
-            time: self.time(conversation),
-            conversation: Some(conversation.id),
-            ..self.ledger.person()
-        };
-        self.writer.rewind(conversation.id, marks, &attribution)
     }
 }
 

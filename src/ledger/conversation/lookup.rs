@@ -46,6 +46,13 @@ impl Selected {
 }
 
 impl Workspace {
+    /// The id of the conversation in whose shell this process runs.
+    pub fn session_of_shell(env: &crate::environment::Environment) -> Option<&str> {
+        host::ALL
+            .iter()
+            .find_map(|host| env.var(host.profile().session_variable?))
+    }
+
     /// The ledger, unless the project has none. Looking must not create one.
     pub fn existing_ledger(self: &Arc<Self>, patience: Patience) -> Result<Option<ContextLedger>> {
         self.project

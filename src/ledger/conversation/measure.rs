@@ -1,11 +1,13 @@
 //! Takes the reading of a conversation. It needs no database, so the gate answers without one.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::files;
+use crate::host::setup::Roots;
 use crate::host::{Gauge, Host, Session};
 use crate::ledger::{ContextLedger, LockedConversation, Selected, Workspace};
 use crate::store::Patience;
@@ -15,6 +17,8 @@ use crate::transcript::Transcript;
 use crate::window::meter::{Limits, Reading, WindowHistory};
 
 const MAX_HOST_SETTINGS_BYTES: u64 = 1 << 20;
+/// A reading still holds after this much of responses that state no usage.
+const MAX_UNMETERED_BYTES: u64 = 8 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Measured {
@@ -40,12 +44,18 @@ impl Measured {
             "usable": self.limits.usable,
             "usable_source": self.limits.usable_basis,
             "compacts_at": self.limits.compacts_at,
+        "compacts": self.limits.compacts,
         })
     }
 }
 
 enum Fill {
     Known(u64),
+    /// So many tokens were known before responses that state no usage, of so many bytes.
+    Outrun {
+        tokens: u64,
+        bytes: u64,
+    },
     /// A compaction came after the last response.
     Stale,
     /// The transcript, of this many bytes, records no usage.
@@ -70,18 +80,17 @@ impl Workspace {
         history.see_payload(session);
         let (tokens, is_estimate) = match (fill, session.tokens) {
             (Fill::Known(tokens), _) | (Fill::Unrecorded(_), Some(tokens)) => (Some(tokens), false),
+            (Fill::Outrun { tokens, bytes }, _) => {
+                (Some(tokens + tokens::from_file_size(bytes)), true)
+            }
             (Fill::Stale | Fill::Unrecorded(0), _) => (None, false),
             (Fill::Unrecorded(bytes), None) => (Some(tokens::from_file_size(bytes)), true),
         };
-        let host_settings = host
-            .settings_file(&self.env)
-            .and_then(|path| files::read(&path, MAX_HOST_SETTINGS_BYTES).ok());
-        let host_settings = String::from_utf8_lossy(host_settings.as_deref().unwrap_or_default());
         let capacity = host.capacity(
             history.model(),
             history.reported_window(),
             &self.env,
-            &host_settings,
+            &self.host_settings(host),
         );
         // An estimate is no proof of a larger window.
         let proven = if is_estimate { 0 } else { tokens.unwrap_or(0) };
@@ -92,6 +101,22 @@ impl Workspace {
             limits,
         });
         Measured { reading, limits }
+    }
+
+    fn host_settings(&self, host: &dyn Host) -> Vec<String> {
+        let project = &self.project;
+        let main = project.main_checkout();
+        let roots = Roots {
+            worktree: &project.root,
+            repository: main.as_ref().unwrap_or(&project.root),
+        };
+        let read = |path: &Path| {
+            files::read_text(path, MAX_HOST_SETTINGS_BYTES)
+                .ok()
+                .flatten()
+                .unwrap_or_default()
+        };
+        host.settings(&project.folder, &roots, &self.env, &read)
     }
 }
 
@@ -127,12 +152,19 @@ fn read_fill(
                 .window
                 .stale_before
                 .is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
+            let bytes = transcript.length - scan.offset;
             Ok(if is_stale {
                 Fill::Stale
+            } else if scan.is_outrun && bytes > MAX_UNMETERED_BYTES {
+                Fill::Outrun {
+                    tokens: usage.tokens,
+                    bytes,
+                }
             } else {
                 Fill::Known(usage.tokens)
             })
         }
+        Gauge::Unmetered => Ok(Fill::Unrecorded(transcript.length)),
         Gauge::Compaction(compaction) => {
             // The tokens are stale, but the response before still tells the model and so the
             // window.

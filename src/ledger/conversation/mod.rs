@@ -9,6 +9,7 @@ mod intake;
 pub(super) mod keys;
 mod lookup;
 mod measure;
+mod rewinds;
 
 use serde_json::json;
 
@@ -28,6 +29,7 @@ use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Point, PointKind, Transaction};
+use crate::time::Time;
 use crate::transcript::{Cursor, Skipped, Transcript};
 use crate::window::handoff::Input;
 
@@ -38,6 +40,8 @@ pub struct LockedConversation<'a> {
     pub conversation: Conversation,
     /// A compaction turned up in the transcript that no hook had announced.
     pub compacted: bool,
+    /// What the transcript gains was said just now, so its ids are this ledger's.
+    pub is_live: bool,
     /// The conversation as the database has it.
     stored: Conversation,
     transaction: Transaction<'a>,
@@ -65,14 +69,17 @@ impl ContextLedger {
         let mut conversation = stored.clone();
         if session.transcript.is_some() && session.transcript != stored.transcript {
             conversation.transcript.clone_from(&session.transcript);
-            self.workspace
-                .list_transcript(host, session, &project.folder);
+            if !self.store.is_in_memory() {
+                self.workspace
+                    .list_transcript(host, session, &project.folder);
+            }
         }
         Ok(LockedConversation {
             ledger: self,
             host,
             conversation,
             compacted: false,
+            is_live: false,
             stored,
             transaction,
         })
@@ -124,9 +131,24 @@ impl LockedConversation<'_> {
         let ledger = self.ledger;
         let project = &self.ledger.workspace.project;
         let branch = project.branch();
+        let is_new = self.conversation.cursor.offset == 0;
+        if is_new
+            && session
+                .moved_from
+                .as_deref()
+                .is_some_and(|start| ledger.workspace.is_anothers(start))
+        {
+            self.conversation.state.intake.is_elsewhere = true;
+            ledger.workspace.owe_digest(&session.id)?;
+        }
+        if self.conversation.worktree != project.worktree {
+            ledger.workspace.register();
+        }
         self.conversation.folder.clone_from(&project.folder);
         self.conversation.worktree.clone_from(&project.worktree);
         self.conversation.branch.clone_from(&branch);
+        let state = &mut self.conversation.state;
+        state.headless = session.headless.unwrap_or(state.headless);
         // A transcript that cannot be read costs only itself: the payload and the digest still
         // count.
         match self.catch_up() {
@@ -158,8 +180,18 @@ impl LockedConversation<'_> {
         let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else {
             return Ok(());
         };
-        let project = self.ledger.workspace.project_at(&self.conversation.folder);
+        let project = self
+            .ledger
+            .workspace
+            .project_at(&self.conversation.folder)
+            .filter(|project| project.root.exists());
         let mut intake = Intake::new(self.ledger, project.as_ref().map(RefResolver::new), era);
+        intake.written = transcript.modified;
+        if era != Era::Present {
+            intake.ids_since = Some(Time(i64::MAX));
+        } else if !self.is_live && self.conversation.cursor.offset == 0 {
+            intake.ids_since = self.ledger.store.born()?;
+        }
         while self.read_slice(&transcript, &mut intake)? {
             self.save()?;
             self.ledger.store.yield_lock()?;
@@ -289,6 +321,10 @@ impl LockedConversation<'_> {
     }
 
     pub fn commit(self) -> Result<Conversation> {
+        let now = self.ledger.now();
+        if self.conversation.active_at == now {
+            self.ledger.store.date_conversations_before(now)?;
+        }
         self.save()?;
         self.transaction.commit()?;
         Ok(self.conversation)

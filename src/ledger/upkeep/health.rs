@@ -15,22 +15,38 @@ pub struct Health {
     pub delivery: Option<Delivery>,
     /// Conversations whose transcript grows and yields no message.
     pub silent: Vec<Conversation>,
+    /// The last conversation with a finished turn, if none of its prompts was heard.
+    pub deaf: Option<Conversation>,
+    /// In any of those that are looked at.
+    pub has_heard_a_prompt: bool,
 }
 
 impl ContextLedger {
     /// Reads the whole database, and fails if it is damaged.
     pub(crate) fn health(&self) -> Result<Health> {
         self.store.check_integrity()?;
+        self.store.check_writable()?;
         let mut recent = self.store.recent_conversations(EXAMINED)?;
         let served = recent
             .iter()
             .find(|conversation| conversation.state.digest_hash.is_some());
         let delivery = served.map(Conversation::delivery);
+        let answered = recent.iter().find(|it| it.state.intake.is_answered);
+        let deaf = answered
+            .filter(|it| {
+                it.state.intake.has_heard_no_prompt() && !it.state.intake.has_gone_silent()
+            })
+            .cloned();
+        let has_heard_a_prompt = recent
+            .iter()
+            .any(|it| it.state.intake.last_prompt.is_some());
         recent.retain(|conversation| conversation.state.intake.has_gone_silent());
         Ok(Health {
             holdings: self.holdings()?,
             delivery,
             silent: recent,
+            deaf,
+            has_heard_a_prompt,
         })
     }
 }

@@ -1,0 +1,91 @@
+//! A repository's worktrees, and a name for each that no later one gets.
+//!
+//! Git gives the name of a removed worktree to the next one with the same base name. So our own
+//! name lies in git's folder for the worktree, which moves with it and is deleted with it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Project, pointer};
+use crate::error::{IoContext, Result};
+use crate::files;
+
+const NAME_FILE: &str = "context-ledger-name";
+/// Git has it in no name.
+const SEPARATOR: char = '~';
+
+/// Its presence shows that some worktree has had the name.
+fn receipt(state_dir: &Path, name: &str) -> PathBuf {
+    state_dir.join(format!("worktree-{name}"))
+}
+
+pub(super) fn name(git_dir: &Path, state_dir: &Path) -> String {
+    let kept = || pointer(&git_dir.join(NAME_FILE));
+    if let Some(name) = kept() {
+        return name;
+    }
+    let base = git_dir.file_name().unwrap_or_default().to_string_lossy();
+    let mut name = base.to_string();
+    let mut number = 1;
+    while receipt(state_dir, &name).exists() {
+        number += 1;
+        name = format!("{base}{SEPARATOR}{number}");
+    }
+    // The receipt may be one that another process has just written for this very worktree.
+    kept().unwrap_or(name)
+}
+
+impl Project {
+    /// Makes the name of a linked worktree last.
+    pub fn keep_worktree_name(&self) -> Result<()> {
+        let receipt = receipt(&self.ledger_home, &self.worktree);
+        let Some(git_dir) = &self.git_dir else {
+            return Ok(());
+        };
+        if self.worktree.is_empty() || receipt.exists() {
+            return Ok(());
+        }
+        files::replace(&git_dir.join(NAME_FILE), self.worktree.as_bytes())?;
+        files::open_in_private_dir(files::private().append(true), &receipt)
+            .context("create", &receipt)?;
+        Ok(())
+    }
+
+    fn common_git_dir(&self) -> Option<&Path> {
+        self.ledger_home.parent().filter(|_| self.is_git())
+    }
+
+    /// The root of the repository's main worktree, if it has one.
+    pub fn main_checkout(&self) -> Option<PathBuf> {
+        let common = self
+            .common_git_dir()
+            .filter(|common| common.ends_with(".git"))?;
+        common.parent().map(Path::to_owned)
+    }
+
+    /// The roots of all worktrees that share this ledger.
+    pub fn worktree_roots(&self) -> Vec<PathBuf> {
+        let listing = self
+            .common_git_dir()
+            .and_then(|common| fs::read_dir(common.join("worktrees")).ok());
+        let mut roots = vec![self.root.clone()];
+        for entry in listing.into_iter().flatten().flatten() {
+            let dot_git = pointer(&entry.path().join("gitdir")).map(|path| entry.path().join(path));
+            roots.extend(dot_git.and_then(|dot_git| fs::canonicalize(dot_git.parent()?).ok()));
+        }
+        roots.extend(
+            self.main_checkout()
+                .and_then(|main| fs::canonicalize(main).ok()),
+        );
+        roots.sort();
+        roots.dedup();
+        roots
+    }
+
+    /// Whether git has the linked worktree that we call so, wherever its files now are.
+    pub fn has_worktree(&self, wanted: &str) -> bool {
+        let base = wanted.split(SEPARATOR).next().unwrap_or_default();
+        let git_dir = self.ledger_home.with_file_name("worktrees").join(base);
+        git_dir.is_dir() && name(&git_dir, &self.ledger_home) == wanted
+    }
+}
