@@ -457,7 +457,10 @@ impl<'a> Selection<'a> {
             kind => Section::Of(kind),
         };
         let name_kind = matches!(section, Section::Untrusted | Section::Pinned);
-        let line = wording::card_line(card, limit, name_kind, self.situation.branch.as_deref());
+        let line = match section {
+            Section::Of(Kind::FileRef) => wording::ref_line(card, limit),
+            _ => wording::card_line(card, limit, name_kind, self.situation.branch.as_deref()),
+        };
         self.page.place(section, card, line, share)
     }
 }

@@ -58,6 +58,11 @@ pub fn earlier(conversation: &Earlier) -> String {
     )
 }
 
+/// A ref is checked against its file, so its author and its date would say little at half its cost.
+pub fn ref_line(card: &Card, limit: usize) -> String {
+    format!("{} {}", card.id, safe_line(&card.text, limit))
+}
+
 /// `#12 user 2026-01-05: text`. The kind is named where the section does not, and the branch
 /// where it is not the current one. Requests and refs go without: their section or their check says
 /// more.

@@ -202,7 +202,12 @@ impl<'a> Value<'a> {
     /// `is_exact` is set for `NAME=value`, with no space.
     fn is_secret(&self, name: Name, is_exact: bool) -> bool {
         let value = self.text;
-        if value.len() < 6 || randomness::is_stand_in(value) || self.is_reference() {
+        // A space shows that the quote closed the name, and opens no value.
+        if value.len() < 6
+            || value.starts_with(' ')
+            || randomness::is_stand_in(value)
+            || self.is_reference()
+        {
             return false;
         }
         let is_generated = !value.contains(' ') && randomness::is_generated(value);

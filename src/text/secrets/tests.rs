@@ -151,6 +151,7 @@ fn code_words_and_references_to_a_secret_stay_verbatim() {
         "PASSWORD=/run/secrets/db2",
         "API_KEY=your-api-key-here",
         "max token: 200000",
+        "it asks for `Password:` and hangs in CI, since v2!",
         "token: \"identifier\"",
         "cache_key=0a1b2c3d4e5f60718293a4b5c6d7e8f9",
         "use task-queue-with-a-long-name and sk-learn-compatible",
