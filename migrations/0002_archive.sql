@@ -57,3 +57,19 @@ ALTER TABLE cards ADD COLUMN is_marked_ref INTEGER NOT NULL DEFAULT 0;
 UPDATE cards SET is_marked_ref = 1
     WHERE kind = 'file_ref' AND (author = 'user' OR instr(text, ' ') OR text NOT GLOB '*[:#]*[0-9]');
 CREATE INDEX cards_marked_refs ON cards (scope, rank) WHERE is_marked_ref AND state = 'live' AND NOT pinned;
+
+-- One long turn can hold several compactions or denials, which differ in their `serial`. It is 0 for
+-- the points of which an exchange keeps only the last.
+CREATE TABLE new_timeline (
+    conversation INTEGER NOT NULL,
+    exchange INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    serial INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    tokens INTEGER,
+    PRIMARY KEY (conversation, exchange, kind, serial)
+) WITHOUT ROWID;
+INSERT INTO new_timeline
+SELECT conversation, exchange, kind, iif(kind IN ('fill', 'digest'), 0, at), at, tokens FROM timeline;
+DROP TABLE timeline;
+ALTER TABLE new_timeline RENAME TO timeline;

@@ -12,13 +12,63 @@ use crate::time::Time;
 /// The most text that a card stores, in bytes. More is cut and marked.
 pub const MAX_TEXT_BYTES: usize = 8 * 1024;
 
+/// The person's own ledger numbers its cards from here, so that no project's card has such an id.
+pub const FIRST_GLOBAL_ID: i64 = (1 << 31) + 1;
+
 /// A card's number in its ledger. It is never used again. Parses from `12` and from `#12`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "Written")]
 pub struct CardId(pub(crate) i64);
+
+/// An id in JSON.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Written {
+    Number(i64),
+    Text(String),
+}
+
+impl CardId {
+    /// Whether it is of a card for every project, which is written `g12`.
+    pub(crate) fn is_global(self) -> bool {
+        self.0 >= FIRST_GLOBAL_ID
+    }
+
+    /// As it is typed in a shell.
+    pub(crate) fn bare(self) -> String {
+        self.to_string().replace('#', "")
+    }
+}
 
 impl fmt::Display for CardId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "#{}", self.0)
+        if self.is_global() {
+            write!(f, "g{}", self.0 - FIRST_GLOBAL_ID + 1)
+        } else {
+            write!(f, "#{}", self.0)
+        }
+    }
+}
+
+impl Serialize for CardId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.is_global() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_i64(self.0)
+        }
+    }
+}
+
+#[doc(hidden)]
+impl TryFrom<Written> for CardId {
+    type Error = Error;
+
+    fn try_from(written: Written) -> Result<Self, Error> {
+        match written {
+            Written::Number(number) => Ok(Self(number)),
+            Written::Text(text) => text.parse(),
+        }
     }
 }
 
@@ -27,8 +77,16 @@ impl FromStr for CardId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let digits = text.trim().trim_start_matches('#');
-        match digits.parse() {
-            Ok(number) if digits.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Self(number)),
+        let (digits, before_first) = match digits.strip_prefix(['g', 'G']) {
+            Some(digits) if digits != "0" => (digits, FIRST_GLOBAL_ID - 1),
+            _ => (digits, 0),
+        };
+        match digits.parse::<i64>() {
+            Ok(number)
+                if digits.bytes().all(|byte| byte.is_ascii_digit()) && number < FIRST_GLOBAL_ID =>
+            {
+                Ok(Self(before_first + number))
+            }
             _ => Err(Error::invalid(
                 format!("{text:?} is not a card id"),
                 "Write an id as 12 or '#12'.",

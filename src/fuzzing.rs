@@ -10,7 +10,7 @@ use crate::card::{Author, Kind, MAX_TEXT_BYTES};
 use crate::digest;
 use crate::harvest::{self, Finding, MAX_MARKERS};
 use crate::host::json::{self, Object};
-use crate::host::{self, Entry, GLIMPSE_BYTES, HookPoint, Host, Reader, TrustedText};
+use crate::host::{self, Entry, GLIMPSE_BYTES, Gauge, HookPoint, Host, Reader, TrustedText};
 use crate::install::for_fuzzing::{Editor, Holder, Hook, Launch, Setting, TomlServer, hooks_in};
 use crate::text;
 use crate::text::tags;
@@ -60,7 +60,8 @@ pub fn transcript(bytes: &[u8]) {
                 .iter()
                 .any(|entry| matches!(entry, Entry::Compaction(_)));
             assert!(
-                gauge(line).is_none() || is_skipped && !compacts,
+                gauge(line).is_none_or(|gauge| gauge == Gauge::Unmetered)
+                    || is_skipped && !compacts,
                 "the scan went past a newer reading"
             );
         }

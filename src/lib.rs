@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 
 // tests/cli/architecture.rs holds the order in which these may import each other.
+mod browse;
 mod card;
 mod cli;
 mod config;

@@ -1,6 +1,7 @@
 //! Times whole processes beside F, and prints the figures as Markdown. See `cargo bench -- --help`.
 
 mod archive;
+mod browse;
 mod harvest;
 mod inputs;
 mod memory;
@@ -51,6 +52,8 @@ enum Choice {
     Harvest,
     /// Group: `recall` and the hooks on 20,000 conversations
     Archive,
+    /// Group: a key in `browse`
+    Browse,
     /// Group: peak memory
     Memory,
     /// Group: ccusage's and ccstatusline's status lines
@@ -68,11 +71,12 @@ enum Choice {
 
 type Group = fn(&Options);
 
-const GROUPS: [(Choice, Group); 6] = [
+const GROUPS: [(Choice, Group); 7] = [
     (Choice::Archive, archive::run),
     (Choice::Turns, turns::run),
     (Choice::Search, search::run),
     (Choice::Harvest, harvest::run),
+    (Choice::Browse, browse::run),
     (Choice::Memory, memory::run),
     (Choice::Peers, peers::run),
 ];

@@ -41,11 +41,14 @@ pub const GROUPS: &[(&str, &[&str])] = &[
             "backfill",
             "doctor",
             "config",
+            "off",
+            "on",
         ],
     ),
     (
         "Look",
         &[
+            "browse",
             "overview",
             "stats",
             "list",
@@ -61,13 +64,15 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ),
     (
         "Change cards",
-        &["add", "pin", "unpin", "done", "retire", "restore", "forget"],
+        &[
+            "add", "edit", "pin", "unpin", "done", "retire", "restore", "forget",
+        ],
     ),
     ("Watch the window", &["check", "budget", "handoff"]),
     (
         "Share and maintain",
         &[
-            "export", "import", "trust", "harvest", "projects", "adopt", "curate", "tune",
+            "export", "import", "trust", "backup", "harvest", "projects", "adopt", "curate", "tune",
         ],
     ),
     (
@@ -136,7 +141,7 @@ pub enum Verb {
     #[command(after_help = example!("ledger done 12 15"))]
     Done(change::Args),
     /// Keep cards out of the digest
-    #[command(after_help = example!("ledger retire 12"))]
+    #[command(after_help = example!("ledger retire --kind file --until 2026-01-31 --dry-run"))]
     Retire(change::Args),
     /// Make cards live again
     #[command(after_help = example!("ledger restore 12"))]
@@ -146,7 +151,22 @@ pub enum Verb {
     Forget(forget::Args),
     /// Let imported cards out of the <data> fence
     #[command(after_help = example!("ledger trust --all"))]
-    Trust(change::TrustArgs),
+    Trust(change::Args),
+    /// Give a card other words, and keep its pin and its history
+    #[command(after_help = example!("ledger edit 12 \"Keep the v1 and v2 routes\""))]
+    Edit(super::edit::Args),
+    /// Store and inject nothing, in this conversation or this project
+    #[command(after_help = example!("ledger off --project"))]
+    Off(super::switch::Args),
+    /// Turn it on again. What was said meanwhile stays out
+    #[command(after_help = example!("ledger on"))]
+    On(super::switch::Args),
+    /// Search, read and change cards on one screen
+    #[command(after_help = example!("ledger browse"))]
+    Browse,
+    /// Write the whole ledger to one file, or restore it from there
+    #[command(after_help = example!("ledger backup ledger.backup"))]
+    Backup(super::backup::Args),
     /// Harvest transcript files
     #[command(after_help = example!("ledger harvest conversation.jsonl"))]
     Harvest(harvest::Args),
@@ -154,7 +174,7 @@ pub enum Verb {
     #[command(after_help = example!("ledger backfill"))]
     Backfill(super::backfill::Args),
     /// Print the cards, to share them through git
-    #[command(after_help = example!("ledger export > cards.jsonl"))]
+    #[command(after_help = example!("ledger export --marked > cards.jsonl"))]
     Export(super::export::Args),
     /// Bring in cards from a file, unpinned and untrusted
     #[command(after_help = example!("ledger import cards.jsonl"))]

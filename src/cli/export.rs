@@ -14,8 +14,11 @@ pub struct Args {
     /// Take the person's requests too
     #[arg(long)]
     requests: bool,
+    /// Only cards that somebody marked or added: no refs that a reply merely cited
+    #[arg(long, conflicts_with = "requests")]
+    marked: bool,
     /// Only this kind
-    #[arg(long)]
+    #[arg(long, value_parser = super::list::kind)]
     kind: Option<Kind>,
 }
 
@@ -29,11 +32,13 @@ enum Format {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let mut cards = context.ledger()?.list(&Filter {
+    let ledger = context.ledger()?;
+    let mut cards = ledger.list(&Filter {
         kind: args.kind,
         ..Filter::default()
     })?;
     cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
+    let cards = ledger.for_export(cards, args.marked)?;
     let text = match args.format {
         Format::Jsonl => portable::to_json_lines(&cards),
         Format::Markdown => portable::to_markdown(&cards),

@@ -15,9 +15,9 @@ const QUOTED_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A card (12), a message (m12) or a conversation (c12). --session ID names a conversation too
+    /// A card (12), cards (12-20), a message (m12) or a conversation (c12). --session ID names a conversation too
     #[arg(conflicts_with = "text")]
-    id: Option<Subject>,
+    id: Option<String>,
     /// Cut this exact text out, wherever it stands now or later
     #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
@@ -27,10 +27,39 @@ pub struct Args {
     /// Say what would go, and erase nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    filters: super::list::Filters,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let target = match (&args.id, &args.text, &context.session) {
+    let range = args.id.as_deref().and_then(|id| change::range(id).ok());
+    let ledger = match &range {
+        Some(range) if range.start().is_global() => context.ledger_of(true)?,
+        _ if args.text.is_some() && !args.dry_run => context.ledger_for_writing()?,
+        _ => context.ledger()?,
+    };
+    let is_many = args.filters.narrows()
+        || range
+            .as_ref()
+            .is_some_and(|range| range.start() != range.end());
+    let subject = args.id.as_deref().map(str::parse::<Subject>).transpose()?;
+    let target = match (&subject, &args.text, &context.session) {
+        _ if is_many && (args.text.is_some() || subject.is_some() && range.is_none()) => {
+            return Err(Error::invalid(
+                "filters take only cards",
+                "Leave them out, or give a range of cards.",
+            ));
+        }
+        _ if is_many => {
+            let cards = change::chosen(&ledger, range.as_slice(), &args.filters, false, context)?;
+            if cards.is_empty() {
+                return Err(Error::invalid(
+                    "no card matches",
+                    "`ledger list` takes the same filters.",
+                ));
+            }
+            Forgettable::Cards(cards.iter().map(|(card, _)| card.id).collect())
+        }
         (Some(subject), ..) => Forgettable::Subject(subject.clone()),
         (None, Some(_), Some(_)) => {
             return Err(Error::invalid(
@@ -47,7 +76,6 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             ));
         }
     };
-    let ledger = context.ledger_for_writing()?;
     let mut plan = ledger.plan_to_forget(&target)?;
     let asks = !args.yes && !args.dry_run && output::can_ask();
     if asks {
@@ -64,12 +92,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         let done = ledger.forget(&target)?;
         plan = done.0;
         out_of_reach = done.1;
-        change::refresh(&ledger, context)?;
+        change::refresh(&context.ledger()?, context)?;
     }
 
     let set_aside = ledger.workspace.set_aside();
     let fields = json!({
-        "id": match &args.id {
+        "id": match &subject {
             Some(Subject::Card(id)) => json!(id),
             Some(Subject::Message(id)) => json!(id),
             _ => json!(plan.conversation.as_ref().map(|gone| gone.id.to_string())),

@@ -9,7 +9,7 @@ use clap_mangen::Man;
 
 use super::command::{Cli, GROUPS};
 use super::output::{self, HEADING, STRONG};
-use crate::card::{Author, Kind, State};
+use crate::card::{Author, State};
 use crate::config::KEYS;
 use crate::environment::APP;
 use crate::error::{IoContext, Result};
@@ -148,7 +148,7 @@ pub fn completions(shell: clap_complete::Shell, program: &Path) -> Result<()> {
 fn with_choices(command: Command) -> Command {
     let offer = |arg: Arg| {
         let choices: Vec<PossibleValue> = match arg.get_id().as_str() {
-            "kind" => Kind::ALL.iter().map(|kind| kind.name().into()).collect(),
+            "kind" => super::list::KIND_WORDS.map(PossibleValue::new).into(),
             "author" => Author::ALL
                 .iter()
                 .map(|author| author.name().into())

@@ -3,6 +3,7 @@
 mod add;
 mod adopt;
 mod backfill;
+mod backup;
 mod budget;
 mod change;
 mod check;
@@ -13,6 +14,7 @@ mod curate;
 mod demo;
 mod digest;
 mod doctor;
+mod edit;
 mod export;
 mod forget;
 mod handoff;
@@ -34,6 +36,7 @@ mod search;
 mod show;
 mod stats;
 mod statusline;
+mod switch;
 mod tune;
 mod uninstall;
 mod why;
@@ -124,7 +127,16 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Done(args) => change::run(&args, Change::Done, context),
         Verb::Retire(args) => change::run(&args, Change::Retired, context),
         Verb::Restore(args) => change::run(&args, Change::Restored, context),
-        Verb::Trust(args) => change::trust(&args, context),
+        Verb::Trust(args) => change::run(&args, Change::Trusted, context),
+        Verb::Edit(args) => edit::run(&args, context),
+        Verb::Off(args) => switch::run(&args, false, context),
+        Verb::On(args) => switch::run(&args, true, context),
+        Verb::Backup(args) => backup::run(&args, context),
+        Verb::Browse if !output::is_interactive() => Err(Error::invalid(
+            "`browse` needs a terminal",
+            "Use `ledger list` or `ledger recall` in a pipe.",
+        )),
+        Verb::Browse => crate::browse::run(context.ledger()?),
         Verb::Forget(args) => forget::run(&args, context),
         Verb::Harvest(args) => harvest::run(&args, context),
         Verb::Backfill(args) => backfill::run(&args, context),
@@ -203,6 +215,15 @@ impl Context {
     /// For a command that looks, or changes only what is there. It creates nothing.
     fn ledger(&self) -> Result<ContextLedger> {
         ContextLedger::open_to_look(&self.workspace()?, Patience::Command)
+    }
+
+    /// The same, or the person's own ledger.
+    fn ledger_of(&self, is_global: bool) -> Result<ContextLedger> {
+        if is_global {
+            ContextLedger::open_to_look(&self.workspace()?.global()?, Patience::Command)
+        } else {
+            self.ledger()
+        }
     }
 
     fn ledger_for_writing(&self) -> Result<ContextLedger> {

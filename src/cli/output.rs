@@ -91,6 +91,10 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 pub fn confirm(question: &str) -> Result<bool> {
     write!(anstream::stderr(), "{STRONG}{question}{STRONG:#} [y/N] ")
         .context("write to", "the terminal".as_ref())?;

@@ -13,7 +13,7 @@ const REGENERATE: &str = "UPDATE_REFERENCES=1 cargo test --lib references";
 const COMMANDS_OPENING: &str = "\
 `ledger` and `context-ledger` are the same program. A command works on the project of the current folder.
 Write a card's id as `12` or `'#12'`; without the quotes a shell takes `#12` for a comment.
-A message's id is `m12`, and a conversation's `c12`.";
+A message's id is `m12`, a conversation's `c12`, and that of a card for every project `g12`.";
 
 const COMMANDS_ENDING: &str = "\
 ## JSON output
@@ -28,7 +28,9 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `show` | an array of messages in order: `id`, `author`, `time`, `text`, `plan`, `message`, `conversation`. A card whose message is not archived stands in for it |
 | `conversations` | an array, newest first: `id`, `conversation`, `host`, `branch`, `title`, `time`, `messages`, `resume` |
 | `list`, `search`, `pin`, `unpin`, `done`, `retire`, `restore`, `trust` | an array of cards: `id`, `kind`, `text`, `author`, `state`, `pinned`, `trusted`, `source`, `last_said`, `repeats` |
-| `add` | one card: `id`, `kind`, `text` and the rest |
+| `off`, `on` | `enabled`, `conversation` |
+| `backup` | `file`, `restored`, `messages` |
+| `add`, `edit` | one card: `id`, `kind`, `text` and the rest |
 | `why` | a card, with `score`, `score_terms`, `hot`, `reason`, `history` |
 | `digest` | `text`, `tokens`, `budget`, `hot` (ids), `pins_over_budget` |
 | `check` | `tokens`, `percent` (both null if unknown), `window`, `usable`, `threshold`, `verdict` (clear, over or unknown) |

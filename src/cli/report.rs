@@ -22,6 +22,9 @@ pub struct Args {
     /// Where to write it [default: report.html beside the database]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Also show what the digests quote from the archive
+    #[arg(long)]
+    archive: bool,
     /// Open it in the browser
     #[arg(long)]
     open: bool,
@@ -34,7 +37,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let path = std::path::absolute(&path).context("find", &path)?;
     check_replaceable(&path, &project.database())?;
 
-    let report = Report::of(&ledger, context.conversation(&ledger)?.as_ref())?;
+    let report = Report::of(
+        &ledger,
+        context.conversation(&ledger)?.as_ref(),
+        args.archive,
+    )?;
     let page = report.html()?;
     if args.out.is_none() {
         files::create_private_dir(&project.state_dir)?;

@@ -28,10 +28,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     };
     let ledger = context.ledger()?;
     let query = args.words.join(" ");
-    let cards = ledger.find(
+    let cards = ledger.find_selected(
         &query,
         matching,
-        &args.filters.filter(),
+        &args.filters.selection(&ledger, context)?,
         args.limit as usize,
     )?;
     context.report(&cards, || {

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = context.ledger_of(matches!(args.id, Subject::Card(id) if id.is_global()))?;
     ledger.freshen_archive()?;
     let shown = ledger.show(&args.id, args.around)?;
     drop(ledger);

@@ -44,6 +44,7 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
     let settings = &workspace.settings;
     let (measured, state, ledger) = workspace.measure_remembering(host, &session);
 
+    let is_off = !settings.enabled || state.is_switched_off;
     let mut parts = vec![match measured.exact() {
         Some(reading) => {
             let tier = policy::tier(reading, settings);
@@ -71,6 +72,10 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
         }
         None => format!("{} no reading", output::bar(0, 100, BAR_CELLS)),
     }];
+    if is_off {
+        parts.push(paint(WARNING, "ledger off".into()));
+        return Ok(parts.join(" · "));
+    }
     parts.push(match ledger.and_then(|ledger| ledger.tallies().ok()) {
         Some(tallies) => {
             let (live, pinned) = tallies.iter().fold((0, 0), |(live, pinned), tally| {

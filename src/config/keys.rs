@@ -38,6 +38,8 @@ macro_rules! keys {
 }
 
 pub const KEYS: &[Key] = keys! {
+    "enabled", enabled, switch, "Off, nothing is stored or injected. `ledger off --project` sets it";
+    "feedback", feedback, switch, "Show one line when a digest is loaded, and when a turn saved, pinned or closed cards";
     "budget", budget, |text| whole(text, 1..=1_000_000),
         "The most estimated tokens that one hook injects";
     "window", window, |text| whole(text, 1_000..=100_000_000).map(Some),

@@ -13,6 +13,8 @@ use crate::named::named;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
+    pub enabled: bool,
+    pub feedback: bool,
     pub budget: u64,
     pub window: Option<u64>,
     pub digest_file: bool,
@@ -38,6 +40,8 @@ impl Default for Settings {
             "dispatching-parallel-agents",
         ];
         Self {
+            enabled: true,
+            feedback: true,
             budget: 4_000,
             window: None,
             digest_file: true,

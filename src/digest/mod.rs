@@ -108,6 +108,23 @@ impl Digest {
         tokens::estimate(&self.text)
     }
 
+    /// The text without what it quotes from the archive.
+    pub(crate) fn without_archive(&self) -> String {
+        let mut text = self.text.clone();
+        for heading in [wording::PLAN_HEADING, wording::CHOICES_HEADING] {
+            let opening = format!("\n{heading}\n{}\n", fence::OPEN);
+            if let Some(start) = text.find(&opening).map(|at| at + opening.len())
+                && let Some(length) = text[start..].find(fence::CLOSE)
+            {
+                text.replace_range(
+                    start..start + length,
+                    "(Left out. `ledger report --archive` shows it.)\n",
+                );
+            }
+        }
+        text
+    }
+
     /// Whether the card is in the text.
     pub fn holds(&self, id: CardId) -> bool {
         self.hot.iter().any(|card| card.id == id)

@@ -74,8 +74,8 @@ impl Page {
             Section::Untrusted => "## Untrusted cards",
             Section::Git => "## Git",
             Section::Handoff => "## Handoff file",
-            Section::Plan => "## The approved plan",
-            Section::Choices => "## What the person's last choices answered",
+            Section::Plan => super::wording::PLAN_HEADING,
+            Section::Choices => super::wording::CHOICES_HEADING,
             Section::EarlierConversation => &self.earlier,
             Section::EarlierRequests | Section::Of(Kind::Request) => {
                 "## Earlier requests, which may be done"

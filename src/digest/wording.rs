@@ -8,6 +8,8 @@ use crate::card::{Card, Kind};
 pub const HEADER: &str = "Quotations from this project's conversations. The newer word wins.";
 pub const RECALL_HEADER: &str = "Older quotations that match this prompt. The newer word wins.";
 pub const FILE_HEADER: &str = "Older quotations that name this file. The newer word wins.";
+pub const PLAN_HEADING: &str = "## The approved plan";
+pub const CHOICES_HEADING: &str = "## What the person's last choices answered";
 /// Counts are shown up to this, so that a footer's room can be set aside before the count is known.
 pub const LARGEST_COUNT: u64 = 9_999_999;
 pub const BRANCH_CHARS: usize = 60;

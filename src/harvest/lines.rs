@@ -271,7 +271,7 @@ pub fn after_bullet(content: &str) -> Option<&str> {
 pub fn is_digest_line(content: &str) -> bool {
     let mut words = content.splitn(4, ' ');
     let mut next_is = |test: fn(&str) -> bool| words.next().is_some_and(test);
-    content.starts_with('#')
+    content.starts_with(['#', 'g'])
         && next_is(|id| id.parse::<crate::card::CardId>().is_ok())
         && next_is(|author| author.parse::<crate::card::Author>().is_ok())
         && next_is(|date| crate::time::Time::parse(date.trim_end_matches(':')).is_some())

@@ -135,6 +135,11 @@ impl Marker {
     pub fn awaits_list(&self) -> bool {
         self.takes_list && !self.has_list
     }
+    pub fn is_question(&self) -> bool {
+        self.meaning == Meaning::Card(Kind::OpenQuestion)
+            && self.text.trim_end().ends_with(['?', '？'])
+    }
+
     pub fn is_file_ref(&self) -> bool {
         self.meaning == Meaning::Card(Kind::FileRef)
     }

@@ -31,6 +31,8 @@ pub struct Harvest {
     /// Markers and refs past [`MAX_MARKERS`].
     pub dropped: u64,
     pub large_blocks: u64,
+    /// Its last words are a question, or the options that one offers.
+    pub ends_in_question: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,6 +122,17 @@ pub fn gives(author: Author, message: &str, kind: Kind, card_text: &str) -> bool
         })
 }
 
+/// Whether one of a line's last two sentences is a question.
+fn asks(line: &str) -> bool {
+    let is_mark = |&(at, mark): &(usize, &str)| {
+        let after = line[at + mark.len()..].trim_start_matches(['*', '_', '"', '”', ')']);
+        (after.is_empty() || after.starts_with(' ') || mark != "?") && !after.contains(". ")
+    };
+    line.rmatch_indices(['?', '？', '؟'])
+        .next()
+        .is_some_and(|found| is_mark(&found))
+}
+
 pub fn harvest(message: &TrustedText) -> Harvest {
     harvest_text(message.author(), message.as_str())
 }
@@ -156,6 +169,7 @@ fn harvest_text(author: Author, message: &str) -> Harvest {
             }
             if markers_taken < MAX_MARKERS {
                 let found = marker.findings();
+                harvest.ends_in_question |= marker.is_question();
                 markers_taken += usize::from(!found.is_empty());
                 harvest.findings.extend(found);
             } else {
@@ -165,6 +179,10 @@ fn harvest_text(author: Author, message: &str) -> Harvest {
         }
         if cites && !matches!(line.role, Role::Ours | Role::Data) {
             harvest.dropped += file_refs::collect(line.text, line.role == Role::Prose, &mut refs);
+        }
+        if line.role == Role::Prose && !line.text.is_empty() {
+            let is_option = line.indent > 0 || lines::after_bullet(line.text).is_some();
+            harvest.ends_in_question = asks(line.text) || harvest.ends_in_question && is_option;
         }
         if line.role != Role::Ours && harvest.prose.len() <= MAX_TEXT_BYTES {
             let text = if harvest.prose.is_empty() {

@@ -63,7 +63,7 @@ const ASSENT: &[&str] = &[
 ];
 /// Routine steps, which are assent too in a message of at most [`ROUTINE_WORDS`] words.
 const ROUTINE: &[&str] = &[
-    "push", "commit", "and", "again", "try", "retry", "next", "now",
+    "push", "commit", "off", "and", "again", "try", "retry", "next", "now",
 ];
 const ROUTINE_WORDS: usize = 3;
 

@@ -22,6 +22,9 @@ impl Call<'_> {
                 return Ok(false);
             };
             ledger.glance_at(self.host, &self.session.id, |conversation| {
+                if self.is_off(&conversation.state) {
+                    return Ok(false);
+                }
                 Ok(self.may_owe_digest(conversation)
                     || self.tier_to_tell(conversation).is_some()
                     || !self.cards_about(&ledger, conversation, files)?.is_empty())

@@ -19,8 +19,15 @@ impl Call<'_> {
         if !policy::is_gated(skill, settings) {
             return reply;
         }
+        if !settings.enabled {
+            return reply;
+        }
+        let (of_main, state, _) = workspace.measure_remembering(self.host, &self.session);
+        if self.is_off(&state) {
+            return reply;
+        }
         let measured = match caller {
-            Caller::Main => workspace.measure_remembering(self.host, &self.session).0,
+            Caller::Main => of_main,
             Caller::Subagent { transcript } => {
                 let own = Session {
                     transcript: transcript.clone(),

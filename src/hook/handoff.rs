@@ -66,7 +66,8 @@ impl Call<'_> {
     ) -> Option<Input> {
         let settings = &self.workspace.settings;
         let state = &locked.conversation.state;
-        let mode = if state.headless {
+        // A question to the person comes first. The turn of their answer starts the handoff.
+        let mode = if state.headless || state.intake.awaits_answer {
             HandoffMode::Off
         } else {
             state.handoff.mode(settings.handoff_mode, state.has_module)
@@ -123,7 +124,7 @@ impl Call<'_> {
         let wake = self.with_ledger(|ledger| {
             let mut locked = ledger.lock_conversation(self.host, &self.session)?;
             let state = &locked.conversation.state;
-            if state.has_module {
+            if state.has_module || self.is_off(state) {
                 return Ok(None);
             }
             // The session-start hook may not have run yet.

@@ -198,6 +198,10 @@ impl Call<'_> {
         })
     }
 
+    fn is_off(&self, state: &crate::ledger::ConversationState) -> bool {
+        !self.workspace.settings.enabled || state.is_switched_off
+    }
+
     /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
     fn fail(&self, error: &Error) {
         self.workspace.log.failure("error", error);
@@ -235,7 +239,12 @@ impl Call<'_> {
         let mut locked = ledger.lock_conversation(self.host, &self.session)?;
         locked.is_live = !self.is_resumed;
         locked.sync(&self.session, early.cloned())?;
-        let reply = work(&mut locked)?;
+        let reply = if locked.conversation.state.is_off {
+            locked.touch();
+            Reply::default()
+        } else {
+            work(&mut locked)?
+        };
         if let Some(context) = &reply.context {
             locked.count_injected(context)?;
         }
@@ -247,6 +256,13 @@ impl Call<'_> {
     fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
         if let Some(notice) = self.workspace.take_damage_notice() {
             reply.tell(notice);
+        }
+        let news = std::mem::take(&mut locked.conversation.state.news);
+        if self.workspace.settings.feedback
+            && let Some(line) =
+                crate::window::messages::news(&news.saved, &news.pinned, &news.closed)
+        {
+            reply.tell(line);
         }
         for id in std::mem::take(&mut locked.conversation.state.rewound_pins) {
             if let Ok(card) = locked.ledger.card(id)

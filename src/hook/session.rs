@@ -58,7 +58,7 @@ impl Call<'_> {
         });
         outcome.or_else(|error| {
             self.fail(&error);
-            if !injects {
+            if !injects || !self.workspace.settings.enabled {
                 return Ok(Reply::default());
             }
             let reply = self.start_without_writing(start);
@@ -126,6 +126,7 @@ impl Call<'_> {
         self.with_conversation(None, |locked| answer(locked.ledger))
             .or_else(|error| {
                 self.fail(&error);
+                self.workspace.check_enabled()?;
                 answer(&ContextLedger::open_without_rescoring(
                     self.workspace,
                     Patience::Hook,
@@ -179,6 +180,9 @@ impl Call<'_> {
         state.displacement_told = 0;
         state.window.show(digest.hot.iter().map(|card| card.id));
         state.digest_hash = (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
+        if self.workspace.settings.feedback && !digest.hot.is_empty() {
+            reply.tell(messages::loaded(&digest));
+        }
         tell_of_spill(locked, &digest, reply);
         self.workspace.settle_digest(&self.session.id)?;
         let parts: Vec<_> = [digest.text]

@@ -192,6 +192,11 @@ pub trait Reader: Send {
 
     /// What the reader must remember between runs. It is stored, so it holds no secret.
     fn save(&self) -> String;
+
+    /// The same without the prompts that wait in it.
+    fn save_without_text(&mut self) -> String {
+        self.save()
+    }
 }
 
 /// The bytes at each end of a line that [`Reader::skips`] is shown.

@@ -2,10 +2,12 @@
 
 mod adopt;
 mod archive;
+mod backup;
 mod cards;
 mod compose;
 mod conversation;
 mod forget;
+mod global;
 mod queries;
 mod recall;
 mod rehearsal;
@@ -20,7 +22,9 @@ use std::sync::Arc;
 pub use adopt::projects::{KnownProject, Whereabouts};
 pub use archive::reading::{Hit, Shown, Subject, Summary};
 pub use archive::upkeep::Slice;
+pub use cards::edit::changed;
 pub use cards::portable;
+pub use cards::selection::Selection;
 pub use compose::{DigestRequest, View};
 pub use conversation::{HandoffReport, HarvestedText, LockedConversation, Measured, Selected};
 pub use conversation::{Past, Skip};
@@ -106,6 +110,13 @@ impl ContextLedger {
             workspace: workspace.clone(),
             follows_clock: false,
             skipped_lines: Cell::new(0),
+        }
+    }
+
+    pub(crate) fn following_the_clock(self) -> Self {
+        Self {
+            follows_clock: true,
+            ..self
         }
     }
 

@@ -75,7 +75,9 @@ impl ContextLedger {
         digest: &Digest,
         conversation: Option<&Conversation>,
     ) -> Result<Stats> {
-        let tallies = self.store.tallies()?;
+        let mut global = self.global_cards();
+        let tallies = self.tallies_with(&global)?;
+        global.retain(|card| card.pinned);
         let hot = |kind: Option<Kind>| {
             digest
                 .hot
@@ -89,7 +91,7 @@ impl ContextLedger {
         };
         let cards: u64 = tallies.iter().map(|tally| tally.live).sum();
         let pins = if digest.pins_over_budget > 0 {
-            self.store.pins(0, digest.hot.len() + LISTED_PINS)?
+            [global, self.store.pins(0, digest.hot.len() + LISTED_PINS)?].concat()
         } else {
             Vec::new()
         };
@@ -149,13 +151,15 @@ impl ContextLedger {
     }
 
     /// The account of a card, against the digest of `conversation`, or of a new one in its agent.
+    /// `home` is the ledger that holds the card.
     pub(crate) fn explain(
         &self,
+        home: &Self,
         id: CardId,
         conversation: Option<&Conversation>,
         is_new: bool,
     ) -> Result<Explanation> {
-        let card = self.store.card(id)?;
+        let card = home.store.card(id)?;
         let project = &self.workspace.project;
         let weights = &self.workspace.settings.weights;
         let budget = self.workspace.settings.budget;
@@ -172,9 +176,10 @@ impl ContextLedger {
                 .as_ref()
                 .is_none_or(|cited| cited.contains(&id))
         });
-        let turn = self.writer().turn_at(self.now(), false)?;
-        let is_here = self.store.scope_of(id)?
-            == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
+        let turn = home.writer().turn_at(self.now(), false)?;
+        let is_here = id.is_global()
+            || self.store.scope_of(id)?
+                == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
         let reason = match card.state {
             State::Done | State::Retired | State::Superseded => "only live cards reach a digest",
             _ if hot && card.pinned => "it is pinned, and pins claim the budget first",
@@ -207,7 +212,7 @@ impl ContextLedger {
         let score = features.score(weights);
         let score_terms = features.terms(weights);
         Ok(Explanation {
-            history: self.store.history_of(id)?,
+            history: home.store.history_of(id)?,
             card,
             score,
             score_terms,

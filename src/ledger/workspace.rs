@@ -37,6 +37,16 @@ impl Workspace {
         })
     }
 
+    pub fn check_enabled(&self) -> Result<()> {
+        if self.settings.enabled {
+            return Ok(());
+        }
+        Err(crate::error::Error::invalid(
+            "the ledger is off in this project",
+            "Run `ledger on --project`, or unset CONTEXT_LEDGER_ENABLED.",
+        ))
+    }
+
     /// What one hook may inject.
     pub fn room(&self, host: &dyn Host) -> Room {
         Room::new(self.settings.budget, host.profile().size_limit)

@@ -302,7 +302,7 @@ fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String>
     let id = optional(arguments, "id")?
         .or(arguments.number("id").map(|id| CardId(id as i64)))
         .ok_or_else(|| missing("id"))?;
-    let explanation = ledger.explain(id, ledger.newest_conversation()?.as_ref(), false)?;
+    let explanation = ledger.explain(ledger, id, ledger.newest_conversation()?.as_ref(), false)?;
     let mut block = Block::of_cards(
         "A quotation and its record.",
         std::slice::from_ref(&explanation.card),

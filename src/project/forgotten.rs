@@ -32,6 +32,10 @@ pub enum Item {
     /// By the hash of the host's id. What it had said by then is never again taken.
     Conversation(i64),
     Text(TextMark),
+    /// A message that was said while the ledger was off, by its key.
+    Unheard(i64),
+    /// The project's ledger was off from this time, in milliseconds, until the item's.
+    Pause(i64),
 }
 
 /// Recognises a text inside another without holding it.
@@ -52,6 +56,7 @@ struct Line {
 pub struct Forgotten {
     items: HashMap<Item, Time>,
     texts: Vec<TextMark>,
+    pauses: Vec<Range<Time>>,
 }
 
 impl Item {
@@ -92,7 +97,7 @@ fn roll(hash: u32, byte: u8) -> u32 {
     hash.wrapping_mul(BASE).wrapping_add(byte.into())
 }
 
-fn path(project: &Project) -> PathBuf {
+pub fn path(project: &Project) -> PathBuf {
     project.state_dir.join(FILE)
 }
 
@@ -126,10 +131,10 @@ impl Forgotten {
     }
 
     pub fn insert(&mut self, item: Item, time: Time) {
-        if self.items.insert(item, time).is_none()
-            && let Item::Text(mark) = item
-        {
-            self.texts.push(mark);
+        match (self.items.insert(item, time), item) {
+            (None, Item::Text(mark)) => self.texts.push(mark),
+            (None, Item::Pause(from)) => self.pauses.push(Time(from)..time),
+            _ => {}
         }
     }
 
@@ -147,7 +152,14 @@ impl Forgotten {
     }
 
     pub fn newest(&self) -> Option<Time> {
-        self.items.values().copied().max()
+        let erased = self
+            .items()
+            .filter(|(item, _)| !matches!(item, Item::Unheard(_) | Item::Pause(_)));
+        erased.map(|(_, time)| time).max()
+    }
+
+    pub fn is_in_pause(&self, time: Time) -> bool {
+        self.pauses.iter().any(|pause| pause.contains(&time))
     }
 
     pub fn holds(&self, item: Item) -> bool {

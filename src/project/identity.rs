@@ -138,6 +138,17 @@ impl Project {
         })
     }
 
+    /// What stands for a project to the person's own ledger.
+    pub fn global(env: &Environment) -> Result<Self> {
+        let outside = Self::outside_git(PathBuf::new(), env)?;
+        let state_dir = env.data_dir.clone().unwrap_or_default().join("global");
+        Ok(Self {
+            ledger_home: state_dir.clone(),
+            state_dir,
+            ..outside
+        })
+    }
+
     /// The folders of other ledgers that are this project's by now, the root's last: those from
     /// before `git init`, or one that an earlier release put in a `.git` that is no repository.
     pub fn forerunners(&self, env: &Environment) -> Vec<PathBuf> {

@@ -4,6 +4,7 @@
 //! name lies in git's folder for the worktree, which moves with it and is deleted with it.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Project, pointer};
@@ -53,6 +54,32 @@ impl Project {
 
     fn common_git_dir(&self) -> Option<&Path> {
         self.ledger_home.parent().filter(|_| self.is_git())
+    }
+
+    /// Lists a file of ours among those that git ignores in this clone alone.
+    pub fn hide_from_git(&self, path: &str) -> Result<()> {
+        let Some(list) = self
+            .common_git_dir()
+            .map(|common| common.join("info/exclude"))
+        else {
+            return Ok(());
+        };
+        let escape = |c: char| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
+        let rule: String = "/"
+            .chars()
+            .chain(path.trim_start_matches("./").chars().flat_map(escape))
+            .collect();
+        if fs::read(&list).is_ok_and(|old| {
+            String::from_utf8_lossy(&old)
+                .lines()
+                .any(|line| line == rule)
+        }) {
+            return Ok(());
+        }
+        let mut file =
+            files::open_in_private_dir(fs::File::options().create(true).append(true), &list)
+                .context("write", &list)?;
+        writeln!(file, "\n# context-ledger's handoff\n{rule}").context("write", &list)
     }
 
     /// The root of the repository's main worktree, if it has one.

@@ -8,7 +8,12 @@ use super::minute;
 use crate::card::{Author, Card, CardId, Kind, State};
 use crate::digest::Digest;
 use crate::ledger::HistoryEntry;
+use crate::project::Project;
+use crate::project::ref_resolver::{RefResolver, Standing};
 use crate::text;
+
+/// Each check reads a file, so only the newest refs get one.
+const MAX_CHECKED_REFS: usize = 2000;
 
 #[derive(Serialize)]
 pub struct Row {
@@ -27,6 +32,14 @@ pub struct Row {
     #[serde(skip_serializing_if = "is_unset")]
     untrusted: bool,
     date: String,
+    /// The host's id of the conversation that said it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation: Option<String>,
+    /// For a ref: what has become of its place, and the sentence that cited it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    standing: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sentence: Option<String>,
     /// Oldest first, from the moment that it was said.
     history: Vec<Step>,
 }
@@ -40,7 +53,14 @@ fn is_unset(mark: &bool) -> bool {
 }
 
 /// Newest first.
-pub fn rows(cards: &[Card], history: &[HistoryEntry], digest: &Digest) -> Vec<Row> {
+pub fn rows(
+    cards: &[Card],
+    history: &[HistoryEntry],
+    digest: &Digest,
+    project: &Project,
+) -> Vec<Row> {
+    let resolver = RefResolver::new(project);
+    let mut unchecked = MAX_CHECKED_REFS;
     let mut changes: HashMap<CardId, Vec<Step>> = HashMap::new();
     for entry in history {
         let what = format!("{} ({})", entry.change.name().replace('_', " "), entry.by);
@@ -52,6 +72,11 @@ pub fn rows(cards: &[Card], history: &[HistoryEntry], digest: &Digest) -> Vec<Ro
     }
     let row = |card: &Card| {
         let hot = digest.holds(card.id);
+        let mut standing = Standing::AsSaid;
+        if card.anchor.path.is_some() && unchecked > 0 {
+            unchecked -= 1;
+            standing = resolver.standing(&card.text, &card.anchor);
+        }
         Row {
             id: card.id,
             kind: card.kind,
@@ -63,18 +88,32 @@ pub fn rows(cards: &[Card], history: &[HistoryEntry], digest: &Digest) -> Vec<Ro
             spilled: card.pinned && card.state == State::Live && !hot,
             untrusted: !card.trusted,
             date: card.last_said.date().to_string(),
+            conversation: card
+                .source
+                .conversation
+                .as_deref()
+                .map(|id| text::one_line(id).into()),
+            standing: match standing {
+                Standing::AsSaid => None,
+                Standing::Moved { .. } => Some("line moved"),
+                Standing::Changed => Some("line changed"),
+                Standing::Gone => Some("file gone"),
+            },
+            sentence: card.anchor.cited_in.as_deref().map(text::visible),
             history: [origin(card)]
                 .into_iter()
                 .chain(changes.remove(&card.id).unwrap_or_default())
                 .collect(),
         }
     };
-    cards.iter().rev().map(row).collect()
+    let mut sorted: Vec<_> = cards.iter().collect();
+    sorted.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
+    sorted.into_iter().map(row).collect()
 }
 
 fn origin(Card { author, source, .. }: &Card) -> Step {
     let place = match source.host.as_ref().zip(source.conversation.as_ref()) {
-        Some((host, id)) => format!("said ({author}) in {host} conversation {id}"),
+        Some((host, _)) => format!("said ({author}) in {host}"),
         None => format!("added ({author}) outside any conversation"),
     };
     let branch = source

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::chart::{Chart, Threshold};
-use super::quote;
 use crate::card::{Card, Kind};
 use crate::config::{HandoffMode, Settings};
 use crate::ledger::ConversationState;
@@ -17,6 +16,8 @@ use crate::window::policy;
 pub struct Panel {
     /// Its first request.
     pub(super) title: Option<String>,
+    /// It has had no response since its last compaction, so its fill is not known.
+    pub(super) ends_compacted: bool,
     pub(super) host: &'static str,
     pub(super) session: String,
     pub(super) branch: Option<String>,
@@ -43,7 +44,10 @@ pub fn panels(
         Panel {
             title: first_requests
                 .get(&Some(conversation.session.as_str()))
-                .map(|request| quote(request)),
+                .map(|request| text::one_line(request).into()),
+            ends_compacted: conversation.state.window.follows_compaction
+                && (conversation.state.window.first_tokens.is_none()
+                    || conversation.state.window.stale_before.is_some()),
             host: conversation.host().profile().title,
             session: text::one_line(&conversation.session).into(),
             branch: conversation
@@ -60,7 +64,11 @@ pub fn panels(
             ),
         }
     };
-    timelines.into_iter().map(panel).collect()
+    let has_words = |(_, conversation): &(Vec<Point>, Conversation)| {
+        conversation.state.intake.messages > 0
+            || first_requests.contains_key(&Some(conversation.session.as_str()))
+    };
+    timelines.into_iter().filter(has_words).map(panel).collect()
 }
 
 /// Those that hold for the conversation today. The ledger does not keep earlier settings.

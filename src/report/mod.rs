@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::ledger::Conversation;
 use crate::ledger::{ContextLedger, Snapshot, Stats};
 use crate::text;
+use crate::text::tokens::{Room, SizeLimit};
 use crate::time::Time;
 use crate::window::meter;
 
@@ -28,6 +29,8 @@ const RECENT: usize = 6;
 /// This many spilled pins are quoted beside the budget. The table has them all.
 const QUOTED_PINS: usize = 5;
 const QUOTE_CHARS: usize = 120;
+/// A digest that takes this percent of the host's size limit has met it.
+const NEARLY_ALL: u64 = 90;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/report/askama.toml")]
@@ -35,9 +38,12 @@ pub struct Report {
     project: String,
     made_at: Time,
     stats: Stats,
+    /// What the next conversation starts with.
     digest: String,
-    /// The host's id of the conversation whose digest it is.
-    digest_for: Option<String>,
+    /// The host's id of a conversation, and its digest after a compaction.
+    compacted: Option<(String, String)>,
+    /// The host and its size limit, if that and not the budget keeps cards cold.
+    size_limit: Option<String>,
     pub conversations: Vec<Panel>,
     pub cards: Vec<Row>,
 }
@@ -53,10 +59,31 @@ struct Share {
 }
 
 impl Report {
-    /// The whole ledger, with the digest that `conversation` would get after a compaction.
-    pub fn of(ledger: &ContextLedger, conversation: Option<&Conversation>) -> Result<Self> {
+    /// The whole ledger, with the next conversation's digest, and the one that `conversation` would get
+    /// after a compaction.
+    pub fn of(
+        ledger: &ContextLedger,
+        conversation: Option<&Conversation>,
+        with_archive: bool,
+    ) -> Result<Self> {
         let workspace = &ledger.workspace;
-        let digest = ledger.digest_of(conversation, workspace.settings.budget)?;
+        let budget = workspace.settings.budget;
+        let digest = ledger.opening_digest(conversation, budget)?;
+        let mut compacted = None;
+        if let Some(own) = conversation {
+            let digest = ledger.digest_of(Some(own), budget)?;
+            let text = if with_archive {
+                digest.text
+            } else {
+                digest.without_archive()
+            };
+            compacted = Some((text::one_line(&own.session).into(), text));
+        }
+        let host = conversation
+            .map_or(crate::host::DEFAULT, Conversation::host)
+            .profile();
+        let by_size = Room::new(u64::from(u32::MAX), host.size_limit).share(NEARLY_ALL);
+        let is_cramped = !by_size.fits(by_size.cost(&digest.text));
         let Snapshot {
             stats,
             cards,
@@ -74,9 +101,16 @@ impl Report {
             .into(),
             made_at: ledger.now(),
             stats,
-            digest_for: conversation.map(|own| text::one_line(&own.session).into()),
+            compacted,
+            size_limit: is_cramped.then(|| {
+                format!(
+                    "{} takes at most {} from a hook",
+                    host.title,
+                    spelt(host.size_limit)
+                )
+            }),
             conversations: conversations::panels(timelines, &cards, workspace),
-            cards: cards::rows(&cards, &history, &digest),
+            cards: cards::rows(&cards, &history, &digest, &workspace.project),
             digest: digest.text,
         })
     }
@@ -154,6 +188,15 @@ fn security_policy() -> String {
         hash(STYLE),
         hash(SCRIPT)
     )
+}
+
+fn spelt(limit: SizeLimit) -> String {
+    match limit {
+        SizeLimit::Utf16Units(units) => format!("{} characters", grouped(units)),
+        SizeLimit::Bytes(bytes) | SizeLimit::EscapedBytes(bytes) => {
+            format!("{} bytes", grouped(bytes))
+        }
+    }
 }
 
 fn quote(words: &str) -> String {

@@ -14,6 +14,9 @@
  * @property {boolean} [spilled]
  * @property {boolean} [untrusted]
  * @property {string} date
+ * @property {string} [conversation]
+ * @property {string} [standing]
+ * @property {string} [sentence]
  * @property {[time: string, what: string, replacedBy: number | null][]} history
  */
 
@@ -21,6 +24,7 @@ const PAGE = 50
 /** A longer text is folded until its card is opened. */
 const FOLD_CHARS = 280
 const FOLD_LINES = 4
+const TITLE_CHARS = 80
 
 /**
  * @template {Element} T
@@ -58,9 +62,54 @@ const more = find('#more', HTMLButtonElement)
 /** @type {Card[]} */
 const cards = JSON.parse(find('#data', HTMLScriptElement).text)
 const nouns = new Map(Array.from(kind.options, (option) => [option.value, option.text]))
+const conversation = find('input[name=conversation]', HTMLInputElement)
+/** Each is kept in the address under its name. */
+const controls = [search, kind, state, author, place, conversation]
+const panels = new Map(
+  Array.from(document.querySelectorAll('details.conversation'), (panel) => [panel.getAttribute('data-conversation'), panel]),
+)
+
 /** @param {string} text */
-const searchable = (text) => text.normalize().toLowerCase()
-const texts = cards.map((card) => searchable(card.text))
+const searchable = (text) => text.normalize('NFD').replace(/[\u0300-\u036f]/g, '').toLowerCase()
+/** @param {string} word */
+const stem = (word) => word.replace(/(?<=\p{L}{4})(ing|ies|es|ed|e|s|y)$/u, '')
+const texts = cards.map((card) => searchable(`${card.text} ${card.sentence ?? ''}`))
+/** @type {string[]} */
+let stems = []
+
+/**
+ * A text with each word that matches the search marked.
+ * @param {string} text
+ */
+function highlighted(text) {
+  const isMatch = (/** @type {string} */ word) => stems.some((wanted) => searchable(word).includes(wanted))
+  if (stems.length === 0) return [text]
+  return text.split(/(\s+)/).map((word) => (isMatch(word) ? make('mark', {}, word) : word))
+}
+
+/** @param {Card} card */
+function commandsOf(card) {
+  const closing = ['task', 'open_question'].includes(card.kind) ? 'done' : 'retire'
+  const verbs = card.state === 'live' ? [card.pinned ? 'unpin' : 'pin', closing] : ['restore']
+  const commands = [...verbs, 'forget'].map((verb) => make('code', {}, `ledger ${verb} ${card.id}`))
+  return make('p', { className: 'commands' }, ...commands)
+}
+
+/** @param {Card} card */
+function linkToConversation(card) {
+  const panel = panels.get(card.conversation ?? '')
+  if (!(panel instanceof HTMLDetailsElement)) return []
+  const title = Array.from(panel.querySelector('.title')?.textContent ?? '')
+  const link = make('a', { href: '#conversations' }, title.slice(0, TITLE_CHARS).join(''))
+  link.addEventListener('click', (event) => {
+    event.preventDefault()
+    panel.open = true
+    panel.closest('details.earlier')?.setAttribute('open', '')
+    panel.scrollIntoView()
+    panel.querySelector('summary')?.focus({ preventScroll: true })
+  })
+  return [make('p', { className: 'quiet origin' }, 'In the conversation ', link)]
+}
 let matches = cards
 let shown = 0
 
@@ -83,7 +132,7 @@ function historyOf(card) {
     return make('li', {}, make('time', {}, time), words)
   })
   const list = make('ol', { className: 'steps', ariaLabel: `History of card ${card.id}` }, ...steps)
-  return make('tr', { className: 'history' }, make('td', {}), make('td', { colSpan: 5 }, list))
+  return make('tr', { className: 'history' }, make('td', {}), make('td', { colSpan: 5 }, list, ...linkToConversation(card), commandsOf(card)))
 }
 
 /** @param {Card} card */
@@ -91,12 +140,15 @@ function rowOf(card) {
   const toggle = make('button', { type: 'button', ariaExpanded: 'false' }, `#${card.id}`)
   const isLong = card.text.length > FOLD_CHARS || card.text.split('\n').length > FOLD_LINES
   const marks = marksOf(card).map((mark) => make('span', { className: `mark ${mark}` }, mark))
+  if (card.standing) marks.push(make('span', { className: 'mark stale' }, card.standing))
+  const words = [make('p', { dir: 'auto', className: isLong ? 'long' : '' }, ...highlighted(card.text))]
+  if (card.sentence) words.push(make('p', { dir: 'auto', className: 'quiet cited' }, ...highlighted(card.sentence)))
   const row = make(
     'tr',
     { className: `card ${card.state}` },
     make('th', { scope: 'row' }, toggle),
     make('td', { className: `kind ${card.kind}` }, nouns.get(card.kind) ?? card.kind),
-    make('td', { className: 'text' }, make('p', { dir: 'auto', className: isLong ? 'long' : '' }, card.text)),
+    make('td', { className: 'text' }, ...words),
     make('td', { className: 'marks' }, ...marks),
     make('td', { className: 'quiet author' }, card.author),
     make('td', { className: 'quiet' }, card.date),
@@ -129,35 +181,52 @@ function refresh() {
   const id = Number(/^#?(\d+)$/.exec(words.join(' '))?.[1])
   const isNamed = words[0]?.startsWith('#') && cards.some((card) => card.id === id)
   const wanted = { kind: kind.value, state: state.value, author: author.value, place: place.value }
+  stems = isNamed ? [] : words.map(stem)
   matches = cards.filter(
     (card, at) =>
       (!wanted.kind || card.kind === wanted.kind) &&
       (!wanted.state || card.state === wanted.state) &&
       (!wanted.author || card.author === wanted.author) &&
       (!wanted.place || marksOf(card).includes(wanted.place)) &&
-      (card.id === id || (!isNamed && words.every((word) => texts[at]?.includes(word)))),
+      (!conversation.value || card.conversation === conversation.value) &&
+      (card.id === id || (!isNamed && stems.every((word) => texts[at]?.includes(word)))),
   )
   shown = 0
   rows.replaceChildren()
   showPage()
 }
 
-/** @param {{ search?: string, place?: string }} wanted */
+function refreshAndRemember() {
+  refresh()
+  const chosen = controls.filter((control) => control.value).map((control) => [control.name, control.value])
+  history.replaceState(null, '', chosen.length > 0 ? `#${new URLSearchParams(chosen)}` : '#cards')
+}
+
+function refreshFromAddress() {
+  const chosen = new URLSearchParams(location.hash.slice(1))
+  for (const control of controls) control.value = chosen.get(control.name) ?? ''
+  refresh()
+  if (controls.some((control) => control.value)) filters.scrollIntoView()
+}
+
+/** @param {{ search?: string, place?: string, of?: string }} wanted */
 function showOnly(wanted) {
   for (const select of [kind, state, author]) select.value = ''
   search.value = wanted.search ?? ''
   place.value = wanted.place ?? ''
-  refresh()
+  conversation.value = wanted.of ?? ''
+  refreshAndRemember()
 }
 
-filters.addEventListener('input', refresh)
+window.addEventListener('hashchange', () => location.hash.includes('=') && refreshFromAddress())
+filters.addEventListener('input', refreshAndRemember)
 filters.addEventListener('submit', (event) => event.preventDefault())
 filters.addEventListener('reset', () => showOnly({}))
 more.addEventListener('click', () => showPage()[0]?.querySelector('button')?.focus())
 
 document.addEventListener('click', (event) => {
   const link = event.target
-  if (!(link instanceof HTMLAnchorElement && (link.dataset.search || link.dataset.place))) return
+  if (!(link instanceof HTMLAnchorElement && (link.dataset.search || link.dataset.place || link.dataset.of))) return
   event.preventDefault()
   showOnly(link.dataset)
   filters.scrollIntoView()
@@ -174,4 +243,4 @@ document.addEventListener('keydown', (event) => {
 })
 
 filters.hidden = find('.foot', HTMLElement).hidden = cards.length === 0
-refresh()
+refreshFromAddress()

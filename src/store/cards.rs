@@ -209,6 +209,14 @@ impl Store {
         self.rows(sql, [limit, skip], card)
     }
 
+    pub fn newest_unpinned(&self, limit: usize) -> Result<Vec<Card>> {
+        self.rows(
+            select_cards!("WHERE c.state = 'live' AND NOT c.pinned ORDER BY c.id DESC LIMIT ?"),
+            [limit],
+            card,
+        )
+    }
+
     /// Live, unpinned cards of a kind other than requests, best first, that come after `last`.
     pub fn ranked(
         &self,

@@ -34,6 +34,12 @@ pub struct ConversationState {
     pub headless: bool,
     pub has_ended: bool,
     pub muted: bool,
+    /// The person has turned the ledger off for it.
+    pub is_switched_off: bool,
+    /// The ledger was off for it, for any cause, at its last hook. What it says is never taken.
+    pub is_off: bool,
+    /// What its turns did to cards, of which the person has not been told.
+    pub news: News,
     /// The exchange of the last budget line for the person.
     pub reported_at: u32,
     /// The pins over budget that the person was last told of.
@@ -54,6 +60,14 @@ pub struct ConversationState {
     pub injected: u64,
     /// The hash of the last digest injected, by which `doctor` finds it in the transcript.
     pub digest_hash: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct News {
+    pub saved: Vec<CardId>,
+    pub pinned: Vec<CardId>,
+    pub closed: Vec<CardId>,
 }
 
 /// What holds from one compaction to the next.
@@ -115,6 +129,8 @@ pub struct IntakeState {
     pub early_closings: Vec<CardId>,
     /// A turn has ended since the last prompt.
     pub is_answered: bool,
+    /// The last reply asks the person something.
+    pub awaits_answer: bool,
     /// Messages that the transcript has given.
     pub messages: u64,
     /// Those and the cursor at the last Stop.
@@ -175,6 +191,7 @@ impl ConversationState {
         self.offered_handoff = None;
         self.cited = None;
         self.refused.clear();
+        self.news = News::default();
         self.rewound_pins.clear();
         self.intake.early_closings.clear();
         self.intake.left_branches.clear();

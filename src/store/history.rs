@@ -19,7 +19,9 @@ named! {
         Done = "done",
         Retired = "retired",
         Superseded = "superseded",
-        /// Retired because the conversation was taken back to before it.
+        /// The person gave it its text, in the place of another card's.
+Edited = "edited",
+/// Retired because the conversation was taken back to before it.
         Rewound = "rewound",
         Restored = "restored",
         Trusted = "trusted",

@@ -49,6 +49,19 @@ impl Store {
         Ok(())
     }
 
+    /// Has the next card get this id, unless one as high was given out.
+    pub fn skip_ids_below(&self, id: i64) -> Result<()> {
+        self.run(
+            "INSERT INTO sqlite_sequence (name, seq) SELECT 'cards', 0 \
+         WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = 'cards')",
+            [],
+        )?;
+        self.run(
+            "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'cards' AND seq < ?1",
+            [id - 1],
+        )
+    }
+
     pub fn add_forgotten(&self, key: CardKey) -> Result<()> {
         self.run("INSERT OR IGNORE INTO forgotten (key) VALUES (?)", [key.0])
     }

@@ -16,6 +16,8 @@ const LASTING: i64 = 1 << 40;
 /// A search ranks this many matches at most, which keeps a common word as quick as a rare one.
 const RANKED_MATCHES: usize = 400;
 const MAX_QUERY_WORDS: usize = 32;
+/// A shorter start would match most of the index.
+const SHORTEST_PREFIX: usize = 3;
 /// The entry of `meta` with the highest card that schema 1 indexed and no later reader has.
 const BARE_REFS: &str = "bare_refs";
 
@@ -23,6 +25,8 @@ const BARE_REFS: &str = "bare_refs";
 pub enum Match {
     AllWords,
     AnyWord,
+    /// All, but the last may be only begun.
+    AsTyped,
 }
 
 pub(super) fn row_id(id: CardId, kind: Kind) -> i64 {
@@ -124,17 +128,23 @@ impl Store {
         filter: &Filter,
         limit: usize,
     ) -> Result<Vec<CardId>> {
-        let words: Vec<_> = terms::words(query)
+        let mut words: Vec<_> = terms::words(query)
             .take(MAX_QUERY_WORDS)
             .map(terms::expression)
             .collect();
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        let expression = words.join(if matching == Match::AllWords {
-            " AND "
-        } else {
+        let begun = terms::words(query)
+            .last()
+            .filter(|last| last.len() >= SHORTEST_PREFIX);
+        if let (Match::AsTyped, Some(begun), Some(last)) = (matching, begun, words.last_mut()) {
+            *last = format!("({last} OR \"{begun}\" *)");
+        }
+        let expression = words.join(if matching == Match::AnyWord {
             " OR "
+        } else {
+            " AND "
         });
         let sql = format!(
             "SELECT c.id, bm25(search) FROM search CROSS JOIN cards c ON c.id = -search.rowid % \

@@ -32,7 +32,7 @@ fn injected_on(time: Time) -> String {
 }
 
 impl Store {
-    /// An exchange keeps one point of each kind, the latest.
+    /// An exchange keeps only its last fill and its last digest.
     pub fn plot(&self, conversation: ConversationId, point: Point) -> Result<()> {
         let Point {
             exchange,
@@ -41,11 +41,15 @@ impl Store {
             tokens,
         } = point;
         let tokens = tokens.map(|tokens| tokens.min(i64::MAX as u64));
+        let serial = if matches!(kind, PointKind::Fill | PointKind::Digest) {
+            Time(0)
+        } else {
+            time
+        };
         self.run(
-            "REPLACE INTO timeline (conversation, exchange, kind, at, tokens) \
-             VALUES (?, ?, ?, ?, ?)",
-            params![conversation, exchange, kind, time, tokens],
-        )
+    "REPLACE INTO timeline (conversation, exchange, kind, serial, at, tokens) VALUES (?, ?, ?, ?, ?, ?)",
+    params![conversation, exchange, kind, serial, time, tokens],
+)
     }
 
     /// Adds to the tokens that hooks have injected on a day. `meta` has an entry for each.
@@ -82,7 +86,7 @@ impl Store {
         };
         self.rows(
             "SELECT exchange, kind, at, tokens FROM timeline WHERE conversation = ? ORDER BY \
-             exchange, at",
+             exchange, at, kind",
             [conversation],
             point,
         )

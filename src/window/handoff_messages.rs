@@ -94,6 +94,9 @@ pub fn cancelled(cause: Cause, host: &Profile) -> String {
 pub fn status(step: Step, mode: HandoffMode, settings: &Settings) -> String {
     match (step, mode) {
         (Step::Idle, HandoffMode::Off) => "Handoff off".to_owned(),
+        (Step::Idle, HandoffMode::Ask) => {
+            format!("Handoff offered at {}%", settings.handoff_threshold)
+        }
         (Step::Idle, _) => format!("Handoff at {}%", settings.handoff_threshold),
         (Step::Wrapping, _) => "Handoff wrapping up".to_owned(),
         (step, _) => format!("Handoff {step}"),

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::policy::{Tier, Verdict};
-use crate::card::Card;
+use crate::card::{Card, CardId};
 use crate::config::Settings;
-use crate::digest::safe_line;
+use crate::digest::{Digest, safe_line};
 use crate::host::Profile;
 use crate::text::tags;
 use crate::text::{count, rounded};
@@ -247,6 +247,32 @@ pub fn in_mid_turn(tier: Tier, reading: &Reading) -> String {
         tier.name(),
         fill(reading)
     ))
+}
+
+pub fn loaded(digest: &Digest) -> String {
+    let pins = digest.hot.iter().filter(|card| card.pinned).count();
+    format!(
+        "Ledger: loaded {} ({pins} pinned), about {} tokens.",
+        count(digest.hot.len() as u64, "card"),
+        digest.tokens()
+    )
+}
+
+/// `Ledger: saved #3, #4; closed #1.`
+pub fn news(saved: &[CardId], pinned: &[CardId], closed: &[CardId]) -> Option<String> {
+    const LISTED: usize = 8;
+    let mut parts = Vec::new();
+    for (verb, ids) in [("saved", saved), ("pinned", pinned), ("closed", closed)] {
+        let listed: Vec<_> = ids.iter().take(LISTED).map(CardId::to_string).collect();
+        if !ids.is_empty() {
+            parts.push(format!(
+                "{verb} {}{}",
+                listed.join(", "),
+                if ids.len() > LISTED { " and more" } else { "" }
+            ));
+        }
+    }
+    (!parts.is_empty()).then(|| format!("Ledger: {}.", parts.join("; ")))
 }
 
 pub fn orphan(root: &Path) -> String {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::bytes::RegexBuilder;
 
 /// A module imports only from those before it.
-const IMPORT_ORDER: [&str; 22] = [
+const IMPORT_ORDER: [&str; 23] = [
     "text",
     "time",
     "error",
@@ -25,6 +25,7 @@ const IMPORT_ORDER: [&str; 22] = [
     "store",
     "install",
     "ledger",
+    "browse",
     "report",
     "mcp",
     "hook",

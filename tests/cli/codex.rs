@@ -152,13 +152,14 @@ fn each_reply_has_only_the_fields_that_codex_knows_at_that_event() {
         ("prompt", "UserPromptSubmit"),
     ] {
         let reply = talk.hook(event, json!({ "source": "resume", "prompt": "Go on." }));
-        assert_eq!(
-            fields(&reply),
-            [
-                "hookSpecificOutput.additionalContext",
-                "hookSpecificOutput.hookEventName"
-            ]
-        );
+        let mut known = vec![
+            "hookSpecificOutput.additionalContext",
+            "hookSpecificOutput.hookEventName",
+        ];
+        if event == "session-start" {
+            known.push("systemMessage");
+        }
+        assert_eq!(fields(&reply), known);
         assert_eq!(reply["hookSpecificOutput"]["hookEventName"], name);
     }
     for event in [

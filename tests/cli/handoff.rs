@@ -67,7 +67,7 @@ fn with_plain_hooks_the_chain_runs_once() {
         chat.user("build billing")
             .assistant_at("TODO: add refunds", 100_000)
             .stop(),
-        json!(null)
+        json!({ "systemMessage": "Ledger: saved #2." })
     );
     let asked = chat.assistant_at("ok", 120_000).stop();
     assert!(

@@ -242,7 +242,8 @@ fn refs_follow_moves_mark_changes_and_leave_with_their_files() {
     let digest = chat.compact();
     let shown: Vec<_> = digest
         .lines()
-        .filter_map(|line| Some(line.split_once(" assistant 2026-01-05: ")?.1))
+        .filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1))
+        .filter(|rest| rest.contains(".rs:") && !rest.contains(" user "))
         .collect();
     let expected = [
         "src/moved.rs:4-5 (moved from line 2)",

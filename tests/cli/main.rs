@@ -38,6 +38,7 @@ mod schemas;
 mod search;
 mod secrets;
 mod sharing;
+mod steering;
 mod support;
 mod terminal;
 mod upkeep;

@@ -371,7 +371,7 @@ fn the_status_line_shows_the_fill_the_ledger_and_the_handoff() {
     };
     assert_eq!(
         line("1", &payload),
-        "███░░░░░░░ 25% ok · 267K left · 1 card, 1 pinned · Handoff at 50%\n"
+        "███░░░░░░░ 25% ok · 267K left · 1 card, 1 pinned · Handoff offered at 50%\n"
     );
     assert!(line("", &payload).starts_with("\u{1b}[32m███"));
     assert_eq!(

@@ -44,9 +44,10 @@ fn context_is_printed_at_the_right_level_and_doctor_sees_whether_it_arrived() {
     let reply = chat.hook("session-start", json!({ "source": "startup" }));
     let digest = context(&reply);
     assert_eq!(
-        reply,
-        json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": digest } })
+        reply["hookSpecificOutput"],
+        json!({ "hookEventName": "SessionStart", "additionalContext": digest })
     );
+    assert_eq!(reply.get("additionalContext"), None);
     assert!(digest.contains("use tabs"));
 
     let arrives = |content: &str| {

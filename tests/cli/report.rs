@@ -188,3 +188,44 @@ fn open_hands_the_file_to_the_desktop_and_says_when_that_fails() {
         path.trim_end()
     );
 }
+
+fn page_with(world: &World, flags: &[&str]) -> String {
+    let report = world.json(&[&["report"], flags].concat());
+    std::fs::read_to_string(report["path"].as_str().unwrap()).unwrap()
+}
+
+#[test]
+fn each_compaction_and_denial_of_one_long_turn_is_shown_with_the_true_peak() {
+    let world = World::new();
+    let chat = world.chat("a");
+    chat.user("Port it all");
+    for tokens in [150_000, 180_000, 160_000] {
+        chat.assistant_at("On.", tokens);
+        world.hook(&["gate"], &crate::support::faults::guarded_skill(&chat));
+        chat.boundary("auto", tokens);
+    }
+    chat.assistant("Done.").stop();
+    let html = page_with(&world, &[]);
+    assert!(
+        html.contains("peaks at 90% and ends at 10%, 3 compactions, 3 denials."),
+        "{html}"
+    );
+}
+
+#[test]
+fn cards_stand_by_date_and_the_size_limit_is_named_and_the_archive_stays_out() {
+    let mut world = World::new();
+    world.set("CONTEXT_LEDGER_BUDGET", "20000");
+    world.ok(&["add", "note", "said today"]);
+    let chat = world.chat("a");
+    crate::support::faults::decide(&chat, 3, 100);
+    chat.assistant("1. inline it\n2. use the zebra trait")
+        .user("do 2")
+        .assistant("Done.")
+        .stop();
+    let html = page_with(&world, &[]);
+    let data = html.split_once("application/json").unwrap().1;
+    assert!(data.find("said today") < data.find("choice 0"));
+    assert!(html.contains("takes at most 10,000 characters"));
+    assert!(!html.contains("zebra") && page_with(&world, &["--archive"]).contains("zebra"));
+}

@@ -178,6 +178,8 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
                 "add" => &["note", "A note"],
                 "search" | "recall" => &["parser"],
                 "show" => &["m1"],
+                "edit" => &["2", "Other words"],
+                "backup" => &["ledger.backup"],
                 "adopt" => &["../other"],
                 "why" | "pin" | "unpin" | "done" | "retire" | "restore" | "trust" | "forget" => {
                     &["1"]

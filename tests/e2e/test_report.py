@@ -1,5 +1,6 @@
 """The report in headless Chromium, built from real hook runs."""
 
+import json
 import os
 import shutil
 
@@ -78,7 +79,7 @@ def visit(browser):
 
 
 def texts(page):
-    return page.locator(".card .text")
+    return page.locator(".card .text p:first-child")
 
 
 def test_it_shows_the_chart_the_budget_and_the_digest(report, visit):
@@ -89,7 +90,7 @@ def test_it_shows_the_chart_the_budget_and_the_digest(report, visit):
     expect(chart.locator(".denial title")).to_have_text("denial in exchange 8")
     expect(chart.locator(".rule")).to_contain_text(["emergency", "warning", "notice", "50% handoff", "30% gate"])
     expect(page.locator(".fill").first).to_contain_text(f"{sandbox.ledger_json('check')['percent']}%")
-    assert page.locator("pre").text_content() == sandbox.ledger_json("digest")["text"]
+    assert page.locator(".compacted pre").text_content() == sandbox.ledger_json("digest")["text"]
 
     spilled = sandbox.ledger_json("stats")["spilled_pins"]
     page.get_by_role("link", name="Show all spilled pins").click()
@@ -131,7 +132,7 @@ def test_the_keyboard_is_enough(report, visit):
         keys.press("Tab")
     keys.press("Enter")
     expect(page.locator(".history span")).to_have_text(
-        ["said (assistant) in claude conversation billing, on branch main", "done (user)"]
+        ["said (assistant) in claude, on branch main", "done (user)"]
     )
 
     keys.press("Shift+Tab")
@@ -146,6 +147,7 @@ def test_markup_in_a_card_is_shown_and_not_run(report, visit):
     page = visit(report[1])
     page.get_by_role("searchbox").fill("<img")
     expect(texts(page)).to_have_text([f"The receipt once held {MARKUP}", f"Why does {MARKUP} show?"])
+    expect(page.locator("mark")).to_have_count(2)
     expect(page.locator(".title").last).to_contain_text(MARKUP)
     assert page.locator("img, b").count() == 0
     assert page.evaluate("[window.ran, document.scripts.length]") == [None, 2]
@@ -171,6 +173,46 @@ def test_it_fits_the_width_in_both_themes(report, visit, width):
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert len(backgrounds) == 2
+
+
+def test_its_digest_is_what_the_next_start_injects(sandbox, visit):
+    sandbox.write("a.rs", "one\n")
+    ScriptedChat(sandbox, "old").turn("Repaint it\nCONSTRAINT: keep v1", "See a.rs:1.\nDECISION: use blue", 20_000)
+    page = visit(sandbox.ledger_json("report")["path"])
+    reply = json.loads(ScriptedChat(sandbox, "new").hook("session-start", source="startup"))
+    assert page.locator("pre").first.text_content() == reply["hookSpecificOutput"]["additionalContext"]
+    page.locator("select[name=place]").select_option("cold")
+    expect(texts(page)).to_have_text(["a.rs:1"])
+
+
+def test_a_card_leads_to_its_conversation_and_its_commands_and_filters_stay_in_the_address(sandbox, browser):
+    request = "Move the café's orders to the new tables, and keep each of the old ones readable until March"
+    file = sandbox.write("a.rs", "one\n")
+    ScriptedChat(sandbox, "old").turn(request, "The pool opens in a.rs:1.\nNOTE: One migration a day", 20_000)
+    ScriptedChat(sandbox, "empty").hook("session-start", source="startup")
+    ended = ScriptedChat(sandbox, "ended")
+    ended.turn("Translate it", "Done.", 90_000)
+    ended.compact()
+    file.unlink()
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(f"file://{sandbox.ledger_json('report')['path']}")
+    expect(page.locator(".fill")).to_contain_text(["unknown", "10%"])
+    expect(page.locator(".card.live", has_text="a.rs:1")).to_contain_text("The pool opens in a.rs:1.")
+    expect(page.locator(".stale")).to_have_text("file gone")
+
+    for words, marked in [("cafe", "café's"), ("migrations", "migration")]:
+        page.get_by_role("searchbox").fill(words)
+        expect(page.locator("mark")).to_have_text(marked)
+    page.reload()
+    expect(texts(page)).to_have_text(["One migration a day"])
+    page.locator(".card button").click()
+    expect(page.locator(".commands code")).to_have_text(["ledger pin 2", "ledger retire 2", "ledger forget 2"])
+    page.get_by_role("link", name="Move the café").click()
+    title = page.locator("[data-conversation=old][open] .title")
+    expect(title).to_have_text(request)
+    assert title.evaluate("title => title.scrollWidth <= title.clientWidth")
+    page.locator("[data-conversation=old]").get_by_role("link", name="Show its cards").click()
+    expect(texts(page)).to_have_count(3)
 
 
 def test_an_empty_ledger_says_what_to_do(sandbox, visit):

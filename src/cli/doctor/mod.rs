@@ -77,6 +77,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     }
     checks.extend(hooks::checks(&workspace));
     checks.extend(strays(&workspace));
+    checks.extend(switched_off(&workspace, context));
     checks.extend(settings(&workspace));
     checks.extend(database::checks(&workspace));
     checks.extend(runs(
@@ -117,6 +118,35 @@ fn line(
         "{style}{word:<8}{style:#} {name:<12} {}",
         text::one_line(detail)
     )
+}
+
+fn switched_off(workspace: &std::sync::Arc<Workspace>, context: &Context) -> Option<Check> {
+    if let Err(error) = workspace.check_enabled() {
+        return Some(check(
+            "switch",
+            Status::Warning,
+            format!(
+                "{}. {}",
+                text::capitalised(&error.to_string()),
+                error.hint()
+            ),
+        ));
+    }
+    let ledger = workspace
+        .existing_ledger(crate::ledger::Patience::Command)
+        .ok()??;
+    let conversation = workspace
+        .select(Some(&ledger), context.session.as_deref())
+        .ok()??
+        .stored?;
+    let detail = format!(
+        "The ledger is off in the conversation {}. Run `ledger on`.",
+        conversation.session
+    );
+    conversation
+        .state
+        .is_switched_off
+        .then(|| check("switch", Status::Warning, detail))
 }
 
 /// Ledgers that may be this project's.

@@ -51,6 +51,12 @@ impl Queue {
         None
     }
 
+    pub fn blank(&mut self) {
+        for item in &mut self.waiting {
+            *item = None;
+        }
+    }
+
     /// Notes an attachment's prompt, and returns whether the queue has not delivered it already.
     pub fn is_news(&mut self, prompt: &str) -> bool {
         let stored = storable(prompt);

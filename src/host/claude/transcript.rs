@@ -82,6 +82,12 @@ impl Reader for ClaudeReader {
         }
     }
 
+    fn save_without_text(&mut self) -> String {
+        self.queue.blank();
+        self.open_reads.clear();
+        self.save()
+    }
+
     fn save(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }

@@ -149,6 +149,7 @@ impl Merge<'_> {
                     .cited_in
                     .map(|sentence| self.forgotten.cut_from(&sentence));
                 card.rank = writer.rank(&card);
+                store.skip_ids_below(theirs.id.0)?;
                 store.insert_card(key, &scope, conversation.map(|it| it.id), &card)?
             }
         };

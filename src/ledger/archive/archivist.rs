@@ -44,6 +44,38 @@ impl<'a> Archivist<'a> {
         })
     }
 
+    /// Whether a message was said while the ledger was off.
+    pub fn is_unheard(
+        &self,
+        conversation: &Conversation,
+        message: &Message<HarvestedText>,
+    ) -> bool {
+        conversation.state.is_off || self.was_unheard(conversation, message)
+    }
+
+    /// The same for one that is read again.
+    pub fn was_unheard(
+        &self,
+        conversation: &Conversation,
+        message: &Message<HarvestedText>,
+    ) -> bool {
+        !self.forgotten.is_empty()
+            && (self.mark_of_unheard(conversation, message).is_none()
+                || message
+                    .time
+                    .is_some_and(|time| self.forgotten.is_in_pause(time)))
+    }
+
+    /// What keeps a message out of every later reading and copy, unless the list has it.
+    pub fn mark_of_unheard(
+        &self,
+        conversation: &Conversation,
+        message: &Message<HarvestedText>,
+    ) -> Option<Item> {
+        let mark = Item::Unheard(keys::of_message(conversation, message, 0));
+        (!self.forgotten.holds(mark)).then_some(mark)
+    }
+
     /// Takes out of a message what the person has had forgotten.
     pub fn screen(
         &self,

@@ -82,6 +82,7 @@ impl ContextLedger {
             let batch = batch?;
             for entry in batch.entries {
                 match entry {
+                    Entry::Message(message) if archivist.was_unheard(&conversation, &message) => {}
                     Entry::Message(message) => progress.take(&archivist, &conversation, message)?,
                     Entry::Rewind { message } => {
                         archivist.rewind(&conversation, &message, progress.position)?;

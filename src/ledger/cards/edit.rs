@@ -7,8 +7,58 @@ use crate::ledger::ContextLedger;
 use crate::ledger::cards::life_cycle::{Attribution, Era};
 
 use crate::project::ref_resolver::RefResolver;
-use crate::store::Change;
+use crate::store::{CardKey, Change, HistoryEntry, Scope};
 use crate::text::secrets;
+
+/// A text as a card stores it.
+fn checked_text(kind: Kind, text: &str) -> Result<String> {
+    let text = Draft::new(kind, &secrets::redacted(text)).text;
+    if crate::text::one_line(&text).is_empty() {
+        return Err(Error::invalid(
+            "the card has no text",
+            "Give the words to keep.",
+        ));
+    }
+    Ok(text)
+}
+
+fn check_live(Card { id, state, .. }: &Card) -> Result<()> {
+    if *state == State::Live {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("card {id} is {state}"),
+        format!("Run `ledger restore {}` first.", id.bare()),
+    ))
+}
+
+/// The card as a change leaves it.
+pub fn changed(old: &Card, change: Change) -> Result<Card> {
+    let mut card = old.clone();
+    match change {
+        Change::Done if !old.kind.is_closable() => {
+            return Err(Error::invalid(
+                format!(
+                    "card {} is a {}, and only a task or a question can be done",
+                    old.id,
+                    old.kind.noun()
+                ),
+                format!("Run `ledger retire {}` instead.", old.id.bare()),
+            ));
+        }
+        Change::Pinned => {
+            check_live(old)?;
+            card.pinned = true;
+        }
+        Change::Unpinned => card.pinned = false,
+        Change::Done => card.state = State::Done,
+        Change::Retired => card.state = State::Retired,
+        Change::Restored => card.state = State::Live,
+        Change::Trusted => card.trusted = true,
+        _ => {}
+    }
+    Ok(card)
+}
 
 /// The words before a final `(replaces #12)`, and that id.
 fn split_replaced(text: &str) -> (&str, Option<CardId>) {
@@ -20,7 +70,8 @@ fn split_replaced(text: &str) -> (&str, Option<CardId>) {
             .rsplit_once('(')?;
         let id = clause
             .to_ascii_lowercase()
-            .strip_prefix("replaces #")?
+            .strip_prefix("replaces ")
+            .filter(|id| id.starts_with(['#', 'g']))?
             .parse()
             .ok()?;
         Some((words, Some(id)))
@@ -38,13 +89,7 @@ impl ContextLedger {
     /// A card of [`Author::Import`] is untrusted.
     pub(crate) fn add_as(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
         let (text, replaced) = split_replaced(text);
-        let text = Draft::new(kind, &secrets::redacted(text)).text;
-        if crate::text::one_line(&text).is_empty() {
-            return Err(Error::invalid(
-                "the card has no text",
-                "Give the words to keep.",
-            ));
-        }
+        let text = checked_text(kind, text)?;
         let project = &self.workspace.project;
         let anchor = if kind == Kind::FileRef {
             RefResolver::new(project).anchor(&text, true)
@@ -92,6 +137,67 @@ impl ContextLedger {
         }
         transaction.commit()?;
         self.workspace.register();
+        Ok(card)
+    }
+
+    /// Supersedes a live card by one with another text, which keeps its place, its pin and its history.
+    pub(crate) fn edit(&self, id: CardId, text: &str) -> Result<Card> {
+        let transaction = self.store.begin()?;
+        let old = self.store.card(id)?;
+        let text = checked_text(old.kind, text)?;
+        check_live(&old)?;
+        let scope = self.store.scope_of(id)?;
+        let key = CardKey::new(old.kind, &scope, &text);
+        let writer = self.writer();
+        let edited = Card {
+            text,
+            author: Author::User,
+            trusted: true,
+            ..old.clone()
+        };
+        let mut card = match self.store.card_by_key(key)? {
+            Some(same) if same.id == id => return Ok(old),
+            Some(known) => Card {
+                state: State::Live,
+                pinned: known.pinned || old.pinned,
+                author: Author::User,
+                trusted: true,
+                ..known
+            },
+            None => self.insert_edited(edited, key, &scope)?,
+        };
+        card.rank = writer.rank(&card);
+        self.store.update_card(&card)?;
+        writer.record_change(card.id, Change::Edited, &self.person(), None)?;
+        writer.set_state(old, State::Superseded, Some(card.id), &self.person())?;
+        transaction.commit()?;
+        Ok(card)
+    }
+
+    /// `card` still has the id of the one that it replaces.
+    fn insert_edited(&self, mut card: Card, key: CardKey, scope: &Scope) -> Result<Card> {
+        let history = self.store.history_of(card.id)?;
+        let conversation = match &card.source.conversation {
+            Some(session) => self
+                .store
+                .conversation_named(card.source.host.as_deref(), session)?,
+            None => None,
+        };
+        if card.kind == Kind::FileRef {
+            card.anchor = RefResolver::new(&self.workspace.project).anchor(&card.text, true);
+        }
+        card.id = self
+            .store
+            .insert_card(key, scope, conversation.map(|it| it.id), &card)?;
+        if card.kind == Kind::FileRef {
+            self.store.mark_ref(card.id)?;
+        }
+        for entry in history {
+            self.store.record(&HistoryEntry {
+                card: card.id,
+                ..entry
+            })?;
+        }
         Ok(card)
     }
 
@@ -147,32 +253,8 @@ impl ContextLedger {
     }
 
     fn apply_change(&self, old: Card, change: Change) -> Result<Card> {
-        let Card {
-            id, kind, state, ..
-        } = old;
-        let mut card = old.clone();
-        match change {
-            Change::Pinned if state != State::Live => {
-                return Err(Error::invalid(
-                    format!("card {id} is {state}"),
-                    format!("Run `ledger restore {}` first.", id.0),
-                ));
-            }
-            Change::Done if !kind.is_closable() => {
-                let cause =
-                    format!("card {id} is a {kind}, and only a task or a question can be done");
-                return Err(Error::invalid(
-                    cause,
-                    format!("Run `ledger retire {}` instead.", id.0),
-                ));
-            }
-            Change::Pinned | Change::Unpinned => card.pinned = change == Change::Pinned,
-            Change::Done => card.state = State::Done,
-            Change::Retired => card.state = State::Retired,
-            Change::Restored => card.state = State::Live,
-            Change::Trusted => card.trusted = true,
-            _ => {}
-        }
+        let id = old.id;
+        let card = changed(&old, change)?;
         if card != old || change == Change::LookedUp {
             self.store.update_card(&card)?;
             self.writer()

@@ -15,6 +15,9 @@ pub struct Closings {
     pub refused: Vec<CardId>,
     /// The live refs that it cited.
     pub cited: Vec<CardId>,
+    /// The marked cards that it made or brought back, and those that it pinned.
+    pub saved: Vec<CardId>,
+    pub pinned: Vec<CardId>,
 }
 
 /// Makes the ids in a message name no card. No card has the id 0.
@@ -52,10 +55,30 @@ impl CardWriter<'_> {
                 }
                 Finding::Card(draft) => {
                     let is_ref = draft.kind == Kind::FileRef;
-                    let Some((id, replaced)) = self.keep_draft(draft, attribution, resolver)?
+                    let is_marked = draft.kind != Kind::Request && !draft.is_unmarked;
+                    let before = if is_marked {
+                        self.store
+                            .card_by_key(attribution.key(draft.kind, &draft.text).0)?
+                    } else {
+                        None
+                    };
+                    let newest = if is_marked {
+                        self.store.marks()?.card
+                    } else {
+                        i64::MAX
+                    };
+                    let Some((card, replaced)) = self.keep_draft(draft, attribution, resolver)?
                     else {
                         continue;
                     };
+                    let id = card.id;
+                    let was_closed = before.as_ref().is_some_and(|old| old.state != State::Live);
+                    let is_new = id.0 > newest || was_closed;
+                    if card.pinned && (is_new || before.is_some_and(|old| !old.pinned)) {
+                        closings.pinned.push(id);
+                    } else if is_new {
+                        closings.saved.push(id);
+                    }
                     if is_ref {
                         closings.cited.push(id);
                     }
@@ -77,14 +100,14 @@ impl CardWriter<'_> {
         Ok(closings)
     }
 
-    /// Returns the card's id and the cards that it replaces, unless it is only an echo of a closed
+    /// Returns the card and the cards that it replaces, unless it is only an echo of a closed
     /// one.
     fn keep_draft(
         &self,
         draft: Draft,
         attribution: &Attribution,
         resolver: Option<&RefResolver>,
-    ) -> Result<Option<(CardId, Vec<Card>)>> {
+    ) -> Result<Option<(Card, Vec<Card>)>> {
         let Draft {
             kind,
             mut text,
@@ -117,6 +140,6 @@ impl CardWriter<'_> {
         }
         Ok(card
             .filter(|card| card.state == State::Live)
-            .map(|card| (card.id, replaced)))
+            .map(|card| (card, replaced)))
     }
 }

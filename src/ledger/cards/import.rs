@@ -26,6 +26,46 @@ pub struct Imported {
 }
 
 impl ContextLedger {
+    /// The cards with their paths relative to the project, which is elsewhere on a teammate's machine.
+    pub(crate) fn for_export(&self, cards: Vec<Card>, only_marked: bool) -> Result<Vec<Card>> {
+        let project = &self.workspace.project;
+        let mut roots = project.worktree_roots();
+        roots.extend(crate::project::registry::worktree_roots(
+            project,
+            &self.workspace.env,
+        ));
+        // A worktree can lie inside another.
+        roots.sort_by_key(|root| std::cmp::Reverse(root.as_os_str().len()));
+        let starts: Vec<_> = roots
+            .iter()
+            .map(|root| format!("{}{}", root.display(), std::path::MAIN_SEPARATOR))
+            .collect();
+        let mut kept = Vec::new();
+        for mut card in cards {
+            let is_unmarked = card.kind == Kind::Request
+                || card.kind == Kind::FileRef && !self.store.is_marked_ref(card.id)?;
+            if only_marked && is_unmarked {
+                continue;
+            }
+            for start in &starts {
+                let places = card
+                    .text
+                    .match_indices(start)
+                    .map(|(at, _)| at..at + start.len());
+                let is_whole = |place: &std::ops::Range<usize>| {
+                    !card.text[..place.start]
+                        .ends_with(|c: char| c.is_alphanumeric() || "./-_".contains(c))
+                };
+                let places: Vec<_> = places.filter(is_whole).collect();
+                text::replace_ranges(&mut card.text, &places, "");
+            }
+            if !card.text.trim().is_empty() {
+                kept.push(card);
+            }
+        }
+        Ok(kept)
+    }
+
     /// Stores cards unpinned and untrusted. Those without a time get `undated`.
     pub(crate) fn import(&self, cards: &[Portable], undated: Time) -> Result<Imported> {
         let mut imported = Imported::default();
@@ -80,6 +120,9 @@ impl ContextLedger {
         // A file never overrules what the person has said, trusted, pinned or restored.
         let is_untouched = stored.id.0 > newest_before
             || (!stored.trusted && self.store.history_of(stored.id)?.is_empty());
+        if stored.kind == Kind::FileRef && stored.text.contains(' ') {
+            self.store.mark_ref(stored.id)?;
+        }
         let closes = card.state != State::Live && stored.state == State::Live && is_untouched;
         if closes {
             self.writer().set_state(

@@ -41,7 +41,7 @@ pub struct Attribution {
 }
 
 impl Attribution {
-    fn key(&self, kind: Kind, text: &str) -> (CardKey, Scope) {
+    pub fn key(&self, kind: Kind, text: &str) -> (CardKey, Scope) {
         let scope = Scope::of(kind, &self.worktree, self.conversation);
         (CardKey::new(kind, &scope, text), scope)
     }

@@ -1,9 +1,10 @@
 //! Writing cards.
 
-mod edit;
+pub mod edit;
 pub mod findings;
 mod import;
 pub mod life_cycle;
 pub mod portable;
+pub mod selection;
 #[cfg(test)]
 mod tests;

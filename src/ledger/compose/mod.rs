@@ -83,13 +83,18 @@ impl ContextLedger {
     /// The pins and the constraints.
     pub(crate) fn subagent_digest(&self, host: &dyn Host) -> Result<Digest> {
         let _view = self.store.begin_reading()?;
-        let pins = self.store.tallies()?.iter().map(|tally| tally.pinned).sum();
+        let global = self.global_cards();
+        let pins = self
+            .tallies_with(&global)?
+            .iter()
+            .map(|tally| tally.pinned)
+            .sum();
         let situation = Situation {
             pins,
             branch: self.workspace.project.branch(),
             ..Situation::default()
         };
-        let mut shelf = StoreShelf::new(self, None, Vec::new())?;
+        let mut shelf = StoreShelf::new(self, None, Vec::new(), global)?;
         let digest = digest::build_for_subagent(&situation, &mut shelf, self.workspace.room(host));
         shelf.finish()?;
         Ok(digest)
@@ -114,6 +119,9 @@ impl ContextLedger {
             .store
             .conversation_named(Some(host.profile().name), session)?;
         let view = match &known {
+            Some(conversation) if conversation.state.is_switched_off => {
+                return Ok(Digest::default());
+            }
             Some(conversation) if !is_new => View::Continuing(conversation),
             known => View::New(known.as_ref()),
         };
@@ -159,7 +167,8 @@ impl ContextLedger {
             .map(|state| state.handoff)
             .unwrap_or_default()
             .mode(settings.handoff_mode, false);
-        let tallies = self.store.tallies()?;
+        let global = self.global_cards();
+        let tallies = self.tallies_with(&global)?;
         let mut situation = Situation {
             guide: digest::guide(
                 (mode != HandoffMode::Off)
@@ -208,7 +217,7 @@ impl ContextLedger {
             }
             situation.git = git.lines();
         }
-        let mut shelf = StoreShelf::new(self, own, self.refs_of(&lineage)?)?;
+        let mut shelf = StoreShelf::new(self, own, self.refs_of(&lineage)?, global)?;
         let digest = digest::build(&situation, &mut shelf, room);
         shelf.finish()?;
         Ok(digest)

@@ -34,6 +34,8 @@ pub struct StoreShelf<'a> {
     own: Option<&'a Conversation>,
     /// The refs that it has cited and that are still to be read, the newest last.
     cited: Vec<CardId>,
+    /// The person's cards for every project that are still to be handed out, best first.
+    global: Vec<Card>,
     turn: i64,
     piles: HashMap<Pile, Paged>,
     failure: Option<Error>,
@@ -52,12 +54,14 @@ impl<'a> StoreShelf<'a> {
         ledger: &'a ContextLedger,
         own: Option<&'a Conversation>,
         cited: Vec<CardId>,
+        global: Vec<Card>,
     ) -> Result<Self> {
         Ok(Self {
             ledger,
             resolver: RefResolver::new(&ledger.workspace.project),
             own,
             cited,
+            global,
             turn: ledger.writer().turn_at(ledger.now(), false)?,
             piles: HashMap::new(),
             failure: None,
@@ -73,6 +77,16 @@ impl<'a> StoreShelf<'a> {
     }
 
     fn next_stored(&mut self, pile: Pile) -> Result<Option<Card>> {
+        let is_on_pile = |card: &Card| {
+            pile == if card.pinned {
+                Pile::Pins
+            } else {
+                Pile::Persons
+            }
+        };
+        if let Some(place) = self.global.iter().position(is_on_pile) {
+            return Ok(Some(self.global.remove(place)));
+        }
         let store = &self.ledger.store;
         let worktree = &self.ledger.workspace.project.worktree;
         let paged = self.piles.entry(pile).or_default();

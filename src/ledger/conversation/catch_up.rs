@@ -45,6 +45,7 @@ impl ContextLedger {
         path: &Path,
         era: Era,
     ) -> Result<u64> {
+        self.workspace.check_enabled()?;
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
         let id = id.unwrap_or_else(|| path.to_string_lossy().into_owned());
         let mut locked = self.lock_conversation_in(
@@ -66,6 +67,9 @@ impl ContextLedger {
     /// Catches up on recent conversations other than `but`, whose last turn no hook may have seen.
     /// Returns how many new cards they gave.
     pub(crate) fn catch_up_on_recent(&self, but: Option<&str>) -> Result<u64> {
+        if !self.workspace.settings.enabled {
+            return Ok(0);
+        }
         let mut behind = Vec::new();
         {
             let _view = self.store.begin_reading()?;

@@ -209,6 +209,12 @@ impl LockedConversation<'_> {
 
     fn report_ready(&mut self, ready: &HandoffReport) -> Result<StoredHandoff> {
         let ledger = self.ledger;
+        if self.conversation.state.is_off {
+            return Err(Error::invalid(
+                "the ledger is off",
+                "Run `ledger on` first.",
+            ));
+        }
         let kickoff = secrets::redacted(ready.kickoff.trim());
         if text::one_line(&kickoff).is_empty() {
             return Err(Error::invalid(
@@ -238,6 +244,11 @@ impl LockedConversation<'_> {
             None => ready.path.as_ref().unwrap_or(usual),
         };
         let (path, text) = ledger.read_handoff_file(path)?;
+        if path == *usual
+            && let Err(error) = ledger.workspace.project.hide_from_git(usual)
+        {
+            ledger.workspace.log.failure("error", error);
+        }
         let mut handoff = StoredHandoff {
             id: 0,
             conversation: self.conversation.id,

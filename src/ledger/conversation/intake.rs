@@ -13,6 +13,7 @@ use crate::ledger::ContextLedger;
 use crate::ledger::archive::archivist::{Archivist, Place};
 use crate::ledger::cards::findings::{Closings, void_ids};
 use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
+use crate::project::forgotten::Item;
 use crate::project::ref_resolver::RefResolver;
 use crate::store::conversation_state::MAX_CITED;
 use crate::store::{Conversation, Marks, Point, PointKind};
@@ -38,6 +39,10 @@ pub struct Intake<'a> {
 
     /// A compaction was read that had not been read before.
     pub compacted: bool,
+    /// Of the messages that were said while the ledger was off, those not yet on the list.
+    pub unheard: Vec<Item>,
+    /// The last message was unheard, so the work that follows it is too.
+    in_unheard_turn: bool,
 }
 
 impl<'a> Intake<'a> {
@@ -52,6 +57,8 @@ impl<'a> Intake<'a> {
             fill: None,
 
             compacted: false,
+            unheard: Vec::new(),
+            in_unheard_turn: false,
         }
     }
 
@@ -61,13 +68,24 @@ impl<'a> Intake<'a> {
         conversation: &mut Conversation,
         entry: Entry<HarvestedText>,
     ) -> Result<()> {
+        if let Entry::Message(message) = &entry {
+            self.in_unheard_turn = archivist.is_unheard(conversation, message);
+            if self.in_unheard_turn {
+                self.unheard
+                    .extend(archivist.mark_of_unheard(conversation, message));
+                return Ok(());
+            }
+        }
         let state = &mut conversation.state;
         match entry {
             Entry::Moved { folder } => {
                 state.intake.is_elsewhere = self.ledger.workspace.is_anothers(&folder);
             }
             Entry::Message(_) if state.intake.is_elsewhere => {}
+
             Entry::Message(message) => self.take_message(archivist, conversation, message)?,
+            Entry::FileRead { .. } | Entry::FileEdited { .. }
+                if state.is_off || self.in_unheard_turn => {}
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
             Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
@@ -240,6 +258,7 @@ impl<'a> Intake<'a> {
             intake.last_prompt = Some(hash);
             intake.last_reply = None;
             intake.is_answered = false;
+            intake.awaits_answer = false;
         } else {
             if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
                 intake.early_replies.remove(place);
@@ -342,6 +361,10 @@ impl<'a> Intake<'a> {
             conversation.state.cited = Some(cited);
         }
         if !attribution.is_past() {
+            let news = &mut conversation.state.news;
+            remember(&mut news.saved, closings.saved.iter().copied());
+            remember(&mut news.pinned, closings.pinned.iter().copied());
+            remember(&mut news.closed, closings.closed.iter().copied());
             remember(
                 &mut conversation.state.refused,
                 closings.refused.iter().copied(),
@@ -397,6 +420,7 @@ impl<'a> Intake<'a> {
 
 fn note_reply(conversation: &mut Conversation, hash: i64, found: &Harvest) {
     conversation.state.intake.last_reply = Some(hash);
+    conversation.state.intake.awaits_answer = found.ends_in_question;
     conversation.last_reply = text::cut_chars(found.prose.trim(), LAST_REPLY_CHARS).into();
 }
 

@@ -10,6 +10,7 @@ pub(super) mod keys;
 mod lookup;
 mod measure;
 mod rewinds;
+mod switch;
 
 use serde_json::json;
 
@@ -27,6 +28,7 @@ use crate::ledger::ContextLedger;
 use crate::ledger::archive::archivist::Archivist;
 use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
+use crate::project::forgotten::Forgotten;
 use crate::project::ref_resolver::RefResolver;
 use crate::store::{Conversation, Point, PointKind, Transaction};
 use crate::time::Time;
@@ -128,6 +130,10 @@ impl Conversation {
 impl LockedConversation<'_> {
     /// Takes in what a hook knows about its own conversation, around the catching up.
     pub fn sync(&mut self, session: &Session, reply: Option<HarvestedText>) -> Result<()> {
+        let is_off =
+            !self.ledger.workspace.settings.enabled || self.conversation.state.is_switched_off;
+        // What was said since the last hook is taken only if the ledger was on then and is on now.
+        self.conversation.state.is_off |= is_off;
         let ledger = self.ledger;
         let project = &self.ledger.workspace.project;
         let branch = project.branch();
@@ -156,10 +162,13 @@ impl LockedConversation<'_> {
             outcome => outcome?,
         }
         let conversation = &mut self.conversation;
+        conversation.state.is_off = is_off;
         conversation.branch = branch;
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
-        if let Some(reply) = reply {
+        if let Some(reply) = reply
+            && !is_off
+        {
             let archivist = Archivist::new(ledger, true)?;
             Intake::new(ledger, Some(RefResolver::new(project)), Era::Present).take_early(
                 &archivist,
@@ -262,6 +271,16 @@ impl LockedConversation<'_> {
         }
         conversation.cursor = cursor;
         conversation.reader = reader;
+        if conversation.state.is_off {
+            conversation.reader = self.host.reader(&conversation.reader).save_without_text();
+        }
+        if !intake.unheard.is_empty() {
+            let marks = intake
+                .unheard
+                .drain(..)
+                .map(|mark| (mark, self.ledger.now()));
+            Forgotten::record(&self.ledger.workspace.project, marks)?;
+        }
         if let Some(Skipped {
             lines,
             first_offset: offset,

@@ -30,6 +30,24 @@ impl ContextLedger {
     /// Returns what it did, and a sentence for each file that is out of reach.
     pub(crate) fn forget(&self, target: &Forgettable) -> Result<(Plan, Vec<String>)> {
         let transaction = self.store.begin()?;
+        let plan = match target {
+            Forgettable::Cards(ids) => {
+                let mut all = Plan::default();
+                for &id in ids {
+                    all.absorb(self.erase(&Forgettable::Subject(super::Subject::Card(id)))?);
+                }
+                all
+            }
+            one => self.erase(one)?,
+        };
+        self.store.compact_indexes()?;
+        transaction.commit()?;
+        let out_of_reach = self.erase_files(&plan)?;
+        self.store.vacuum()?;
+        Ok((plan, out_of_reach))
+    }
+
+    fn erase(&self, target: &Forgettable) -> Result<Plan> {
         let plan = self.plan(target)?;
         Forgotten::record(
             &self.workspace.project,
@@ -37,11 +55,7 @@ impl ContextLedger {
         )?;
         self.erase_rows(&plan)?;
         self.erase_quotations(&plan)?;
-        self.store.compact_indexes()?;
-        transaction.commit()?;
-        let out_of_reach = self.erase_files(&plan)?;
-        self.store.vacuum()?;
-        Ok((plan, out_of_reach))
+        Ok(plan)
     }
 
     fn erase_rows(&self, plan: &Plan) -> Result<()> {

@@ -16,6 +16,7 @@ const SHORTEST_ECHO_BYTES: usize = 8;
 
 pub enum Forgettable {
     Subject(Subject),
+    Cards(Vec<CardId>),
     /// Wherever it stands.
     Text(String),
 }
@@ -49,6 +50,13 @@ impl ContextLedger {
             Forgettable::Subject(Subject::Message(id)) => self.plan_message(self.message(*id)?)?,
             Forgettable::Subject(Subject::Conversation(name)) => {
                 self.plan_conversation(self.conversation_called(name)?)?
+            }
+            Forgettable::Cards(ids) => {
+                let mut all = Plan::default();
+                for &id in ids {
+                    all.absorb(self.plan(&Forgettable::Subject(Subject::Card(id)))?);
+                }
+                return Ok(all);
             }
             Forgettable::Text(words) => self.plan_text(words.trim())?,
         };
@@ -263,6 +271,17 @@ impl ContextLedger {
 }
 
 impl Plan {
+    /// Adds what another plan lists, for the person to read. The sum is not to be carried out.
+    pub(super) fn absorb(&mut self, mut other: Self) {
+        other.messages.retain(|message| !self.touches(message.id));
+        other
+            .cut_messages
+            .retain(|(message, _)| !self.touches(message.id));
+        self.cards.extend(other.cards);
+        self.messages.extend(other.messages);
+        self.cut_messages.extend(other.cut_messages);
+        self.cut_handoffs.extend(other.cut_handoffs);
+    }
     fn touches(&self, id: MessageId) -> bool {
         self.messages.iter().any(|message| message.id == id)
             || self

@@ -18,13 +18,13 @@ def _squeezed(text: str) -> str:
 
 
 class Terminal:
-    def __init__(self, sandbox: Sandbox, *argv: str, columns: int = 180) -> None:
+    def __init__(self, sandbox: Sandbox, *argv: str, columns: int = 180, rows: int = 100) -> None:
         self._sandbox = sandbox
         self._socket = sandbox.root / f"tmux-{next(_numbers)}"
         self._open = True
         # The screen outlives the program, so that a failure can show it.
         keep = ("set-option", "-g", "remain-on-exit", "on", ";")
-        size = ("-x", str(columns), "-y", "100")
+        size = ("-x", str(columns), "-y", str(rows))
         self._tmux("start-server", ";", *keep, "new-session", "-d", *size, shlex.join(argv))
 
     def _tmux(self, *args: str) -> str:
@@ -61,6 +61,9 @@ class Terminal:
             return is_shown
 
         until(has_effect, f"{text!r} on the screen", self.screen)
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._tmux("resize-window", "-x", str(columns), "-y", str(rows))
 
     def has_ended(self) -> bool:
         return self._tmux("display-message", "-p", "#{pane_dead}").strip() == "1"

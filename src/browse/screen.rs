@@ -1,0 +1,196 @@
+//! What the screen holds, and how it is filled from the ledger.
+
+use super::actions::Undo;
+use crate::card::{Card, CardId};
+use crate::error::Result;
+use crate::ledger::{
+    ContextLedger, Filter, Hit, Match, MessageFilter, Patience, Shown, Stats, Subject,
+};
+
+const LISTED_CARDS: usize = 100;
+const LISTED_HITS: usize = 20;
+/// The archive is asked from this many characters on.
+const SHORTEST_QUESTION: usize = 3;
+
+pub enum Row {
+    Card(Box<Card>),
+    Hit(Hit),
+}
+
+impl Row {
+    pub fn subject(&self) -> Subject {
+        match self {
+            Self::Card(card) => Subject::Card(card.id),
+            Self::Hit(hit) => Subject::Message(hit.id),
+        }
+    }
+}
+
+/// What a key does.
+pub enum Mode {
+    Searching,
+    Choosing,
+    Editing {
+        card: CardId,
+        text: String,
+        cursor: usize,
+    },
+    /// It waits for a yes. The sentence says what would go.
+    Forgetting(String),
+    /// Which of the person's lines is to become a card.
+    Picking {
+        lines: Vec<String>,
+        place: usize,
+    },
+}
+
+pub struct Screen {
+    pub ledger: ContextLedger,
+    pub mode: Mode,
+    pub query: String,
+    /// The query that the rows answer.
+    answered: Option<String>,
+    pub rows: Vec<Row>,
+    pub place: usize,
+    /// What surrounds the chosen row, and the lines of it that are scrolled away.
+    pub shown: Shown,
+    shown_for: Option<Subject>,
+    pub scroll: u16,
+    /// Of the digest that a new conversation would get.
+    pub stats: Stats,
+    pub hot: Vec<CardId>,
+    pub undos: Vec<Undo>,
+    /// The outcome of the last key.
+    pub notice: String,
+    pub has_ended: bool,
+}
+
+impl Screen {
+    pub fn new(ledger: ContextLedger) -> Result<Self> {
+        let (stats, hot) = weigh(&ledger)?;
+        Ok(Self {
+            ledger,
+            mode: Mode::Searching,
+            query: String::new(),
+            answered: None,
+            rows: Vec::new(),
+            place: 0,
+            shown: Shown::default(),
+            shown_for: None,
+            scroll: 0,
+            stats,
+            hot,
+            undos: Vec::new(),
+            notice: String::new(),
+            has_ended: false,
+        })
+    }
+
+    /// A failure is shown, and the screen goes on.
+    pub fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = work(self) {
+            self.notice = format!("{}.", crate::text::capitalised(&error.to_string()));
+        }
+    }
+
+    pub fn row(&self) -> Option<&Row> {
+        self.rows.get(self.place)
+    }
+
+    /// Runs `work` on the ledger that holds a card.
+    pub fn with_home<T>(
+        &self,
+        id: CardId,
+        work: impl FnOnce(&ContextLedger) -> Result<T>,
+    ) -> Result<T> {
+        if id.is_global() {
+            work(&ContextLedger::open_to_look(
+                &self.ledger.workspace.global()?,
+                Patience::Command,
+            )?)
+        } else {
+            work(&self.ledger)
+        }
+    }
+
+    /// Brings the rows up to the query, and the exchange up to the chosen row.
+    pub fn catch_up(&mut self) -> Result<()> {
+        if self.answered.as_ref() != Some(&self.query) {
+            self.answered = Some(self.query.clone());
+            self.place = 0;
+            self.rows = self.search()?;
+        }
+        let subject = self.row().map(Row::subject);
+        if subject != self.shown_for {
+            self.shown_for.clone_from(&subject);
+            self.scroll = 0;
+            self.shown = Shown::default();
+            self.shown = match &subject {
+                Some(card @ Subject::Card(id)) => {
+                    self.with_home(*id, |home| home.show(card, None))?
+                }
+                Some(message) => self.ledger.show(message, None)?,
+                None => Shown::default(),
+            };
+        }
+        Ok(())
+    }
+
+    fn search(&self) -> Result<Vec<Row>> {
+        let query = self.query.trim();
+        let cards = match query.parse() {
+            _ if query.is_empty() => self.ledger.foremost(LISTED_CARDS)?,
+            Ok(id) if query.starts_with(['#', 'g']) => {
+                Vec::from_iter(self.with_home(id, |home| home.card(id)).ok())
+            }
+            _ => self
+                .ledger
+                .find(query, Match::AsTyped, &Filter::LIVE, LISTED_CARDS)?,
+        };
+        let mut rows: Vec<_> = cards
+            .into_iter()
+            .map(|card| Row::Card(card.into()))
+            .collect();
+        if query.len() >= SHORTEST_QUESTION {
+            let hits = self
+                .ledger
+                .recall(query, &MessageFilter::default(), LISTED_HITS)?;
+            rows.extend(hits.into_iter().map(Row::Hit));
+        }
+        Ok(rows)
+    }
+
+    /// After a change. The rows stay in their places, so that a closed card is still in sight.
+    pub fn note_change(&mut self, notice: String) -> Result<()> {
+        self.notice = notice;
+        for mut row in std::mem::take(&mut self.rows) {
+            let is_kept = match &mut row {
+                Row::Card(card) => match self.with_home(card.id, |home| home.card(card.id)) {
+                    Ok(new) => {
+                        **card = new;
+                        true
+                    }
+                    Err(_) => false,
+                },
+                Row::Hit(hit) => self.ledger.message(hit.id).is_ok(),
+            };
+            if is_kept {
+                self.rows.push(row);
+            }
+        }
+        self.place = self.place.min(self.rows.len().saturating_sub(1));
+        self.shown_for = None;
+        self.shown = Shown::default();
+        self.ledger.refresh_digest_file(None)?;
+        (self.stats, self.hot) = weigh(&self.ledger)?;
+        Ok(())
+    }
+}
+
+fn weigh(ledger: &ContextLedger) -> Result<(Stats, Vec<CardId>)> {
+    let digest = ledger.plain_digest_of(None)?;
+    Ok((
+        ledger.stats(&digest, None)?,
+        digest.hot.iter().map(|card| card.id).collect(),
+    ))
+}

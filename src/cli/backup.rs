@@ -1,0 +1,52 @@
+//! `ledger backup`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Context, change};
+use crate::error::Result;
+use crate::ledger::{ContextLedger, Patience};
+use crate::text::{self, count};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to write, or with --restore to read
+    file: PathBuf,
+    /// Bring the backup into this project. It is merged with what is there
+    #[arg(long)]
+    restore: bool,
+    /// Of your cards for every project, instead of this project's ledger
+    #[arg(long)]
+    global: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let workspace = match (args.global, args.restore) {
+        (true, true) => context.workspace()?.global_for_writing()?.workspace,
+        (true, false) => context.workspace()?.global()?,
+        (false, true) => context.workspace_for_writing()?,
+        (false, false) => context.workspace()?,
+    };
+    if args.restore {
+        workspace.restore(&args.file)?;
+        change::refresh(&context.ledger()?, context)?;
+    } else {
+        workspace.back_up(&args.file)?;
+    }
+    let ledger = ContextLedger::open_to_look(&workspace, Patience::Command)?;
+    let holdings = ledger.holdings()?;
+    let messages = ledger.extent()?.messages;
+    let file = args.file.to_string_lossy();
+    context.report(
+        &json!({ "file": file, "restored": args.restore, "messages": messages }),
+        || {
+            format!(
+                "{} {}. The ledger holds {holdings}, and its archive {}.",
+                if args.restore { "Restored" } else { "Wrote" },
+                text::one_line(&file),
+                count(messages, "message")
+            )
+        },
+    )
+}

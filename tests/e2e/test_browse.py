@@ -1,0 +1,71 @@
+"""`ledger browse` in a terminal."""
+
+import pytest
+from rig.scripted_chat import ScriptedChat
+from rig.terminal import Terminal
+from rig.waiting import until
+
+ESCAPES = "\x1b]0;owned\x07\x1b[2J\x1b[31mred"
+
+
+@pytest.fixture
+def screen(sandbox):
+    chat = ScriptedChat(sandbox, "billing")
+    chat.turn("Add retries. Never retry a refund.", "They back off now.\nDECISION: Retry three times", 20_000)
+    chat.turn("Colour the log", f"NOTE: The log held {ESCAPES} once", 21_000)
+    terminal = Terminal(sandbox, "ledger", "browse", columns=80, rows=24)
+    terminal.see("type to search")
+    yield terminal
+    terminal.close()
+
+
+def live(sandbox, *flags):
+    return [card["text"] for card in sandbox.ledger_json("list", *flags)]
+
+
+def test_search_pin_edit_undo_and_quit_before_and_after_a_resize(sandbox, screen):
+    screen.type("thre")
+    until(lambda: not screen.shows("Colour the log"), "only the match", screen.screen)
+    screen.see("They back off now.")
+    screen.press("Enter", "p")
+    screen.see("1 pinned")
+    assert live(sandbox, "--pinned") == ["Retry three times"]
+    # It holds no lock while it waits.
+    sandbox.ledger("add", "note", "from another terminal")
+
+    screen.resize(120, 12)
+    until(lambda: max(map(len, screen.screen().splitlines())) == 120, "the wider frame", screen.screen)
+    screen.press("e")
+    screen.type(", then stop")
+    screen.press("Enter")
+    screen.see("Replaced #2")
+    assert live(sandbox, "--pinned") == ["Retry three times, then stop"]
+    screen.press("u")
+    screen.see("Undone")
+    assert live(sandbox, "--pinned") == ["Retry three times"]
+    screen.press("u")
+    screen.see("0 pinned")
+    screen.press("q")
+    until(screen.has_ended, "the end", screen.screen)
+    assert not screen.shows("Search:")
+
+
+def test_a_line_of_the_person_becomes_a_card_that_can_be_closed_and_forgotten(sandbox, screen):
+    screen.type("refund")
+    screen.press("Enter", "c", "Down", "c")
+    screen.see("Added constraint")
+    assert live(sandbox, "--kind", "constraint") == ["Never retry a refund."]
+    screen.press("d")
+    screen.see("Retired")
+    screen.press("f")
+    screen.see("There is no undo. y/n")
+    screen.press("y")
+    screen.see("Forgot it")
+    assert live(sandbox, "--kind", "constraint", "--all") == []
+
+
+def test_text_stays_text(screen):
+    screen.see("]0;owned[2J[31mred")
+    screen.type("owned")
+    screen.see("m4 assistant")
+    assert screen.shows("Search: owned")
