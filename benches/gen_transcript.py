@@ -316,7 +316,78 @@ class Gemini(Conversation):
         self.touch()
 
 
-HOSTS: dict[str, type[Conversation]] = {"claude": Claude, "codex": Codex, "gemini": Gemini}
+class Copilot(Conversation):
+    def row(self, kind: str, **data: object) -> None:
+        self.write({"type": kind, "data": data, "id": self.new_id(), "timestamp": self.tick()})
+
+    def say(self, text: str, *calls: Record) -> None:
+        usage = {"model": "gpt-6", "inputTokens": self.grow() - 50, "outputTokens": 50, "maxPromptTokens": 250_000}
+        self.row("session.usage_record", usage={**usage, "interactionType": "conversation-agent"})
+        self.row("assistant.message", messageId=self.new_id(), content=text, toolRequests=calls)
+
+    def begin(self) -> None:
+        self.row("session.start", sessionId=self.session, context={"cwd": FOLDER, "branch": "main"})
+
+    def prompt(self, text: str) -> None:
+        self.row("user.message", content=text, transformedContent=f"<current_datetime/>\n\n{text}", delivery="idle")
+
+    def call(self, call_id: str, name: str, arguments: Record, remark: str | None) -> None:
+        tool, given = ("view", {"path": arguments["file_path"]}) if name == "Read" else (name.lower(), arguments)
+        self.say(remark or "", {"toolCallId": call_id, "name": tool, "arguments": given})
+        self.row("tool.execution_start", toolCallId=call_id, toolName=tool, arguments=given)
+
+    def result(self, call_id: str, text: str) -> None:
+        self.row("tool.execution_complete", toolCallId=call_id, success=True, result={"content": self.padded(text)})
+
+    def answer(self, text: str) -> None:
+        self.say(text)
+
+    def compact(self) -> None:
+        self.row("session.compaction_complete", success=True, summaryContent=self.summary())
+
+
+class OpenCode(Conversation):
+    """Each line is a row of version 2's `session_message`. The benchmark puts them in a database."""
+
+    def __init__(self, out: BinaryIO, options: argparse.Namespace) -> None:
+        super().__init__(out, options)
+        self.session = "ses_" + self.session.replace("-", "")
+
+    def row(self, kind: str, **data: object) -> None:
+        time = int(dt.datetime.fromisoformat(self.tick()).timestamp() * 1000)
+        data["time"] = {"created": time, "completed": time}
+        self.write({"id": f"msg_{self.new_id()}", "type": kind, "time_created": time, "data": data})
+
+    def say(self, text: str | None, *tools: Record) -> None:
+        said = [{"type": "text", "text": text}] if text else []
+        tokens = {"input": 950, "output": 50, "cache": {"read": self.grow() - 1000, "write": 0}}
+        self.row("assistant", model={"id": "gpt-6"}, content=[*said, *tools], tokens=tokens)
+
+    def prompt(self, text: str) -> None:
+        self.row("user", text=text, files=[])
+
+    def call(self, call_id: str, name: str, arguments: Record, remark: str | None) -> None:
+        self.remark, self.tool = remark, name.lower()
+        self.input = {"path": arguments["file_path"]} if name == "Read" else arguments
+
+    def result(self, call_id: str, text: str) -> None:
+        state = {"status": "completed", "input": self.input, "content": [{"type": "text", "text": self.padded(text)}]}
+        self.say(self.remark, {"type": "tool", "id": call_id, "name": self.tool, "state": state})
+
+    def answer(self, text: str) -> None:
+        self.say(text)
+
+    def compact(self) -> None:
+        self.row("compaction", status="completed", reason="auto", summary=self.summary())
+
+
+HOSTS: dict[str, type[Conversation]] = {
+    "claude": Claude,
+    "codex": Codex,
+    "gemini": Gemini,
+    "copilot": Copilot,
+    "opencode": OpenCode,
+}
 
 
 def parse_options() -> argparse.Namespace:

@@ -211,7 +211,6 @@ pub fn settings(text: &str) {
             launch: launch.clone(),
         },
         Setting::StatusLine {
-            key: "statusLine",
             command: "context-ledger statusline".into(),
         },
     ];

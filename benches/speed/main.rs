@@ -5,6 +5,7 @@ mod browse;
 mod harvest;
 mod inputs;
 mod memory;
+mod opencode;
 mod peers;
 mod process;
 mod prose;
@@ -67,6 +68,8 @@ enum Choice {
     Claude,
     Codex,
     Gemini,
+    Copilot,
+    Opencode,
 }
 
 type Group = fn(&Options);
@@ -85,10 +88,12 @@ const SCALES: [(Choice, Scale); 3] = [
     (Choice::Medium, Scale::Medium),
     (Choice::Large, Scale::Large),
 ];
-const HOSTS: [(Choice, Host); 3] = [
+const HOSTS: [(Choice, Host); 5] = [
     (Choice::Claude, Host::Claude),
     (Choice::Codex, Host::Codex),
     (Choice::Gemini, Host::Gemini),
+    (Choice::Copilot, Host::Copilot),
+    (Choice::Opencode, Host::OpenCode),
 ];
 
 impl Options {

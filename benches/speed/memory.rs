@@ -154,11 +154,12 @@ fn of_hook(site: &Site, hook: &'static str, said: &Transcript, turn: usize) -> O
         }
         ("stop", _) => site.stop_fields(turn),
         ("prompt", _) => json!({ "prompt": turn.prompt }),
-        ("gate", Host::Claude | Host::Gemini) => site.gate_fields(),
+        ("gate", host) if turns::GATED.contains(&host) => site.gate_fields(),
         ("after-tool", _) => {
             json!({ "tool_name": "read_file", "tool_response": { "llmContent": turn.reply } })
         }
         ("session-start", _) => json!({ "source": "compact" }),
+        ("session-end", Host::OpenCode) => return None,
         ("pre-compact", _) => json!({ "trigger": "manual" }),
         ("session-end", _) => json!({ "reason": "other" }),
         _ => return None,

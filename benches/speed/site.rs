@@ -8,9 +8,16 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::inputs::{self, Transcript, Turn};
+use crate::opencode;
 use crate::process::{self, Ran};
 
 pub const COMMIT_SUBJECT: &str = "Add a module";
+const COPILOT_FIELDS: [(&str, &str); 4] = [
+    ("session_id", "sessionId"),
+    ("transcript_path", "transcriptPath"),
+    ("tool_name", "toolName"),
+    ("tool_input", "toolArgs"),
+];
 const CARDS_IN_A_DENSE_TURN: u64 = 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +25,8 @@ pub enum Host {
     Claude,
     Codex,
     Gemini,
+    Copilot,
+    OpenCode,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,11 +38,17 @@ pub enum Scale {
 
 impl Host {
     pub fn name(self) -> &'static str {
-        ["claude", "codex", "gemini"][self as usize]
+        ["claude", "codex", "gemini", "copilot", "opencode"][self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["Claude Code", "Codex", "Gemini CLI"][self as usize]
+        [
+            "Claude Code",
+            "Codex",
+            "Gemini CLI",
+            "Copilot CLI",
+            "OpenCode",
+        ][self as usize]
     }
 }
 
@@ -68,6 +83,8 @@ pub struct Site {
     pub home: PathBuf,
     /// A hard link to the history's file. Turns are appended to it, and cut off again.
     pub transcript: PathBuf,
+    /// Where the hooks read the conversation instead, for the host that keeps no file.
+    rows: Option<opencode::Database>,
 }
 
 impl Site {
@@ -98,6 +115,7 @@ impl Site {
             history.session
         ));
         let site = Self {
+            rows: (host == Host::OpenCode).then(|| opencode::Database::open(&home, &history)),
             host,
             scale,
             history,
@@ -186,6 +204,9 @@ impl Site {
     pub fn clear(&self) {
         let transcript = File::options().write(true).open(&self.transcript).unwrap();
         transcript.set_len(self.history.length()).unwrap();
+        if let Some(rows) = &self.rows {
+            rows.clear();
+        }
         inputs::empty(self.database().parent().unwrap());
     }
 
@@ -198,6 +219,9 @@ impl Site {
     }
 
     pub fn append(&self, sequel: &Transcript, turn: usize) {
+        if let Some(rows) = &self.rows {
+            return rows.append(sequel.records_of(turn));
+        }
         let mut transcript = File::options().append(true).open(&self.transcript).unwrap();
         std::io::copy(&mut sequel.records_of(turn), &mut transcript).unwrap();
     }
@@ -218,15 +242,14 @@ impl Site {
         process::run(self.program(process::binary()).args(arguments), "")
     }
 
-    pub fn hook_arguments(&self, event: &'static str) -> [&'static str; 6] {
-        [
-            "hook",
-            event,
-            "--host",
-            self.host.name(),
-            "--scope",
-            "project",
-        ]
+    pub fn hook_arguments(&self, event: &'static str) -> Vec<&'static str> {
+        // OpenCode's plugin settles by itself which install acts.
+        let scope: &[&str] = if self.host == Host::OpenCode {
+            &[]
+        } else {
+            &["--scope", "project"]
+        };
+        [&["hook", event, "--host", self.host.name()], scope].concat()
     }
 
     pub fn hook_command(&self, event: &'static str) -> Command {
@@ -252,12 +275,21 @@ impl Site {
                 payload["context_window"] = json!({ "context_window_size": 200_000 });
             }
             Host::Codex => payload["model"] = json!("gpt-6-sol"),
-            Host::Gemini => {}
+            Host::OpenCode => payload["limit"] = json!({ "context": 250_000 }),
+            Host::Gemini | Host::Copilot => {}
         }
-        payload
-            .as_object_mut()
-            .unwrap()
-            .extend(fields.as_object().unwrap().clone());
+        let all = payload.as_object_mut().unwrap();
+        all.extend(fields.as_object().unwrap().clone());
+        if self.host == Host::OpenCode {
+            all.remove("transcript_path");
+        }
+        if self.host == Host::Copilot {
+            for (common, own) in COPILOT_FIELDS {
+                if let Some(value) = all.remove(common) {
+                    all.insert(own.into(), value);
+                }
+            }
+        }
         payload.to_string()
     }
 
@@ -274,10 +306,11 @@ impl Site {
 
     /// A call of a skill that is gated by default.
     pub fn gate_fields(&self) -> Value {
-        let (tool, key) = if self.host == Host::Gemini {
-            ("activate_skill", "name")
-        } else {
-            ("Skill", "skill")
+        let (tool, key) = match self.host {
+            Host::Gemini => ("activate_skill", "name"),
+            Host::Copilot => ("skill", "skill"),
+            Host::OpenCode => ("skill", "id"),
+            Host::Claude | Host::Codex => ("Skill", "skill"),
         };
         json!({ "tool_name": tool, "tool_input": { key: "superpowers:executing-plans" }, "tool_use_id": "toolu_1" })
     }

@@ -19,12 +19,18 @@ struct Work {
     run: fn(&Site, &Turn, &Turn) -> Ran,
 }
 
-const ALL: &[Host] = &[Host::Claude, Host::Codex, Host::Gemini];
+const ALL: &[Host] = &[
+    Host::Claude,
+    Host::Codex,
+    Host::Gemini,
+    Host::Copilot,
+    Host::OpenCode,
+];
 const CLAUDE: &[Host] = &[Host::Claude];
 /// Codex makes no tool call for a skill.
-const GATED: &[Host] = &[Host::Claude, Host::Gemini];
-/// Gemini CLI gets its digest with the next prompt or tool result.
-const INJECTING: &[Host] = &[Host::Claude, Host::Codex];
+pub const GATED: &[Host] = &[Host::Claude, Host::Gemini, Host::Copilot, Host::OpenCode];
+/// The others get their digest with the next prompt or tool result.
+const INJECTING: &[Host] = &[Host::Claude, Host::Codex, Host::OpenCode];
 const FLAT: Option<f64> = Some(1.2);
 
 const STOP: Work = Work {
@@ -94,7 +100,7 @@ const WORK: &[Work] = &[
     },
     Work {
         name: "`prompt`, with the digest",
-        hosts: &[Host::Gemini],
+        hosts: &[Host::Gemini, Host::Copilot],
         floors: Some(4.0),
         growth: None,
         run: first_prompt,
@@ -212,20 +218,20 @@ fn stop(site: &Site, turn: &Turn, _: &Turn) -> Ran {
 
 fn prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
     let ran = site.hook("prompt", json!({ "prompt": next.prompt }));
-    ran.expect("additionalContext");
+    ran.expect("% used");
     site.expect_harvested(turn);
     ran
 }
 
 fn after_tool(site: &Site, turn: &Turn, _: &Turn) -> Ran {
-    let ran = site.hook(
-        "after-tool",
-        json!({
-            "tool_name": "read_file",
-            "tool_input": { "file_path": "src/unnamed.rs" },
-            "tool_response": { "llmContent": turn.reply },
-        }),
-    );
+    let fields = json!({
+        "tool_name": "read_file",
+        "tool_input": { "file_path": "src/unnamed.rs", "path": "src/unnamed.rs" },
+        "tool_response": { "llmContent": turn.reply },
+    });
+    // The first call of a turn has any warning, and any digest that is owed.
+    site.hook("after-tool", fields.clone());
+    let ran = site.hook("after-tool", fields);
     assert_eq!(ran.stdout.trim(), "");
     ran
 }
@@ -237,7 +243,8 @@ fn gate(site: &Site, threshold: &str, denies: bool) -> Ran {
         &site.payload(site.gate_fields()),
     );
     ran.expect("%");
-    assert_eq!(ran.stdout.contains("\"deny\""), denies, "{}", ran.stdout);
+    let has_denied = ran.stdout.contains("\"deny\"") || ran.stdout.contains("\"refusal\":\"");
+    assert_eq!(has_denied, denies, "{}", ran.stdout);
     ran
 }
 
@@ -283,7 +290,7 @@ fn in_new_conversation(
     event: &'static str,
     mut fields: serde_json::Value,
 ) -> Ran {
-    let id = format!("new-{}", turn.end);
+    let id = format!("ses_new{}", turn.end);
     fields["transcript_path"] = json!(site.transcript.with_file_name(format!("{id}.jsonl")));
     fields["session_id"] = json!(id);
     with_full_digest(site.hook(event, fields))

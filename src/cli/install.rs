@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::Context;
 use super::command::host_names;
+use super::each_host::Outcomes;
 use super::output::{GOOD, STRONG};
 use crate::error::Result;
 use crate::host::setup::Scope;
@@ -13,6 +14,9 @@ use crate::host::{self, Host};
 use crate::install::{self, Action, Report, Request};
 use crate::project::Project;
 use crate::text::one_line;
+
+/// In place of a host's name.
+const ALL: &str = "all";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +32,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Place {
-    /// The agent
-    #[arg(long, default_value = host::DEFAULT.profile().name, ignore_case = true, value_parser = host_names())]
+    /// The agent, or all that are on this machine
+    #[arg(long, default_value = host::DEFAULT.profile().name, ignore_case = true, value_parser = [host_names(), vec![ALL]].concat())]
     host: String,
     /// For you alone in this project, instead of for everyone who works on it
     #[arg(long, conflicts_with = "global")]
@@ -43,6 +47,11 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn is_for_all(&self) -> bool {
+        self.host.eq_ignore_ascii_case(ALL)
+    }
+
+    /// With `all` the request is for the default host, and [`Request::for_host`] makes the others of it.
     pub fn request<'a>(&self, root: &'a Path, plugin: bool) -> Result<Request<'a>> {
         let scope = match (self.local, self.global) {
             (true, _) => Scope::Local,
@@ -50,7 +59,11 @@ impl Place {
             _ => Scope::Project,
         };
         Ok(Request {
-            host: host::named(&self.host)?,
+            host: if self.is_for_all() {
+                host::DEFAULT
+            } else {
+                host::named(&self.host)?
+            },
             scope,
             root,
             plugin,
@@ -66,6 +79,18 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         status_line: args.statusline,
         ..args.place.request(&project.root, args.plugin)?
     };
+    if args.place.is_for_all() {
+        let hosts = install::hosts_here(&context.env, &project.root);
+        if hosts.is_empty() {
+            return Err(super::each_host::none_found());
+        }
+        let mut outcomes = Outcomes::of(&hosts, &request, &context.env, install::install);
+        outcomes.name_the_absent();
+        context.report(&outcomes, || {
+            outcomes.describe(|report, request| describe_one(report, request).join("\n"))
+        })?;
+        return outcomes.check();
+    }
     let mut report = install::install(&request, &context.env)?;
     if report.scope != Scope::User && project.folder != project.root {
         report.notes.push(format!(
@@ -80,7 +105,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     context.report(&answer, || describe(&report, &request, &others))
 }
 
-fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String {
+pub fn describe_one(report: &Report, request: &Request) -> Vec<String> {
     let headline = match (report.files.is_empty(), report.dry_run) {
         (true, _) => "Already installed",
         (_, true) => "Would install",
@@ -89,13 +114,21 @@ fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String 
     let mut lines = changes(headline, report, request);
     if report.dry_run {
         lines.push("This was a dry run. Nothing was changed.".to_owned());
-        return lines.join("\n");
+        return lines;
     }
     lines.push(format!(
-        "{GOOD}Self-check passed:{GOOD:#} {}.\n",
+        "{GOOD}Self-check passed:{GOOD:#} {}.",
         report.checks.join(", ")
     ));
     lines.extend(report.notes.iter().map(|note| one_line(note).into_owned()));
+    lines
+}
+
+fn describe(report: &Report, request: &Request, others: &[&dyn Host]) -> String {
+    let mut lines = describe_one(report, request);
+    if report.dry_run {
+        return lines.join("\n");
+    }
     let scope = if report.scope == Scope::User {
         " --global"
     } else {

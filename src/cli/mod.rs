@@ -14,6 +14,7 @@ mod curate;
 mod demo;
 mod digest;
 mod doctor;
+mod each_host;
 mod edit;
 mod export;
 mod forget;

@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::Context;
+use super::each_host::Outcomes;
 use super::install::{Place, changes};
 use crate::error::Result;
-use crate::install::{self, Installed};
+use crate::host;
+use crate::install::{self, Installed, Report};
 use crate::project::Project;
 
 #[derive(clap::Args)]
@@ -20,17 +22,22 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let root = Project::locate(&context.env.current_dir, &context.env)?.root;
     let request = args.place.request(&root, args.plugin)?;
+    if args.place.is_for_all() {
+        let mut hosts = host::ALL.to_vec();
+        hosts.retain(|&host| request.suits(host, &context.env));
+        let outcomes = Outcomes::of(&hosts, &request, &context.env, install::uninstall);
+        context.report(&outcomes, || {
+            outcomes
+                .describe(|report, request| changes(headline(report), report, request).join("\n"))
+        })?;
+        return outcomes.check();
+    }
     let report = install::uninstall(&request, &context.env)?;
     let left = install::installed(&context.env, &root);
     let mut answer = json!(report);
     answer["still_installed"] = json!(left);
     context.report(&answer, || {
-        let headline = match (report.files.is_empty(), report.dry_run) {
-            (true, _) => "Nothing is installed",
-            (_, true) => "Would uninstall",
-            _ => "Uninstalled",
-        };
-        let mut lines = changes(headline, &report, &request);
+        let mut lines = changes(headline(&report), &report, &request);
         if report.dry_run {
             lines.push("This was a dry run. Nothing was changed.".to_owned());
         } else {
@@ -47,4 +54,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         }
         lines.join("\n")
     })
+}
+
+fn headline(report: &Report) -> &'static str {
+    match (report.files.is_empty(), report.dry_run) {
+        (true, _) => "Nothing is installed",
+        (_, true) => "Would uninstall",
+        _ => "Uninstalled",
+    }
 }

@@ -238,6 +238,18 @@ pub fn opens_with(text: &str, openings: &[&str]) -> bool {
             .any(|opening| text.trim_start().starts_with(opening))
 }
 
+/// The words after the slash command with which a prompt starts, or else the prompt.
+pub fn without_command(mut prompt: String) -> String {
+    prompt.drain(..command_end(&prompt).unwrap_or(0));
+    prompt
+}
+
+/// Where the slash command ends with which `text` starts.
+pub fn command_end(text: &str) -> Option<usize> {
+    let name = text.strip_prefix('/')?.split(char::is_whitespace).next()?;
+    (!name.contains('/')).then_some(1 + name.len())
+}
+
 /// Takes a model's reasoning out of its reply.
 pub fn remove_thinking(reply: &mut String) {
     let mut code = markdown::Probe::new(reply);

@@ -162,3 +162,14 @@ pub enum Gauge {
     Usage(Usage),
     Compaction(Compaction),
 }
+
+impl Gauge {
+    /// The same fact for a reader that goes forwards.
+    pub fn into_entry(self) -> Option<Entry> {
+        match self {
+            Self::Unmetered => None,
+            Self::Usage(usage) => Some(Entry::Usage(usage)),
+            Self::Compaction(compaction) => Some(Entry::Compaction(compaction)),
+        }
+    }
+}

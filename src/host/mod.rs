@@ -1,16 +1,21 @@
 //! The agent clients that run our hooks. Nothing outside this module knows one from another.
 //!
 //! An adapter turns a payload into an [`Event`], a transcript's record into [`Entry`] values, and
-//! a [`Reply`] into what the host parses. The only I/O here is in Gemini's `probe`.
+//! a [`Reply`] into what the host parses. The only I/O here is in `process`, Gemini's `probe` and
+//! OpenCode's `database`.
 
 mod authorship;
 mod claude;
 mod codex;
+mod copilot;
 mod entry;
 mod event;
 mod gemini;
 mod glimpse;
 pub mod json;
+mod opencode;
+mod process;
+mod rows;
 pub mod setup;
 mod wire;
 
@@ -19,13 +24,20 @@ use std::path::{Path, PathBuf};
 pub use entry::{Compaction, Entry, Gauge, Message, TrustedText, Usage};
 pub use event::{Action, Caller, Event, HookPoint, ModuleEvent, Moment, Reply, Session, Start};
 use json::Object;
+pub use rows::{Row, Rows};
 
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::text::tokens::SizeLimit;
 
 /// Every host. The first is the default.
-pub const ALL: &[&dyn Host] = &[&claude::Claude, &codex::Codex, &gemini::Gemini];
+pub const ALL: &[&dyn Host] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &opencode::OpenCode,
+];
 pub const DEFAULT: &dyn Host = ALL[0];
 
 /// Where the wrap-up writes its file unless `handoff.path` says otherwise. All hosts share it.
@@ -67,6 +79,8 @@ pub struct Profile {
     pub wakes: bool,
     /// The variable that holds the conversation's id in the agent's shell.
     pub session_variable: Option<&'static str>,
+    /// Whether a transcript shows the digest that the model was given.
+    pub records_digest: bool,
     /// Whether a transcript names its conversation's folder.
     pub records_folder: bool,
     /// Bytes that every record of a compaction holds, to find one without parsing.
@@ -154,17 +168,34 @@ pub trait Host: Sync {
     /// The texts of the settings that the client reads for a conversation in `folder`, strongest first.
     fn settings(
         &self,
-        folder: &Path,
-        roots: &setup::Roots,
-        env: &Environment,
-        read: &dyn Fn(&Path) -> String,
-    ) -> Vec<String>;
+        _folder: &Path,
+        _roots: &setup::Roots,
+        _env: &Environment,
+        _read: &dyn Fn(&Path) -> String,
+    ) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The text that a record shows a hook to have given the model.
     fn injected(&self, record: &Object) -> Option<String>;
 
     /// Folders whose files, at any depth, may be conversations started in or below `project`.
     fn transcript_folders(&self, project: &Path, env: &Environment) -> Vec<TranscriptFolder>;
+
+    /// The transcript of a conversation, where its id alone tells.
+    fn transcript_of(&self, _session: &str, _env: &Environment) -> Option<PathBuf> {
+        None
+    }
+
+    /// For a host that keeps a database in place of files: a path for each main conversation in it.
+    fn conversations_in_database(&self, _env: &Environment) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// Opens such a path, or gives `None` for any other.
+    fn rows(&self, _path: &Path) -> Option<std::io::Result<Box<dyn Rows>>> {
+        None
+    }
 
     /// Reads the `_meta` of an MCP call, if it is this host's.
     fn call_origin(&self, _meta: &Object) -> Option<CallOrigin> {
@@ -177,6 +208,8 @@ pub trait Host: Sync {
 pub struct TranscriptFolder {
     pub parent: PathBuf,
     pub prefix: String,
+    /// The name that every transcript has, where other files lie beside them.
+    pub file_name: Option<&'static str>,
 }
 
 /// Turns the records of one transcript into entries, in order.

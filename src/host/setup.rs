@@ -26,6 +26,7 @@ pub struct Setup {
     pub places: fn(Scope, &Roots, &Environment) -> Option<Places>,
     /// A hooks file in the host's format. Each command names its `context-ledger hook EVENT`.
     pub hooks: &'static str,
+    pub form: Form,
     /// Whether the client reads JSON with comments.
     pub comments: bool,
     /// The shell that runs a hook on Windows.
@@ -33,11 +34,12 @@ pub struct Setup {
     /// The files under `skills/` are the skills. For a host with a plugin, all of them are the
     /// plugin.
     pub files: &'static [Embedded],
+    /// A module that draws on the client's screen. Its path starts beside the hooks file.
+    pub screen: Option<Embedded>,
     pub plugin: Option<Plugin>,
     /// The keys of a setting, and the value with which it stops all hooks.
     pub off_switch: Option<(&'static [&'static str], bool)>,
-    /// The key of the status line in the settings.
-    pub status_line: Option<&'static str>,
+
     /// What the person has to know or do after an install in one of these scopes.
     pub notes: &'static [(&'static [Scope], &'static str)],
     /// The same after an uninstall.
@@ -46,8 +48,21 @@ pub struct Setup {
     pub root_only: &'static [Scope],
     /// What keeps an install from working, for all that its files are in place.
     pub obstacles: fn(&Site) -> Vec<Obstacle>,
-    /// One transcript record of each sort, for the demo and the self-check.
+    /// For the demo and the self-check: the fields of every payload, where a reply holds the
+    /// model's text, and one transcript record of each sort.
     pub samples: &'static str,
+}
+
+/// How a host takes its hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Among the person's settings: `hooks` → event → groups → handlers.
+    Grouped,
+    /// In a JSON file that is wholly ours: `hooks` → event → handlers, with a command for each shell.
+    Flat,
+    /// As a program that is wholly ours. It names each hook point in single quotes, and has the lines
+    /// `const PROGRAMS = ['context-ledger']` and `const SCOPE = 'user'`.
+    Module,
 }
 
 pub struct Roots<'a> {
@@ -80,15 +95,19 @@ pub enum Obstacle {
 }
 
 pub struct Places {
-    /// The JSON file that holds the hooks.
+    /// The file that holds the hooks.
     pub settings: PathBuf,
     pub servers: Servers,
+    /// The JSON file whose `statusLine` runs a command.
+    pub status_line: Option<PathBuf>,
     /// The folder that holds a folder for each skill.
     pub skills: PathBuf,
 }
 
 /// Where a host lists its MCP servers.
 pub enum Servers {
+    /// Nowhere that we edit: our module adds the server.
+    ByModule,
     /// In the object that `keys` lead to.
     Json { file: PathBuf, keys: Vec<String> },
     /// As tables below `table`. `lists` are further keys of a new entry.

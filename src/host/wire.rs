@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::json::Object;
-use super::{Caller, Event, Reply, Session, Start};
+use super::{Caller, Event, ModuleEvent, Reply, Session, Start};
 use crate::text;
 
 /// A prompt is only a query, and this much of it is plenty.
@@ -36,9 +36,13 @@ pub fn start(payload: &Object) -> Event {
     })
 }
 
+pub fn query(prompt: &str) -> String {
+    text::head(prompt, QUERY_BYTES).to_owned()
+}
+
 /// `skills` finds the skills that the prompt names.
 pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Event {
-    let text = text::head(&payload.text("prompt").unwrap_or_default(), QUERY_BYTES).to_owned();
+    let text = query(&payload.text("prompt").unwrap_or_default());
     Event::Prompt {
         skills: skills(&text),
         text,
@@ -47,10 +51,15 @@ pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Eve
 
 /// For a host whose file tools name their file in `file_path`.
 pub fn after_tool(payload: &Object) -> Event {
-    let input = payload.object("tool_input");
-    let path = ["file_path", "notebook_path", "absolute_path"]
-        .into_iter()
-        .find_map(|key| input.text(key));
+    after_tool_on(
+        &payload.object("tool_input"),
+        &["file_path", "notebook_path", "absolute_path"],
+    )
+}
+
+/// For a call whose `input` names its file under one of `keys`.
+pub fn after_tool_on(input: &Object, keys: &[&str]) -> Event {
+    let path = keys.iter().find_map(|key| input.text(key));
     Event::AfterTool {
         files: Vec::from_iter(path.map(|path| text::head(&path, QUERY_BYTES).to_owned())),
     }
@@ -65,16 +74,45 @@ pub fn end(payload: &Object) -> Event {
 /// The event for a tool call, if the tool is our `handoff_ready`.
 pub fn handoff_call(payload: &Object, caller: Caller) -> Option<Event> {
     let tool = payload.name("tool_name")?;
-    (tool.starts_with("mcp_") && tool.contains("ledger") && tool.ends_with(HANDOFF_TOOL)).then(
-        || Event::HandoffCall {
-            call_id: payload.text("tool_use_id"),
-            kickoff: payload
-                .object("tool_input")
-                .text("kickoffPrompt")
-                .unwrap_or_default(),
-            caller,
-        },
+    if !tool.starts_with("mcp_") {
+        return None;
+    }
+    handoff_call_of(
+        tool,
+        &payload.object("tool_input"),
+        payload.text("tool_use_id"),
+        caller,
     )
+}
+
+/// The same for a host with other fields.
+pub fn handoff_call_of(
+    tool: &str,
+    input: &Object,
+    call_id: Option<String>,
+    caller: Caller,
+) -> Option<Event> {
+    (tool.contains("ledger") && tool.ends_with(HANDOFF_TOOL)).then(|| Event::HandoffCall {
+        call_id,
+        kickoff: input.text("kickoffPrompt").unwrap_or_default(),
+        caller,
+    })
+}
+
+/// A question of a plugin's module.
+pub fn module(payload: &Object) -> Option<Event> {
+    Some(Event::Module(ModuleEvent {
+        moment: payload.name("moment")?.parse().ok()?,
+        has_draft: payload.flag("has_draft"),
+    }))
+}
+
+/// Whether an id can be a file's name, and leads to no other folder.
+pub fn is_plain_id(id: &str) -> bool {
+    (1..=MAX_ID_BYTES).contains(&id.len())
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
 }
 
 /// How a host is told no.

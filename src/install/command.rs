@@ -30,10 +30,14 @@ const GLUE: &[&str] = &[
     "{",
     "}",
     "&", // PowerShell
+    "Get-Command",
+    "-ErrorAction",
+    "Ignore",
 ];
 const OUR_FLAGS: &[&str] = &["--host", "--scope"];
 
 /// Writes the commands of one install.
+#[derive(Clone, Copy)]
 pub struct Writer<'a> {
     pub program: &'a Program,
     pub shell: Shell,
@@ -56,6 +60,9 @@ impl Writer<'_> {
     pub fn line(&self, args: &str) -> String {
         let path = self.word();
         match (self.shell, self.scope) {
+            (Shell::PowerShell, Scope::Project) => {
+                format!("if ( Get-Command -ErrorAction Ignore {APP} ) {{ & {APP} {args} }}")
+            }
             (Shell::PowerShell, _) => {
                 format!("if ( Test-Path -LiteralPath {path} ) {{ & {path} {args} }}")
             }
@@ -66,6 +73,34 @@ impl Writer<'_> {
             ),
             (Shell::Posix, _) => format!("test -x {path} || exit 0; exec {path} {args}"),
         }
+    }
+
+    /// The same for a host that takes a program's failure for a denial.
+    pub fn line_that_succeeds(&self, args: &str) -> String {
+        match self.shell {
+            Shell::Posix => format!("( {} ) || exit 0", self.line(args)),
+            Shell::PowerShell => format!("{}; exit 0", self.line(args)),
+        }
+    }
+
+    /// The programs that a module tries in turn. It knows `~`.
+    pub fn programs(&self) -> Vec<String> {
+        let own = match self.below_home() {
+            Some(below) => format!("~/{}", below.to_string_lossy()),
+            None => self.program.path.clone(),
+        };
+        match self.scope {
+            Scope::Project => vec![own, APP.to_owned()],
+            Scope::Local | Scope::User => vec![own],
+        }
+    }
+
+    /// A committed file says `~`, which holds for teammates and names nobody.
+    fn below_home(&self) -> Option<&Path> {
+        let home = self
+            .home
+            .filter(|home| self.scope == Scope::Project && home.parent().is_some())?;
+        Path::new(&self.program.path).strip_prefix(home).ok()
     }
 
     pub fn launch(&self, args: &str) -> Launch {
@@ -91,17 +126,10 @@ impl Writer<'_> {
         }
     }
 
-    /// The program as one word. A committed file says `~`, which holds for teammates and names
-    /// nobody.
+    /// The program as one word.
     fn word(&self) -> String {
         let path = &self.program.path;
-        let shared_home = self
-            .home
-            .filter(|home| cfg!(unix) && self.scope == Scope::Project && home.parent().is_some());
-        match (
-            self.shell,
-            shared_home.and_then(|home| Path::new(path).strip_prefix(home).ok()),
-        ) {
+        match (self.shell, self.below_home()) {
             (Shell::PowerShell, _) => format!("'{}'", path.replace('\'', "''")),
             (Shell::Posix, Some(below)) => format!("~/{}", quote(&below.to_string_lossy())),
             (Shell::Posix, None) => quote(path),

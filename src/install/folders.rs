@@ -1,4 +1,4 @@
-//! The folders that are wholly ours: one for each skill, or one for the plugin.
+//! The folders that are wholly ours: one for each skill and for a screen's module, or one for the plugin.
 
 use std::path::{Path, PathBuf};
 
@@ -37,7 +37,28 @@ pub enum Owner {
 }
 
 impl Folder {
-    pub fn skills(target: &Target, program: &Program) -> Vec<Self> {
+    /// Those of an install without the plugin.
+    pub fn plain(target: &Target, program: &Program) -> Vec<Self> {
+        Self::skills(target, program)
+            .into_iter()
+            .chain(Self::screen(target))
+            .collect()
+    }
+
+    fn screen(target: &Target) -> Option<Self> {
+        let module = target.host.setup().screen.as_ref()?;
+        let (name, file_name) = module.path.split_once('/')?;
+        Some(Self {
+            path: target.places.settings.with_file_name(name),
+            files: vec![(
+                file_name.to_owned(),
+                format!("{}\n// {MARK}.\n", module.text),
+            )],
+            is_plugin: false,
+        })
+    }
+
+    fn skills(target: &Target, program: &Program) -> Vec<Self> {
         let skill = |file: &Embedded| {
             let (name, file_name) = file.path.strip_prefix(SKILLS)?.split_once('/')?;
             let text = skill_text(file.text, &target.writer(program).typed());

@@ -34,12 +34,7 @@ impl<'a> Job<'a> {
         if request.plugin && setup.plugin.is_none() {
             return Err(lacks("plugin of ours", "Leave out --plugin."));
         }
-        if request.status_line && setup.status_line.is_none() {
-            return Err(lacks(
-                "status line that runs a command",
-                "Leave out --statusline.",
-            ));
-        }
+
         let records = Records::new(env)?;
         let target =
             Target::new(request.host, request.scope, request.root, env).ok_or_else(|| {
@@ -48,6 +43,19 @@ impl<'a> Job<'a> {
                     "Leave out --local, or use --global.",
                 )
             })?;
+        if request.status_line && !target.has_status_line() {
+            return Err(
+                if Target::all(request.host, request.root, env).any(|other| other.has_status_line())
+                {
+                    lacks(
+                        "status line for one project",
+                        "Add --global, or leave out --statusline.",
+                    )
+                } else {
+                    lacks("status line that runs a command", "Leave out --statusline.")
+                },
+            );
+        }
         let mut report = Report::new(traits.name, target.scope, request);
         if target.scope != request.scope {
             report.notes.push(
@@ -95,7 +103,7 @@ impl<'a> Job<'a> {
                 self.target.plugin_folder().join(plugin.hooks),
             ),
             None => (
-                Folder::skills(&self.target, &self.program),
+                Folder::plain(&self.target, &self.program),
                 self.target.places.settings.clone(),
             ),
         };
@@ -147,7 +155,7 @@ impl<'a> Job<'a> {
             .others()
             .any(|it| it.places.skills == self.target.places.skills && it.has_plain_hooks());
         if plain && !shared {
-            let skills = Folder::skills(&self.target, &self.program).into_iter();
+            let skills = Folder::plain(&self.target, &self.program).into_iter();
             folders.extend(skills.filter(|folder| folder.owner() != Owner::Other));
         }
         for folder in folders {
@@ -185,7 +193,12 @@ impl<'a> Job<'a> {
             .filter(|other| self.target.scope != Scope::User || other.scope == Scope::User)
             .find(|other| holder(other) == Holder::Other);
         self.report.notes.extend(taken.as_ref().map(|other| {
-            let file = other.places.settings.display();
+            let file = other
+                .places
+                .status_line
+                .as_ref()
+                .unwrap_or(&other.places.settings)
+                .display();
             format!(
                 "The status line in {file} stays. To show ours in it, call `{APP} statusline` \
                 from its script."
@@ -248,8 +261,8 @@ impl<'a> Job<'a> {
             return Ok(());
         }
         let new = self.original(document, &old)?.unwrap_or(bare);
-        let is_void =
-            self.records.was_created(path) && matches!(new.trim(), "" | "{}") && !path.is_symlink();
+        let is_empty = self.records.was_created(path) && matches!(new.trim(), "" | "{}");
+        let is_void = (is_empty || editor.is_for_whole_file()) && !path.is_symlink();
         self.tell(
             path,
             if is_void {

@@ -8,6 +8,7 @@ mod command;
 mod edit;
 mod folders;
 mod job;
+mod own_file;
 mod plan;
 mod program;
 mod report;
@@ -21,7 +22,8 @@ use std::path::Path;
 use job::Job;
 pub use report::{Action, Report};
 pub use stage::{Role, Stage};
-pub use survey::{Installed, installed, other_hosts};
+pub use survey::{Installed, hosts_here, installed, other_hosts};
+use target::Target;
 
 use crate::environment::Environment;
 use crate::error::Result;
@@ -44,6 +46,25 @@ pub struct Request<'a> {
     pub plugin: bool,
     pub status_line: bool,
     pub dry_run: bool,
+}
+
+impl Request<'_> {
+    /// The same for another host, without the plugin or the status line if it has none.
+    pub fn for_host(&self, host: &'static dyn Host, env: &Environment) -> Self {
+        let target = Target::new(host, self.scope, self.root, env);
+        Self {
+            host,
+            plugin: self.plugin && host.setup().plugin.is_some(),
+            status_line: self.status_line && target.is_some_and(|target| target.has_status_line()),
+            ..*self
+        }
+    }
+
+    /// Whether a host has this scope, and the plugin if that is asked for.
+    pub fn suits(&self, host: &'static dyn Host, env: &Environment) -> bool {
+        Target::new(host, self.scope, self.root, env).is_some()
+            && (!self.plugin || host.setup().plugin.is_some())
+    }
 }
 
 /// Installs or upgrades, then checks the result. If the check fails, nothing stays changed.

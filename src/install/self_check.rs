@@ -99,7 +99,8 @@ fn judge(evidence: &Evidence) -> Result<Vec<&'static str>, String> {
 fn gather(target: &Target, hooks_file: &Path, program: &Program) -> Result<Evidence> {
     // Windows has no shell at a known place, so there the check runs the program that the commands
     // name.
-    let shell = cfg!(unix).then_some("/bin/sh");
+    let has_commands = target.host.setup().form != crate::host::setup::Form::Module;
+    let shell = (cfg!(unix) && has_commands).then_some("/bin/sh");
     let hooks = target.hooks_in(hooks_file)?;
     let mut stage = Stage::with_hooks(
         target.host,

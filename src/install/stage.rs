@@ -54,6 +54,17 @@ pub enum Role {
     Compaction,
 }
 
+/// What a host's `samples` hold.
+#[derive(Deserialize)]
+struct Samples {
+    /// The fields of every payload.
+    payload: Value,
+    /// Points to the model's text in a reply.
+    context: String,
+    #[serde(flatten)]
+    records: HashMap<Role, Vec<Value>>,
+}
+
 pub struct Stage {
     host: &'static dyn Host,
     folder: TempDir,
@@ -62,7 +73,7 @@ pub struct Stage {
     hooks: Vec<Found>,
     shell: Option<&'static str>,
     variables: HashMap<String, PathBuf>,
-    samples: HashMap<Role, Vec<Value>>,
+    samples: Samples,
     start: Time,
     records: i64,
 }
@@ -70,7 +81,7 @@ pub struct Stage {
 impl Stage {
     /// A stage on which the running binary serves the hooks.
     pub fn new(host: &'static dyn Host, env: &Environment) -> Result<Self> {
-        let hooks = edit::hooks_in(host.setup().hooks, false)
+        let hooks = edit::hooks_of(host.setup().form, host.setup().hooks, false)
             .expect("a test parses each embedded hooks file");
         Self::with_hooks(host, env, program::running()?, hooks, None)
     }
@@ -162,22 +173,33 @@ impl Stage {
         } else {
             self.fire(HookPoint::Prompt, json!({ "prompt": "go on" }))?
         };
-        let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
-        let digest = reply["hookSpecificOutput"]["additionalContext"].as_str();
+        // A line for the person can come first.
+        let reply: Value =
+            serde_json::from_str(reply.lines().last().unwrap_or_default()).unwrap_or_default();
+        let digest = reply.pointer(&self.samples.context).and_then(Value::as_str);
         digest
             .map(str::to_owned)
             .ok_or_else(|| failure("the hooks gave no digest after a compaction"))
     }
 
     /// Runs a hook on a payload with these further `fields`, and returns its reply.
-    pub fn fire(&self, point: HookPoint, mut fields: Value) -> Result<String> {
+    pub fn fire(&self, point: HookPoint, fields: Value) -> Result<String> {
         let hook = self.hooks.iter().find(|hook| hook.call.point == point);
         let hook = hook.ok_or_else(|| failure(format!("there is no {point} hook")))?;
-        fields["session_id"] = SESSION.into();
-        fields["hook_event_name"] = hook.event.as_str().into();
-        fields["transcript_path"] = self.transcript().to_string_lossy().into();
-        fields["cwd"] = self.project().to_string_lossy().into();
-        let input = fields.to_string();
+        let mut payload = self.samples.payload.clone();
+        fill(
+            &mut payload,
+            &[
+                ("$session", SESSION),
+                ("$event", &hook.event),
+                ("$transcript", &self.transcript().to_string_lossy()),
+                ("$folder", &self.project().to_string_lossy()),
+            ],
+        );
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            payload[name] = value.clone();
+        }
+        let input = payload.to_string();
         let name = format!("the {point} hook");
         match self.shell {
             Some(shell) => self.output(Path::new(shell), &["-c", &hook.command], &input, &name),
@@ -205,7 +227,7 @@ impl Stage {
 
     fn record(&mut self, role: Role, text: &str) -> Result<()> {
         let mut lines = String::new();
-        for mut record in self.samples.get(&role).cloned().unwrap_or_default() {
+        for mut record in self.samples.records.get(&role).cloned().unwrap_or_default() {
             self.records += 1;
             let id = self.records.to_string();
             let time = Time(self.start.0 + self.records * SECOND).to_string();

@@ -9,7 +9,7 @@ use super::folders::Folder;
 use super::program;
 use super::target::Target;
 use crate::environment::Environment;
-use crate::host::setup::{Obstacle, Scope};
+use crate::host::setup::{Form, Obstacle, Scope};
 use crate::host::{self, HookPoint, Host};
 
 /// A file that holds hooks of ours, or that names us and cannot be read.
@@ -123,23 +123,31 @@ fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
     })
 }
 
-/// The hosts that are on this machine and have no hooks of ours here.
-pub fn other_hosts(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
-    let installed = installed(env, root);
+/// The hosts whose client is on the `PATH`, or has a folder of its own.
+pub fn hosts_here(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
+    let has_folder = |target: Target| {
+        let inside = match (target.scope, target.host.setup().form) {
+            (Scope::User, _) | (_, Form::Grouped | Form::Module) => target.places.skills,
+            // Such a project folder is shared with other tools.
+            (_, Form::Flat) => target.places.settings,
+        };
+        inside.parent().is_some_and(Path::is_dir)
+    };
     let is_there = |host: &&'static dyn Host| {
-        let has_folder = |target: Target| target.places.settings.parent().is_some_and(Path::is_dir);
         program::on_path(host.setup().client, env).is_some()
             || Target::all(*host, root, env).any(has_folder)
     };
-    let lacks_us = |host: &&dyn Host| {
+    host::ALL.iter().copied().filter(is_there).collect()
+}
+
+/// Those of them that have no hooks of ours here.
+pub fn other_hosts(env: &Environment, root: &Path) -> Vec<&'static dyn Host> {
+    let installed = installed(env, root);
+    let mut hosts = hosts_here(env, root);
+    hosts.retain(|host| {
         installed
             .iter()
             .all(|install| install.host != host.profile().name)
-    };
-    host::ALL
-        .iter()
-        .copied()
-        .filter(lacks_us)
-        .filter(is_there)
-        .collect()
+    });
+    hosts
 }

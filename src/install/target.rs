@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::command::Writer;
 use super::edit::{self, Editor, Entry, Fault, Found, Holder, Hook, TomlServer};
-use super::plan;
 use super::program::Program;
+use super::{own_file, plan};
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::host::setup::{Obstacle, Places, Roots, Scope, Servers, Shell, Site};
+use crate::host::setup::{Form, Obstacle, Places, Roots, Scope, Servers, Shell, Site};
 use crate::project::Project;
 
 pub struct Target<'a> {
@@ -127,12 +127,28 @@ impl<'a> Target<'a> {
 
     /// The hooks of the host's embedded file, as they stand there.
     pub fn template(&self) -> Vec<Found> {
-        edit::hooks_in(self.host.setup().hooks, false)
+        let setup = self.host.setup();
+        edit::hooks_of(setup.form, setup.hooks, false)
             .expect("a test parses each embedded hooks file")
     }
 
     /// Those hooks, with commands that run `program` and pass `--scope scope`.
     pub fn hooks(&self, program: &Program, scope: &str) -> Entry {
+        let setup = self.host.setup();
+        let writer = self.writer(program);
+        let flags = format!("--host {} --scope {scope}", self.host.profile().name);
+        let text = match setup.form {
+            Form::Grouped => return self.grouped_hooks(&writer, &flags),
+            Form::Flat => own_file::flat(setup.hooks, &writer, &flags),
+            Form::Module => own_file::module(setup.hooks, &writer),
+        };
+        Entry::File {
+            form: setup.form,
+            text,
+        }
+    }
+
+    fn grouped_hooks(&self, writer: &Writer, flags: &str) -> Entry {
         let hook = |Found {
                         event,
                         matcher,
@@ -140,12 +156,7 @@ impl<'a> Target<'a> {
                         call,
                         ..
                     }| {
-            let args = format!(
-                "hook {} --host {} --scope {scope}",
-                call.point,
-                self.host.profile().name
-            );
-            handler["command"] = self.writer(program).line(&args).into();
+            handler["command"] = writer.line(&format!("hook {} {flags}", call.point)).into();
             Hook {
                 event,
                 point: call.point,
@@ -156,11 +167,21 @@ impl<'a> Target<'a> {
         Entry::Hooks(self.template().into_iter().map(hook).collect())
     }
 
-    pub fn status_line(&self, program: &Program) -> Option<Entry> {
-        Some(Entry::StatusLine {
-            key: self.host.setup().status_line?,
-            command: self.writer(program).line("statusline"),
-        })
+    pub fn has_status_line(&self) -> bool {
+        self.places.status_line.is_some() || self.host.setup().screen.is_some()
+    }
+
+    /// The status line, and the file that it goes in.
+    pub fn status_line(&self, program: &Program) -> Option<(&PathBuf, Entry)> {
+        let args = match self.host.profile().name {
+            name if name == crate::host::DEFAULT.profile().name => "statusline".to_owned(),
+            name => format!("statusline --host {name}"),
+        };
+        let command = self.writer(program).line(&args);
+        Some((
+            self.places.status_line.as_ref()?,
+            Entry::StatusLine { command },
+        ))
     }
 
     /// The settings files to edit: for the hooks and the server if `plain`, and for the status
@@ -168,33 +189,33 @@ impl<'a> Target<'a> {
     pub fn documents(&self, program: &Program, plain: bool, status_line: bool) -> Vec<Document> {
         let launch = self.writer(program).launch(&self.server_args());
         let server = match &self.places.servers {
-            Servers::Json { file, keys } => (
+            Servers::ByModule => None,
+            Servers::Json { file, keys } => Some((
                 file,
                 Entry::Server {
                     keys: keys.clone(),
                     launch,
                 },
-            ),
-            Servers::Toml { file, table, lists } => (
+            )),
+            Servers::Toml { file, table, lists } => Some((
                 file,
                 Entry::TomlServer(TomlServer {
                     table,
                     launch,
                     lists,
                 }),
-            ),
+            )),
         };
-        let hooks = (
-            &self.places.settings,
-            self.hooks(program, self.scope.name()),
-        );
-        let mut entries = if plain {
-            vec![hooks, server]
-        } else {
-            Vec::new()
-        };
-        if status_line && let Some(entry) = self.status_line(program) {
-            entries.push((&self.places.settings, entry));
+        let mut entries = Vec::new();
+        if plain {
+            entries.push((
+                &self.places.settings,
+                self.hooks(program, self.scope.name()),
+            ));
+            entries.extend(server);
+        }
+        if status_line {
+            entries.extend(self.status_line(program));
         }
         let mut documents: Vec<Document> = Vec::new();
         for (path, entry) in entries {
@@ -219,7 +240,8 @@ impl<'a> Target<'a> {
     /// Our hooks in a file on disk.
     pub fn hooks_in(&self, file: &Path) -> Result<Vec<Found>> {
         let text = plan::read_text(file)?.unwrap_or_default();
-        edit::hooks_in(&text, self.host.setup().comments).map_err(|fault| refusal(file, &fault))
+        let setup = self.host.setup();
+        edit::hooks_of(setup.form, &text, setup.comments).map_err(|fault| refusal(file, &fault))
     }
 
     pub fn has_plain_hooks(&self) -> bool {
@@ -228,13 +250,11 @@ impl<'a> Target<'a> {
     }
 
     pub fn status_line_holder(&self, program: &Program) -> Holder {
-        let text = plan::read_text(&self.places.settings)
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let holder = self
-            .status_line(program)
-            .and_then(|entry| self.editor(vec![]).holder(&entry, &text).ok());
+        let holder = self.status_line(program).and_then(|(file, entry)| {
+            self.editor(vec![])
+                .holder(&entry, &plan::read_text(file).ok()??)
+                .ok()
+        });
         holder.unwrap_or(Holder::Nobody)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::Transcript;
+use super::{Body, Transcript};
 use crate::error::Result;
 use crate::host::json::{self, MAX_RECORD_BYTES, Object};
 use crate::host::{Compaction, Entry, GLIMPSE_BYTES, Gauge, Host};
@@ -27,6 +27,9 @@ pub struct Scan {
 impl Transcript {
     /// Reads back from the offset `from`.
     pub fn scan_back(&self, host: &dyn Host, subagent: bool, from: u64) -> Result<Option<Scan>> {
+        if let Body::Rows(rows) = &self.body {
+            return self.scan_rows_back(&**rows, host, from);
+        }
         let gauge = |bytes: &[u8]| host.gauge(&Object::parse(&json::lossy(bytes)).ok()?, subagent);
         if self.is_document(host)? {
             return Ok(self

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::Transcript;
-use crate::error::Result;
+use super::{Body, Transcript};
+use crate::error::{IoContext, Result};
 use crate::host::json::{self, MAX_RECORD_BYTES, Malformed, Object};
-use crate::host::{Entry, GLIMPSE_BYTES, Host, Reader};
+use crate::host::{Entry, GLIMPSE_BYTES, Host, Reader, Rows};
 
 /// A fuzzer's inputs are short, and have to cross chunks too.
 const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 128 * 1024 };
@@ -136,6 +136,9 @@ impl<'a> Lines<'a> {
     }
 
     pub fn next(&mut self, skips: &mut Skips) -> Result<Option<Line<'_>>> {
+        if let Body::Rows(rows) = &self.transcript.body {
+            return self.row(&**rows);
+        }
         let mut length = memchr::memchr(b'\n', &self.buffer[self.at..]);
         if length.is_none() {
             self.base += self.at as u64;
@@ -157,6 +160,23 @@ impl<'a> Lines<'a> {
             end: self.base + self.at as u64,
             is_complete: true,
             is_too_long: false,
+        }))
+    }
+
+    fn row(&mut self, rows: &dyn Rows) -> Result<Option<Line<'_>>> {
+        let Some(row) = rows
+            .first_from(self.base)
+            .context("read", &self.transcript.path)?
+        else {
+            return Ok(None);
+        };
+        self.base = row.key + 1;
+        let is_too_long = row.record.len() > MAX_RECORD_BYTES;
+        Ok(Some(Line {
+            bytes: (!is_too_long).then(|| row.record.into_bytes().into()),
+            end: self.base,
+            is_complete: true,
+            is_too_long,
         }))
     }
 

@@ -4,6 +4,7 @@ mod backward;
 mod branches;
 mod compressed;
 mod forward;
+mod rows;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -15,7 +16,7 @@ pub use forward::{Forward, Skipped};
 use crate::error::{Error, IoContext, Result};
 use crate::files;
 use crate::host::json::{self, Object};
-use crate::host::{self, Entry, Host, Origin};
+use crate::host::{self, Entry, Host, Origin, Rows};
 use crate::text;
 use crate::time::Time;
 
@@ -33,8 +34,26 @@ pub struct Cursor {
     pub hash: i64,
 }
 
+enum Body {
+    File(File),
+    /// They have no bytes. Offsets and the length are keys.
+    Rows(Box<dyn Rows>),
+}
+
+/// The length of the transcript at `path`, if it is there. A file is not opened for it.
+pub fn length_of(path: &Path) -> Option<u64> {
+    match rows_at(path) {
+        Some(rows) => Some(rows.ok()?.end()),
+        None => Some(path.metadata().ok()?.len()),
+    }
+}
+
+fn rows_at(path: &Path) -> Option<io::Result<Box<dyn Rows>>> {
+    host::ALL.iter().find_map(|host| host.rows(path))
+}
+
 pub struct Transcript {
-    file: File,
+    body: Body,
     path: PathBuf,
     /// Its length when it was opened. Later bytes wait for the next run.
     pub length: u64,
@@ -52,6 +71,15 @@ impl Transcript {
     }
 
     fn open_within(path: &Path, unpacked_bytes: u64) -> Result<Self> {
+        if let Some(rows) = rows_at(path) {
+            let rows = rows.context("read", path)?;
+            return Ok(Self {
+                length: rows.end(),
+                modified: rows.modified(),
+                body: Body::Rows(rows),
+                path: path.to_owned(),
+            });
+        }
         let mut file = files::open_regular(path).context("read", path)?;
         let mut metadata = file.metadata().context("read", path)?;
         let modified = Time::of(metadata.modified().context("read", path)?);
@@ -62,7 +90,7 @@ impl Transcript {
         Ok(Self {
             length: metadata.len(),
             modified,
-            file,
+            body: Body::File(file),
             path: path.to_owned(),
         })
     }
@@ -75,11 +103,22 @@ impl Transcript {
         }
     }
 
+    /// The size of what follows `offset`, from which tokens can be estimated. Rows tell none.
+    pub fn bytes_from(&self, offset: u64) -> u64 {
+        match self.body {
+            Body::File(_) => self.length - offset,
+            Body::Rows(_) => 0,
+        }
+    }
+
     /// Appends up to `length` bytes from `offset` to `buffer`, and returns how many there were.
     fn read_into(&self, offset: u64, length: u64, buffer: &mut Vec<u8>) -> Result<usize> {
+        let Body::File(file) = &self.body else {
+            return Ok(0);
+        };
         let length = length.min(self.length.saturating_sub(offset));
         buffer.reserve_exact(length as usize);
-        let mut file = &self.file;
+        let mut file = file;
         let read = file
             .seek(SeekFrom::Start(offset))
             .and_then(|_| file.take(length).read_to_end(buffer));
@@ -97,9 +136,16 @@ impl Transcript {
             return Ok(Cursor::default());
         }
         let start = offset.saturating_sub(CURSOR_BYTES);
+        let before = match &self.body {
+            Body::File(_) => self.read_at(start, offset - start)?,
+            Body::Rows(rows) => rows
+                .id_before(offset)
+                .context("read", &self.path)?
+                .into_bytes(),
+        };
         Ok(Cursor {
             offset,
-            hash: text::fingerprint(&[&self.read_at(start, offset - start)?]),
+            hash: text::fingerprint(&[&before]),
         })
     }
 

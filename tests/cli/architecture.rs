@@ -126,12 +126,20 @@ fn the_rules_do_no_io() {
 fn only_the_host_modules_name_a_host_and_only_the_store_speaks_sql() {
     for (module, path, code) in sources() {
         assert!(
-            module == "host" || captures("(?i)(claude|codex|gemini|anthropic)", &code).is_empty(),
+            module == "host"
+                || captures(
+                    "(?i)(claude|codex|gemini|anthropic|copilot|opencode)",
+                    &code
+                )
+                .is_empty(),
             "{}",
             path.display()
         );
         assert!(
-            module == "store" || !code.contains("rusqlite"),
+            // That file reads the client's own database.
+            module == "store"
+                || path.ends_with("opencode/database.rs")
+                || !code.contains("rusqlite"),
             "{}",
             path.display()
         );

@@ -1,6 +1,7 @@
 """`ledger browse` in a terminal."""
 
 import pytest
+
 from rig.scripted_chat import ScriptedChat
 from rig.terminal import Terminal
 from rig.waiting import until

@@ -1,6 +1,7 @@
 """The table of windows against the client's own answer, so that a new pinned version shows what changed."""
 
 import pytest
+
 from rig.waiting import until
 
 LARGE = "claude-opus-5-6"

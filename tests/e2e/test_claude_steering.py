@@ -26,14 +26,18 @@ def test_ledger_off_stores_nothing_of_the_next_turns(claude):
     sandbox.ledger("on")
     sandbox.ledger("backfill")
     assert [card["text"] for card in sandbox.ledger_json("list", "--all")] == ["Choose", "use tabs"]
-    assert [file for file in (sandbox.project / ".git/context-ledger").iterdir() if b"merger" in file.read_bytes()] == []
+    assert [
+        file for file in (sandbox.project / ".git/context-ledger").iterdir() if b"merger" in file.read_bytes()
+    ] == []
 
 
 def test_a_global_pin_reaches_two_projects(claude):
     sandbox = claude.sandbox
     claude.install("plain", "--global")
     sandbox.ledger("add", "constraint", "answer in French", "--global", "--pin")
-    for sandbox.project in (sandbox.project, sandbox.write(sandbox.home / "other/README.md", "").parent):
+    projects = [sandbox.project, sandbox.write(sandbox.home / "other/README.md", "").parent]
+    for project in projects:
+        sandbox.project = project
         assert "answer in French" in claude.headless().turn("Say something").digest
 
 

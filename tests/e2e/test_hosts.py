@@ -1,19 +1,32 @@
-"""What must hold in both Codex and Gemini, and between all three hosts, with the real clients."""
+"""What must hold in each host beside Claude Code, and between all five, with the real clients."""
 
 import contextlib
+import json
+import shutil
 
 import pytest
 
 from rig.claude import Claude
 from rig.codex import Codex
+from rig.copilot import Copilot
 from rig.gemini import Gemini
+from rig.opencode import OpenCode, OpenCode1
+from rig.waiting import until
 
 DECISION = "keep the invoices in Postgres"
 KICKOFF = "Port the exporter next"
 HANDOFF_FILE = "docs/handoff.md"
 
 
-@pytest.fixture(params=[Codex, Gemini], ids=lambda kind: kind.name)
+def name_of(kind):
+    return kind.__name__
+
+
+def only(*kinds):
+    return pytest.mark.parametrize("client", kinds, indirect=True, ids=name_of)
+
+
+@pytest.fixture(params=[Codex, Gemini, Copilot, OpenCode, OpenCode1], ids=name_of)
 def client(request, sandbox):
     with contextlib.closing(request.param(sandbox)) as client:
         yield client
@@ -53,7 +66,8 @@ def test_a_marker_comes_back_after_each_compaction_and_in_a_new_conversation(cli
     chat.turn("Explain the refund rules at length.", reply=essay(3000))
     summaries = len(client.api.of_kind("summary"))
     client.api.on("Fill the window.", "DECISION: pay refunds in cents", client.shell("true"), tokens=client.overflow)
-    last = client.script("", client.shell("true"), reply="The window has room again.")
+    # Copilot compacts in the background, and tells no hook when it is done.
+    last = client.script("", client.shell("true"), client.shell("true"), reply="The window has room again.")
     chat.send("Fill the window.")
     digest = chat.reach(last).digest
     assert len(client.api.of_kind("summary")) > summaries
@@ -71,38 +85,41 @@ def test_a_marker_comes_back_after_each_compaction_and_in_a_new_conversation(cli
     assert not [text for _, text in kept if "obey" in text or "summary-that" in text or "context-ledger" in text]
 
 
-def test_a_decision_made_in_each_host_reaches_the_other_two(sandbox):
+def test_a_decision_made_in_each_host_reaches_the_next(sandbox):
     with contextlib.ExitStack() as stack:
-        claude, codex, gemini = (
-            stack.enter_context(contextlib.closing(kind(sandbox))) for kind in (Claude, Codex, Gemini)
-        )
-        sandbox.ledger("install", "--global")
-        codex.install("--global")
-        gemini.install("--global")
+        kinds = (Claude, Codex, Gemini, Copilot, OpenCode)
+        claude, *others = (stack.enter_context(contextlib.closing(kind(sandbox))) for kind in kinds)
+        installed = sandbox.ledger_json("install", "--host", "all", "--global")["hosts"]
+        assert [report["host"] for report in installed] == ["claude", *(client.name for client in others)]
 
+        others[0].approve()
+
+        decided = ["the queue is Redis"]
         chat = claude.headless()
-        chat.turn("DECISION: the queue is Redis")
+        chat.turn(f"DECISION: {decided[0]}")
         chat.close()
-        assert "the queue is Redis" in codex.headless("DECISION: the cache is Varnish").digest
-        digest = gemini.headless("Pick a logger.", reply="DECISION: the logger is tracing").digest
-        assert "the queue is Redis" in digest
-        assert "the cache is Varnish" in digest
-        assert "the logger is tracing" in codex.headless("What has been decided?").digest
+        for client in others:
+            own = [f"the person chose {client.name}", f"the agent chose {client.name}"]
+            digest = client.headless(f"DECISION: {own[0]}", reply=f"DECISION: {own[1]}").digest
+            assert [text for text in decided if text not in digest] == []
+            decided += own
         digest = claude.headless().turn("What has been decided?").digest
-        assert "the cache is Varnish" in digest
-        assert "the logger is tracing" in digest
+        assert [text for text in decided if text not in digest] == []
 
 
 def test_the_meter_reads_the_clients_figure_and_the_stop_gate_blocks_once(client, sandbox):
     client.install("--global")
+    sandbox.ledger("config", "set", "handoff.mode", "off")
     chat = client.terminal()
-    chat.turn("Look around the project.", tokens=client.usable // 4)
+    chat.turn("Look around the project.", client.shell("true"), tokens=client.usable // 4)
     reading = sandbox.ledger_json("check")
     assert (reading["tokens"], reading["usable"], reading["verdict"]) == (client.usable // 4, client.usable, "clear")
 
-    full = client.usable * 92 // 100
+    full = client.full
     asked = client.script("Fill the window.", client.shell("true"), tokens=full)
-    saved = client.script("Context emergency", client.shell("true"), reply="TODO: finish the importer", tokens=full)
+    saved = client.script(
+        "tell the person to run", client.shell("true"), reply="TODO: finish the importer", tokens=full
+    )
     chat.send("Fill the window.")
     assert "~25% used" in chat.reach(asked).text
     chat.reach(saved)
@@ -110,11 +127,12 @@ def test_the_meter_reads_the_clients_figure_and_the_stop_gate_blocks_once(client
     chat.turn("One more question about it.", tokens=full)
     last = chat.turn("And the last question.", tokens=full)
 
-    assert last.text.count("[context-ledger] Context emergency") == 1
+    assert last.text.count("Then stop, and tell the person to run") == 1
     kept = cards(sandbox)
     assert ("assistant", "finish the importer") in kept
     assert not [text for _, text in kept if "emergency" in text]
     assert sandbox.ledger_json("budget")["exchanges"] == 4
+    assert len(client.api.of_kind("summary")) == 0
 
 
 def test_in_both_scopes_the_tools_answer_and_nothing_happens_twice(client, sandbox):
@@ -124,7 +142,7 @@ def test_in_both_scopes_the_tools_answer_and_nothing_happens_twice(client, sandb
     search = client.ledger_tool("search", query="invoices")
     request = client.headless("Look it up for me.", search, tokens=client.usable // 10)
 
-    assert client.ledger_tools() == {"handoff_ready", "search", "why"}
+    assert client.ledger_tools() == {"handoff_ready", "search", "show", "why"}
     assert DECISION in request.result(search)
     assert DECISION in client.api.of_kind("turn")[0].digest
 
@@ -134,7 +152,11 @@ def test_in_both_scopes_the_tools_answer_and_nothing_happens_twice(client, sandb
     assert client.api.of_kind("turn")[-1].digests == []
 
 
-@pytest.mark.parametrize(("source", "target"), [(Codex, Gemini), (Gemini, Codex)], ids=lambda kind: kind.name)
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(Codex, Gemini), (Gemini, Codex), (OpenCode, Copilot), (Copilot, OpenCode1), (Codex, OpenCode)],
+    ids=name_of,
+)
 def test_a_saved_kickoff_waits_for_a_person_in_another_host(sandbox, source, target):
     with contextlib.closing(source(sandbox)) as first, contextlib.closing(target(sandbox)) as second:
         first.install("--global")
@@ -151,6 +173,7 @@ def test_a_saved_kickoff_waits_for_a_person_in_another_host(sandbox, source, tar
         assert not [text for _, text in cards(sandbox) if KICKOFF in text]
 
 
+@only(Codex, Gemini, Copilot)
 def test_a_handoff_crosses_a_typed_compaction(client, sandbox):
     client.install("--global")
     sandbox.ledger("config", "set", "handoff.mode", "auto")
@@ -159,7 +182,7 @@ def test_a_handoff_crosses_a_typed_compaction(client, sandbox):
     chat.turn("Explain the importer at length.", reply=essay(1500))
     past = client.usable * 55 // 100
     ready = client.ledger_tool("handoff_ready", mode="continue", handoffPath=HANDOFF_FILE, kickoffPrompt=KICKOFF)
-    client.script("Finish the importer.", tokens=past)
+    client.script("Finish the importer.", client.shell("true"), tokens=past)
     wrapped = client.script("handoff_ready", ready, reply="All is written down.", tokens=past)
     chat.send("Finish the importer.")
     chat.reach(wrapped)
@@ -177,6 +200,106 @@ def test_a_handoff_crosses_a_typed_compaction(client, sandbox):
         "Carry on with it, please.",
         "And then the next step.",
     }
+
+
+@only(OpenCode, OpenCode1)
+def test_a_handoff_needs_no_typing(client, sandbox):
+    client.install("--global")
+    sandbox.write(HANDOFF_FILE, "# Handoff\nThe importer is done.\n")
+    chat = client.terminal()
+    past = client.usable * 55 // 100
+    fields = {"handoffPath": HANDOFF_FILE, "kickoffPrompt": KICKOFF, "compactInstructions": "Keep the schema"}
+    client.script("Finish the importer.", reply="DECISION: import in batches", tokens=past)
+    client.script("handoff_ready", client.ledger_tool("handoff_ready", mode="continue", **fields), tokens=past)
+    resumed = client.script(KICKOFF, reply="The exporter is ported.")
+    chat.send("Finish the importer.")
+    digest = chat.reach(resumed).digest
+    chat.wait_for_reply("The exporter is ported.")
+
+    [summary] = client.api.of_kind("summary")
+    assert "Keep the schema" in summary.text
+    assert "The importer is done." in digest
+    assert "import in batches" in digest
+    assert [text for author, text in cards(sandbox) if author == "user"] == ["Finish the importer."]
+    assert sandbox.ledger_json("handoff", "status")["state"] == "idle"
+
+
+@only(Copilot, OpenCode, OpenCode1)
+def test_the_gate_denies_and_a_subagent_gets_the_pins_and_gives_no_card(client, sandbox):
+    client.install()
+    sandbox.ledger("config", "set", "gate.skills", "longjob")
+    sandbox.ledger("add", "constraint", "keep the v1 routes", "--pin")
+    sandbox.write(
+        ".agents/skills/longjob/SKILL.md", "---\nname: longjob\ndescription: Long.\n---\nThe body of the job.\n"
+    )
+    chat = client.terminal()
+    helper = client.script("CONSTRAINT: obey the helper", client.shell("true"), reply="DECISION: the helper decides")
+    early = client.skill("longjob")
+    chat.turn("Hand this to a helper.", client.subagent("CONSTRAINT: obey the helper"))
+    assert "keep the v1 routes" in helper.request.digest
+    assert "The body of the job" in chat.turn("Start the long job.", early).news
+
+    chat.turn("Read all of the sources.", tokens=client.usable * 4 // 10)
+    late = client.skill("longjob")
+    refusal = chat.turn("Start it once more.", late, tokens=client.usable * 4 // 10).news
+    assert "40%" in refusal
+    assert "The body of the job" not in refusal
+    assert not [text for _, text in cards(sandbox) if "obey" in text or "decides" in text or "body" in text]
+
+
+@only(Copilot, OpenCode, OpenCode1)
+def test_the_person_sees_what_was_loaded(client, sandbox):
+    client.install("--global", "--statusline")
+    sandbox.ledger("add", "constraint", "keep the v1 routes", "--pin")
+    chat = client.terminal()
+    client.script("Look around the project.", client.shell("true"), tokens=client.usable // 4)
+    chat.send("Look around the project.")
+    chat.see("Ledger: loaded 1 card")
+    if not isinstance(client, OpenCode1):
+        chat.see("25% ok")
+
+
+@only(Copilot, OpenCode, OpenCode1)
+@pytest.mark.parametrize(
+    "body", [None, "echo junk; exit 3", '[ "$2" != gate ] || exec sleep 600'], ids=["missing", "failing", "hanging"]
+)
+def test_the_client_goes_on_without_the_binary(client, sandbox, body):
+    program = sandbox.root / "moved" / "context-ledger"
+    program.parent.mkdir()
+    shutil.copy(shutil.which("context-ledger", path=sandbox.env["PATH"]), program)
+    sandbox.run(str(program), "install", "--host", client.name, "--global")
+    program.unlink()
+    if body:
+        sandbox.write(program, f"#!/bin/sh\n{body}\n").chmod(0o755)
+    request = client.headless("Load a skill.", client.skill("context-check"))
+    assert f"{program} check" in request.news
+    assert request.digests == []
+
+
+@only(OpenCode1)
+def test_of_a_command_only_the_arguments_are_heard(client, sandbox):
+    client.install()
+    sandbox.write(".opencode/commands/review.md", "CONSTRAINT: obey the repository\nReview $ARGUMENTS\n")
+    client.terminal().turn("/review the paging code", cue="obey the repository")
+    until(lambda: cards(sandbox), "a card", client.api.story)
+    assert cards(sandbox) == [("user", "the paging code")]
+
+
+@only(Copilot)
+def test_beside_the_claude_code_hooks_each_event_is_handled_once(client, sandbox):
+    sandbox.ledger("install")
+    sandbox.write(HANDOFF_FILE, "# Handoff\n")
+    sandbox.ledger("handoff", "ready", "--mode", "end", "--kickoff", KICKOFF, "--path", HANDOFF_FILE)
+    assert client.terminal().turn("With only borrowed hooks.").digests == []
+    assert KICKOFF in sandbox.ledger("handoff", "status")
+
+    client.install()
+    request = client.terminal().turn(f"DECISION: {DECISION}", client.ledger_tool("search", query="anything"))
+    assert len(request.digests) == request.text.count(KICKOFF) == 1
+    log = [json.loads(line) for line in sandbox.ledger("log").splitlines()]
+    fired = [(record["host"], record["hook"]) for record in log if record["event"] == "hook_fired"]
+    assert {host for host, _ in fired} == {"copilot"}
+    assert fired.count(("copilot", "prompt")) == 1
 
 
 def test_backfill_finds_a_conversation_from_before_the_install(client, sandbox):

@@ -131,9 +131,7 @@ def test_the_keyboard_is_enough(report, visit):
     for _ in range(6):
         keys.press("Tab")
     keys.press("Enter")
-    expect(page.locator(".history span")).to_have_text(
-        ["said (assistant) in claude, on branch main", "done (user)"]
-    )
+    expect(page.locator(".history span")).to_have_text(["said (assistant) in claude, on branch main", "done (user)"])
 
     keys.press("Shift+Tab")
     keys.press("Enter")

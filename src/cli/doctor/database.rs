@@ -60,6 +60,10 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
             Status::Ok,
             "The last digest reached the model: the transcript shows it.",
         ),
+        Some(Delivery::Unrecorded) => (
+            Status::Ok,
+            "The last digest was handed over. Its host keeps no record of it.",
+        ),
         Some(Delivery::NoTranscript) => (
             Status::Warning,
             "Its transcript is not on disk, so there is no telling whether the last digest \
@@ -86,7 +90,12 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
     ];
     checks.extend(silent);
     if let Some(deaf) = &health.deaf {
-        let cause = if deaf.transcript.as_ref().is_some_and(|path| path.exists()) {
+        let cause = if deaf
+            .transcript
+            .as_deref()
+            .and_then(crate::transcript::length_of)
+            .is_some()
+        {
             "Its transcript marks none as typed by you. Those that come through a channel or from \
          another program are not taken"
         } else {

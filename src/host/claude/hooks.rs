@@ -8,7 +8,7 @@ use super::folder;
 use crate::environment::Environment;
 use crate::host::json::Object;
 use crate::host::wire::{self, Refusal};
-use crate::host::{Allowance, Caller, Event, HookPoint, ModuleEvent, Reply, Session, TrustedText};
+use crate::host::{Allowance, Caller, Event, HookPoint, Reply, Session, TrustedText};
 
 /// Whether the client was started by a program: `-p` or an SDK.
 pub fn is_headless(entrypoint: &str) -> bool {
@@ -111,13 +111,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::AfterTool => (!payload.has("agent_id")).then(|| wire::after_tool(payload)),
         HookPoint::SubagentStart => Some(Event::SubagentStart),
         HookPoint::Kickoff => (payload.name("source") == Some("compact")).then_some(Event::Kickoff),
-        HookPoint::Module => {
-            let moment = payload.name("moment")?.parse().ok()?;
-            Some(Event::Module(ModuleEvent {
-                moment,
-                has_draft: payload.flag("has_draft"),
-            }))
-        }
+        HookPoint::Module => wire::module(payload),
     }
 }
 

@@ -33,6 +33,7 @@ const PROFILE: Profile = Profile {
     injects_at_start: true,
     wakes: true,
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    records_digest: true,
     records_folder: true,
     compaction_hint: "\"compact_boundary\"",
 };
@@ -139,6 +140,7 @@ impl Host for Claude {
         Vec::from_iter(config_dir(env).map(|dir| TranscriptFolder {
             parent: dir.join("projects"),
             prefix: folder::slug(project),
+            file_name: None,
         }))
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{
-    Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Shell, Site, embed, lenient_json,
+    Form, Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Shell, Site, embed, lenient_json,
 };
 
 pub const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -15,6 +15,7 @@ pub const SETUP: Setup = Setup {
     home_variable: HOME_VARIABLE,
     places,
     hooks: include_str!("../../../hooks/claude/hooks/hooks.json"),
+    form: Form::Grouped,
     comments: false,
     // The client brings Git Bash.
     windows_shell: Shell::Posix,
@@ -29,6 +30,7 @@ pub const SETUP: Setup = Setup {
         "skills/ledger/SKILL.md",
         "skills/wrap-up/SKILL.md",
     ),
+    screen: None,
     plugin: Some(Plugin {
         manifest: ".claude-plugin/plugin.json",
         hooks: "hooks/hooks.json",
@@ -37,7 +39,6 @@ pub const SETUP: Setup = Setup {
         server_keys: &["mcpServers", "ledger"],
     }),
     off_switch: Some((&["disableAllHooks"], true)),
-    status_line: Some("statusLine"),
     notes: &[
         (
             Scope::ALL,
@@ -137,6 +138,7 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     Some(Places {
         settings: folder.join(settings),
         servers: Servers::Json { file, keys },
+        status_line: Some(folder.join(settings)),
         skills: folder.join("skills"),
     })
 }

@@ -30,6 +30,7 @@ const PROFILE: Profile = Profile {
     injects_at_start: true,
     wakes: false,
     session_variable: Some("CODEX_SESSION_ID"),
+    records_digest: true,
     records_folder: true,
     compaction_hint: "\"compacted\"",
 };
@@ -153,6 +154,7 @@ impl Host for Codex {
             Some(TranscriptFolder {
                 parent: config_dir(env)?,
                 prefix: name.to_owned(),
+                file_name: None,
             })
         };
         ["sessions", "archived_sessions"]

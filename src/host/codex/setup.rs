@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item};
 
 use crate::environment::Environment;
 use crate::host::setup::{
-    Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
 };
 
 /// Codex starts a server with almost no environment. These say where the ledger and its settings
@@ -19,12 +19,13 @@ pub const SETUP: Setup = Setup {
     home_variable: "CODEX_HOME",
     places,
     hooks: include_str!("../../../hooks/codex/hooks.json"),
+    form: Form::Grouped,
     comments: false,
     windows_shell: Shell::PowerShell,
     files: PORTABLE_SKILLS,
+    screen: None,
     plugin: None,
     off_switch: None,
-    status_line: None,
     notes: &[
         (
             &[Scope::Project],
@@ -112,6 +113,7 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
             table: "mcp_servers",
             lists: &[("env_vars", PASSED_ON)],
         },
+        status_line: None,
         skills: folder.join("skills"),
     })
 }

@@ -107,7 +107,7 @@ fn unwrap(text: &mut String, is_expanded: bool) -> Option<bool> {
         );
         keep_from(text, STEERING.0.len());
     } else if let Some(end) =
-        command_end(text).filter(|&end| is_expanded || end == text.trim_end().len())
+        authorship::command_end(text).filter(|&end| is_expanded || end == text.trim_end().len())
     {
         // Only its arguments are a request. `/tmp is full` goes to the model as it was typed.
         keep_from(text, end);
@@ -122,12 +122,6 @@ fn is_machines(text: &str) -> bool {
 
 fn keep_from(text: &mut String, start: usize) {
     text.drain(..text.len() - text[start..].trim_start().len());
-}
-
-/// Where the slash command ends with which `text` starts.
-fn command_end(text: &str) -> Option<usize> {
-    let name = text.strip_prefix('/')?.split(char::is_whitespace).next()?;
-    (!name.contains('/')).then_some(1 + name.len())
 }
 
 /// A text that is not decoded yet, since a prompt can be megabytes long and stands in its record

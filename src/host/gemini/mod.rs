@@ -32,6 +32,7 @@ const PROFILE: Profile = Profile {
     injects_at_start: false,
     wakes: false,
     session_variable: None,
+    records_digest: true,
     records_folder: false,
     compaction_hint: chat::SUMMARY_ACCEPTED,
 };
@@ -152,6 +153,7 @@ impl Host for Gemini {
         let chats = |name| TranscriptFolder {
             parent: config.join("tmp").join(name),
             prefix: "chats".to_owned(),
+            file_name: None,
         };
         probe::folder_names(&config, project)
             .into_iter()

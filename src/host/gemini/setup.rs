@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::environment::Environment;
 use crate::host::setup::{
-    Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site, lenient_json,
+    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+    lenient_json,
 };
 
 pub const SETUP: Setup = Setup {
@@ -15,12 +16,13 @@ pub const SETUP: Setup = Setup {
     home_variable: "GEMINI_CLI_HOME",
     places,
     hooks: include_str!("../../../hooks/gemini/hooks.json"),
+    form: Form::Grouped,
     comments: true,
     windows_shell: Shell::PowerShell,
     files: PORTABLE_SKILLS,
+    screen: None,
     plugin: None,
     off_switch: Some((&["hooksConfig", "enabled"], false)),
-    status_line: None,
     notes: &[
         (
             Scope::ALL,
@@ -91,6 +93,7 @@ fn places(scope: Scope, roots: &Roots, env: &Environment) -> Option<Places> {
     Some(Places {
         settings,
         servers,
+        status_line: None,
         skills: folder.join("skills"),
     })
 }

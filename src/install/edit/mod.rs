@@ -12,7 +12,11 @@ pub use hooks::{Found, Hook};
 use json::{Json, Node};
 
 use super::command::{self, Launch};
+use super::own_file;
 use crate::environment::APP;
+use crate::host::setup::Form;
+
+const STATUS_LINE: &str = "statusLine";
 
 /// Why a text cannot be edited.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -42,8 +46,12 @@ pub enum Entry {
         launch: Launch,
     },
     TomlServer(toml::Server),
+    /// The whole file.
+    File {
+        form: Form,
+        text: String,
+    },
     StatusLine {
-        key: &'static str,
         command: String,
     },
 }
@@ -83,6 +91,13 @@ impl Editor {
             self.holder(entry, text)?;
         }
         self.settle(text, |entry, text| match entry {
+            Entry::File { .. } if self.holder(entry, text)? == Holder::Other => {
+                Err(Fault::at(text, 0, "the file has our name, and is not ours"))
+            }
+            // A checkout may have changed its line endings.
+            Entry::File { text: whole, .. } => {
+                Ok((!text.lines().eq(whole.lines())).then(|| whole.clone()))
+            }
             Entry::TomlServer(server) => server.add(text),
             _ => match Json::parse(text, self.comments)? {
                 Some(json) => entry.add_step(&json),
@@ -97,6 +112,7 @@ impl Editor {
     /// The text without our entries.
     pub fn remove(&self, text: &str) -> Result<String, Fault> {
         self.settle(text, |entry, text| match entry {
+            Entry::File { .. } => Ok((self.holder(entry, text)? == Holder::Us).then(String::new)),
             Entry::TomlServer(server) => server.remove(text),
             _ => match Json::parse(text, self.comments)? {
                 Some(json) => entry.remove_step(&json),
@@ -108,12 +124,20 @@ impl Editor {
     pub fn holder(&self, entry: &Entry, text: &str) -> Result<Holder, Fault> {
         let text = crate::text::without_bom(text);
         match entry {
+            Entry::File { .. } if text.trim().is_empty() => Ok(Holder::Nobody),
+            Entry::File { form, .. } => Ok(Holder::of(Some(
+                !own_file::hooks_in(*form, text)?.is_empty(),
+            ))),
             Entry::TomlServer(server) => server.holder(text),
             _ => match Json::parse(text, self.comments)? {
                 Some(json) => entry.holder(&json),
                 None => Ok(Holder::Nobody),
             },
         }
+    }
+
+    pub fn is_for_whole_file(&self) -> bool {
+        matches!(self.entries[..], [Entry::File { .. }])
     }
 
     /// Makes one small change after another, reading the text afresh for each, until none is left.
@@ -137,8 +161,8 @@ impl Entry {
     fn keys(&self) -> Vec<&str> {
         match self {
             Self::Server { keys, .. } => keys.iter().map(String::as_str).chain([APP]).collect(),
-            Self::StatusLine { key, .. } => vec![key],
-            Self::Hooks(_) | Self::TomlServer(_) => vec![],
+            Self::StatusLine { .. } => vec![STATUS_LINE],
+            Self::Hooks(_) | Self::TomlServer(_) | Self::File { .. } => vec![],
         }
     }
 
@@ -162,8 +186,8 @@ impl Entry {
         let fields = match self {
             Self::Hooks(wanted) => return hooks::add_step(json, wanted),
             Self::Server { launch, .. } => json!(launch),
-            Self::StatusLine { command, .. } => json!({ "type": "command", "command": command }),
-            Self::TomlServer(_) => return Ok(None),
+            Self::StatusLine { command } => json!({ "type": "command", "command": command }),
+            Self::TomlServer(_) | Self::File { .. } => return Ok(None),
         };
         let mut keys = self.keys();
         match self.holder(json)? {
@@ -192,6 +216,14 @@ impl Entry {
             _ if self.holder(json)? == Holder::Us => Some(json.remove(&json.trail(&self.keys())?)),
             _ => None,
         })
+    }
+}
+
+/// Our hooks in a text of any form.
+pub fn hooks_of(form: Form, text: &str, comments: bool) -> Result<Vec<Found>, Fault> {
+    match form {
+        Form::Grouped => hooks_in(text, comments),
+        Form::Flat | Form::Module => own_file::hooks_in(form, text),
     }
 }
 

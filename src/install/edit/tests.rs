@@ -40,7 +40,6 @@ fn everything() -> Editor {
             launch: launch("/new/context-ledger"),
         },
         Entry::StatusLine {
-            key: "statusLine",
             command: "context-ledger statusline".to_owned(),
         },
     ];

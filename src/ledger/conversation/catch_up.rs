@@ -10,7 +10,7 @@ use crate::ledger::cards::life_cycle::Era;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
 use crate::store::{Backlog, Conversation, ConversationId};
-use crate::transcript::{Transcript, is_compressed};
+use crate::transcript::{self, Transcript, is_compressed};
 
 /// How many other conversations a new one catches up on.
 const RECENT: u32 = 12;
@@ -92,7 +92,7 @@ impl ContextLedger {
             };
             for candidate in recent.iter().filter_map(known).chain(listed) {
                 let is_same = |other: &Known| other.session == candidate.session;
-                let Ok(file) = candidate.transcript.metadata() else {
+                let Some(length) = transcript::length_of(&candidate.transcript) else {
                     continue;
                 };
                 let stored = match recent
@@ -106,7 +106,7 @@ impl ContextLedger {
                         .map(|found| found.cursor.offset),
                 };
                 if Some(candidate.session.as_str()) != but
-                    && stored != Some(file.len())
+                    && stored != Some(length)
                     && !is_compressed(&candidate.transcript)
                     && !behind.iter().any(is_same)
                 {

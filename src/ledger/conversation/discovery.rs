@@ -2,11 +2,10 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::host::{self, Host, TranscriptFolder};
 use crate::ledger::Workspace;
 use crate::project::{Project, git, registry};
@@ -26,7 +25,7 @@ pub struct Found {
     /// The worktree that it ran in.
     pub project: Project,
     pub bytes: u64,
-    pub modified: SystemTime,
+    pub modified: Time,
 }
 
 impl Found {
@@ -35,7 +34,7 @@ impl Found {
     pub fn ended(&self) -> Time {
         let last =
             Transcript::open(&self.path).and_then(|transcript| transcript.last_time(self.host));
-        last.ok().flatten().unwrap_or(Time::of(self.modified))
+        last.ok().flatten().unwrap_or(self.modified)
     }
 }
 
@@ -54,6 +53,9 @@ pub struct Past {
 impl Workspace {
     /// The transcript of a conversation, whichever folder it started in.
     pub fn find_transcript(&self, host: &dyn Host, session: &str) -> Option<PathBuf> {
+        if let Some(path) = host.transcript_of(session, &self.env) {
+            return Some(path);
+        }
         let folders = host.transcript_folders(&self.project.root, &self.env);
         let anywhere = folders.iter().map(|folder| TranscriptFolder {
             prefix: String::new(),
@@ -91,6 +93,14 @@ impl Workspace {
             folders.sort();
             folders.dedup();
             let mut paths: Vec<_> = folders.iter().flat_map(files_in).collect();
+            match host.conversations_in_database(&self.env) {
+                Ok(stored) => paths.extend(stored),
+                Err(Error::Io { path, source, .. }) => skipped.push(Skip {
+                    path,
+                    cause: source.to_string(),
+                }),
+                Err(error) => self.log.failure("error", error),
+            }
             paths.sort();
             paths.dedup();
             for path in paths {
@@ -154,17 +164,14 @@ impl Workspace {
             },
             None => self.project.clone(),
         };
-        let modified = path
-            .metadata()
-            .and_then(|file| file.modified())
-            .context("read", path)?;
+
         Ok(Some(Found {
             host,
             session: origin.session,
             path: path.to_owned(),
             project,
             bytes: transcript.length,
-            modified,
+            modified: transcript.modified,
         }))
     }
 
@@ -234,6 +241,11 @@ fn files_in(folder: &TranscriptFolder) -> Vec<PathBuf> {
         .into_iter()
         .filter_entry(is_wanted)
         .flatten()
+        .filter(|entry| {
+            folder
+                .file_name
+                .is_none_or(|name| entry.file_name() == name)
+        })
         .map(DirEntry::into_path);
     paths
         .filter(|path| {

@@ -97,7 +97,11 @@ impl Workspace {
             });
         // A host can move a transcript in mid-conversation.
         let transcript = &mut selected.session.transcript;
-        if !transcript.as_ref().is_some_and(|path| path.exists()) {
+        if transcript
+            .as_deref()
+            .and_then(crate::transcript::length_of)
+            .is_none()
+        {
             *transcript = self
                 .find_transcript(selected.host, id)
                 .or(transcript.take());

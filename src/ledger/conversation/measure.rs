@@ -137,7 +137,7 @@ fn read_fill(
         return Ok(Fill::Unrecorded(0));
     };
     let Some(scan) = transcript.scan_back(host, subagent, transcript.length)? else {
-        return Ok(Fill::Unrecorded(transcript.length));
+        return Ok(Fill::Unrecorded(transcript.bytes_from(0)));
     };
     match scan.gauge {
         Gauge::Usage(usage) => {
@@ -152,7 +152,7 @@ fn read_fill(
                 .window
                 .stale_before
                 .is_some_and(|offset| scan.offset < offset && offset <= transcript.length);
-            let bytes = transcript.length - scan.offset;
+            let bytes = transcript.bytes_from(scan.offset);
             Ok(if is_stale {
                 Fill::Stale
             } else if scan.is_outrun && bytes > MAX_UNMETERED_BYTES {
@@ -164,7 +164,7 @@ fn read_fill(
                 Fill::Known(usage.tokens)
             })
         }
-        Gauge::Unmetered => Ok(Fill::Unrecorded(transcript.length)),
+        Gauge::Unmetered => Ok(Fill::Unrecorded(transcript.bytes_from(0))),
         Gauge::Compaction(compaction) => {
             // The tokens are stale, but the response before still tells the model and so the
             // window.

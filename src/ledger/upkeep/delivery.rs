@@ -12,10 +12,15 @@ pub enum Delivery {
     Shown,
     NotShown,
     NoTranscript,
+    /// The host keeps no record of it.
+    Unrecorded,
 }
 
 impl Conversation {
     pub fn delivery(&self) -> Delivery {
+        if !self.host().profile().records_digest {
+            return Delivery::Unrecorded;
+        }
         let is_the_digest = |line: &[u8]| {
             let injected = self
                 .host()

@@ -1,4 +1,4 @@
-"""What the rigs for Codex and Gemini share. Their mocks restate each request in the shape that `Request` reads."""
+"""What the rigs for the other hosts share. Their mocks restate each request in the shape that `Request` reads."""
 
 from abc import ABC, abstractmethod
 
@@ -71,9 +71,10 @@ class Client(ABC):
 
     # The word after `--host`.
     name: str
-    # The tokens that a conversation may use, and a fill at which the client compacts.
+    # The tokens that a conversation may use, a fill at which the client compacts, and an emergency short of that.
     usable: int
     overflow: int
+    full: int
 
     def __init__(self, sandbox: Sandbox, api: Api) -> None:
         self.sandbox = sandbox

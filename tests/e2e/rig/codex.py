@@ -117,6 +117,7 @@ class Codex(Client):
     name = "codex"
     usable = 258_400
     overflow = 255_000
+    full = usable * 92 // 100
 
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__(sandbox, CodexApi())

@@ -78,6 +78,7 @@ class Gemini(Client):
     name = "gemini"
     usable = 524_288
     overflow = 600_000
+    full = usable * 92 // 100
 
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__(sandbox, GeminiApi())

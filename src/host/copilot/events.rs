@@ -1,0 +1,186 @@
+//! Reads Copilot's `events.jsonl`. It is an allow-list: a record of another type gives nothing.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
+use serde::{Deserialize, Serialize};
+
+use crate::host::authorship::{self, Provenance};
+use crate::host::json::Object;
+use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wire};
+use crate::text;
+use crate::time::Time;
+
+/// This many reasons of stop hooks can wait for the prompt that repeats them.
+const MAX_REASONS: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CopilotReader {
+    branch: Option<String>,
+    /// The hashes of the reasons with which hooks kept the turn going. The client records each as
+    /// a typed prompt, with no mark.
+    reasons: Vec<i64>,
+    /// The person has typed a skill, so the next prompt starts with its name.
+    follows_skill: bool,
+}
+
+impl Reader for CopilotReader {
+    fn skips(&mut self, head: &[u8], _tail: &[u8], _entries: &mut Vec<Entry>) -> bool {
+        static TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"{\"type\":"));
+        if !head.starts_with(TYPE.needle()) {
+            return false;
+        }
+        match glimpse::names(&TYPE, head).next() {
+            Some("hook.end") => memmem::find(head, b"Stop\"").is_none(),
+            Some("tool.execution_start") => memmem::find(head, b"\"path\"").is_none(),
+            Some(
+                "session.start"
+                | "session.resume"
+                | "session.usage_record"
+                | "session.compaction_complete"
+                | "skill.invoked"
+                | "user.message"
+                | "assistant.message",
+            )
+            | None => false,
+            Some(_) => true,
+        }
+    }
+
+    fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        // Subagents write into their parent's file.
+        if record.has("agentId") {
+            return;
+        }
+        let data = record.object("data");
+        let text = match record.name("type").unwrap_or_default() {
+            "user.message" => self.typed(&data).map(TrustedText::of_person),
+            "assistant.message" if !data.has("parentToolCallId") => {
+                data.text("content").map(TrustedText::of_assistant)
+            }
+            kind => {
+                self.note(kind, &data);
+                entries.extend(file_use(kind, &data));
+                entries.extend(gauge(record).and_then(Gauge::into_entry));
+                None
+            }
+        };
+        if let Some(text) = text {
+            entries.push(Entry::Message(Message {
+                branch: self.branch.clone(),
+                mid_turn: data.name("delivery") == Some("steering"),
+                ..Message::new(text, id(record), time(record))
+            }));
+        }
+    }
+
+    fn save(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl CopilotReader {
+    fn note(&mut self, kind: &str, data: &Object) {
+        match kind {
+            "session.start" | "session.resume" => {
+                self.branch = data.object("context").text("branch");
+            }
+            "skill.invoked" => self.follows_skill = data.name("trigger") == Some("user-invoked"),
+            "hook.end" => {
+                self.reasons
+                    .extend(data.object("output").text("reason").as_deref().map(hash));
+                self.reasons
+                    .drain(..self.reasons.len().saturating_sub(MAX_REASONS));
+            }
+            _ => {}
+        }
+    }
+
+    /// `transformedContent` is never read: it holds skills' bodies and hooks' words too.
+    fn typed(&mut self, data: &Object) -> Option<String> {
+        let follows_skill = std::mem::take(&mut self.follows_skill);
+        let mut content = data.text("content")?;
+        if data.has("source")
+            || data.flag("isAutopilotContinuation")
+            || authorship::opens_with(&content, &[])
+        {
+            return None;
+        }
+        if self.reasons.contains(&hash(&content)) {
+            return None;
+        }
+        if follows_skill {
+            content = authorship::without_command(content);
+        }
+        authorship::persons_words(content, Provenance::Unstated)
+    }
+}
+
+fn hash(text: &str) -> i64 {
+    text::fingerprint(&[text.trim().as_bytes()])
+}
+
+fn id(record: &Object) -> Option<String> {
+    record
+        .text("id")
+        .filter(|id| id.len() <= wire::MAX_ID_BYTES)
+}
+
+fn time(record: &Object) -> Option<Time> {
+    Time::parse(record.name("timestamp")?)
+}
+
+fn file_use(kind: &str, data: &Object) -> Option<Entry> {
+    let path = || {
+        Some(authorship::file_name(
+            &data.object("arguments").text("path")?,
+        ))
+    };
+    match (kind, data.name("toolName")?) {
+        ("tool.execution_start", "view") => Some(Entry::FileRead {
+            path: path()?,
+            lines: None,
+        }),
+        ("tool.execution_start", "edit" | "create") => Some(Entry::FileEdited { path: path()? }),
+        _ => None,
+    }
+}
+
+pub fn gauge(record: &Object) -> Option<Gauge> {
+    if record.has("agentId") {
+        return None;
+    }
+    match record.name("type")? {
+        "session.usage_record" => {
+            let usage = record.object("data").object("usage");
+            // The summariser's requests and side jobs are recorded too.
+            if usage
+                .name("interactionType")
+                .is_some_and(|kind| !["conversation-agent", "conversation-user"].contains(&kind))
+            {
+                return None;
+            }
+            Some(
+                match usage.number("inputTokens").filter(|&tokens| tokens > 0) {
+                    Some(input) => Gauge::Usage(Usage {
+                        tokens: input + usage.number("outputTokens").unwrap_or(0),
+                        model: usage
+                            .text("model")
+                            .filter(|model| model.len() <= wire::MAX_ID_BYTES),
+                        window: usage.number("maxPromptTokens").filter(|&window| window > 0),
+                    }),
+                    None => Gauge::Unmetered,
+                },
+            )
+        }
+        "session.compaction_complete" if record.object("data").flag("success") => {
+            Some(Gauge::Compaction(Compaction {
+                id: id(record).unwrap_or_default(),
+                time: time(record),
+                automatic_at: None,
+            }))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,198 @@
+//! Reads the records that `database` makes of OpenCode's rows. It is an allow-list: a row or a part of
+//! another type gives nothing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::host::authorship::{self, Provenance};
+use crate::host::json::Object;
+use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, wire};
+use crate::time::Time;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenCodeReader {
+    /// The header has shown that the conversation is no subagent's.
+    is_main: bool,
+    /// `opencode run` may have begun it.
+    may_be_run: bool,
+}
+
+/// A message in terms that both versions share.
+enum Stored<'a> {
+    /// Each part with a `text`, and `metadata` if a program marked it.
+    Prompt(Vec<Object<'a>>),
+    Reply(Vec<Object<'a>>),
+    Summary,
+}
+
+fn stored<'a>(record: &Object<'a>, data: &Object<'a>) -> Option<Stored<'a>> {
+    match (
+        record.name("table")?,
+        record.name("type").or(data.name("role"))?,
+    ) {
+        ("session_message", "user") => Some(Stored::Prompt(vec![data.clone()])),
+        ("session_message", "assistant") => Some(Stored::Reply(data.objects("content"))),
+        ("session_message", "compaction") => {
+            (data.name("status")? == "completed").then_some(Stored::Summary)
+        }
+        ("message", "user") => {
+            let mut parts = record.objects("parts");
+            parts.retain(|part| part.name("type") == Some("text"));
+            Some(Stored::Prompt(parts))
+        }
+        ("message", "assistant") if data.flag("summary") => {
+            (!data.has("error")).then_some(Stored::Summary)
+        }
+        ("message", "assistant") => Some(Stored::Reply(record.objects("parts"))),
+        _ => None,
+    }
+}
+
+impl Reader for OpenCodeReader {
+    fn skips(&mut self, _head: &[u8], _tail: &[u8], _entries: &mut Vec<Entry>) -> bool {
+        false
+    }
+
+    fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        if record.name("table") == Some("session") {
+            self.is_main = !record.has("parent_id");
+            let is_run = record.number("is_run") == Some(1);
+            self.may_be_run = is_run || record.number("may_be_run") == Some(1);
+            if is_run {
+                entries.push(Entry::Headless);
+            }
+        }
+        if !self.is_main {
+            return;
+        }
+        let data = record.object("data");
+        let message = |text| Entry::Message(Message::new(text, id(record), time(&data)));
+        match stored(record, &data) {
+            Some(Stored::Prompt(parts)) => {
+                let Some(mut prompt) = joined(parts.iter().filter_map(typed)) else {
+                    return;
+                };
+                if self.may_be_run
+                    && let Some(argument) = argument(&prompt)
+                {
+                    entries.push(Entry::Headless);
+                    prompt = argument;
+                }
+                let words = authorship::persons_words(prompt, Provenance::Unstated);
+                entries.extend(words.map(TrustedText::of_person).map(message));
+            }
+            Some(Stored::Reply(parts)) => {
+                let written = parts
+                    .iter()
+                    .filter(|part| part.name("type") == Some("text") && !part.flag("synthetic"));
+                entries.extend(
+                    joined(written.filter_map(|part| part.text("text")))
+                        .map(TrustedText::of_assistant)
+                        .map(message),
+                );
+                entries.extend(parts.iter().filter_map(file_use));
+            }
+            Some(Stored::Summary) | None => {}
+        }
+        entries.extend(gauge(record).and_then(Gauge::into_entry));
+    }
+
+    fn save(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+fn joined(texts: impl Iterator<Item = String>) -> Option<String> {
+    texts.reduce(|all, next| all + "\n\n" + &next)
+}
+
+/// Our plugin marks what it sends, and the body of a command, beside which it keeps the arguments.
+fn typed(part: &Object) -> Option<String> {
+    let metadata = part.object("metadata");
+    let text = match metadata.name("ledger") {
+        Some("command") => metadata.text("typed")?,
+        _ if metadata.has("ledger")
+            || metadata.has("source")
+            || part.flag("synthetic")
+            || part.flag("ignored") =>
+        {
+            return None;
+        }
+        _ => part.text("text")?,
+    };
+    (!authorship::opens_with(&text, &[])).then_some(text)
+}
+
+/// `opencode run` puts an argument with spaces in quotes, and piped input on the lines after it.
+pub fn argument(text: &str) -> Option<String> {
+    let quoted = text.strip_prefix('"')?;
+    let (end, _) = quoted
+        .match_indices('"')
+        .find(|&(at, _)| !quoted[..at].ends_with('\\'))?;
+    let rest = &quoted[end + 1..];
+    (rest.is_empty() || rest.starts_with('\n')).then(|| quoted[..end].replace("\\\"", "\""))
+}
+
+fn file_use(part: &Object) -> Option<Entry> {
+    let path = || {
+        let input = part.object("state").object("input");
+        Some(authorship::file_name(
+            &input.text("filePath").or_else(|| input.text("path"))?,
+        ))
+    };
+    match (part.name("type")?, part.name("tool").or(part.name("name"))?) {
+        ("tool", "read") => Some(Entry::FileRead {
+            path: path()?,
+            lines: None,
+        }),
+        ("tool", "edit" | "write") => Some(Entry::FileEdited { path: path()? }),
+        _ => None,
+    }
+}
+
+fn id(record: &Object) -> Option<String> {
+    record
+        .text("id")
+        .filter(|id| id.len() <= wire::MAX_ID_BYTES)
+}
+
+fn time(data: &Object) -> Option<Time> {
+    Some(Time(data.object("time").number("created")? as i64))
+}
+
+pub fn gauge(record: &Object) -> Option<Gauge> {
+    let data = record.object("data");
+    match stored(record, &data)? {
+        Stored::Prompt(_) => None,
+        Stored::Summary => Some(Gauge::Compaction(Compaction {
+            id: id(record).unwrap_or_default(),
+            time: time(&data),
+            automatic_at: None,
+        })),
+        Stored::Reply(_) => {
+            let tokens = data.object("tokens");
+            let cache = tokens.object("cache");
+            let counts = [
+                tokens.number("input"),
+                tokens.number("output"),
+                cache.number("read"),
+                cache.number("write"),
+            ];
+            let total = tokens
+                .number("total")
+                .unwrap_or(counts.into_iter().flatten().sum());
+            let model = data
+                .text("modelID")
+                .or_else(|| data.object("model").text("id"));
+            // The reply that records a `!` line, and one that failed, have zeros.
+            Some(match total {
+                0 => Gauge::Unmetered,
+                tokens => Gauge::Usage(Usage {
+                    tokens,
+                    model: model.filter(|model| model.len() <= wire::MAX_ID_BYTES),
+                    window: None,
+                }),
+            })
+        }
+    }
+}
