@@ -25,6 +25,14 @@ impl TrustedText {
     }
 
     fn new(author: Author, mut text: String) -> Self {
+        // A terminal pastes line breaks as CR, which ends a line for CommonMark too.
+        let is_alone = |&at: &usize| text.as_bytes().get(at + 1) != Some(&b'\n');
+        let breaks: Vec<_> = memchr::memchr_iter(b'\r', text.as_bytes())
+            .filter(is_alone)
+            .collect();
+        for at in breaks {
+            text.replace_range(at..=at, "\n");
+        }
         secrets::redact(&mut text);
         Self { author, text }
     }

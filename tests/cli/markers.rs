@@ -67,3 +67,19 @@ fn a_list_after_a_colon_belongs_to_the_card() {
         ["we go with:"]
     );
 }
+
+#[test]
+fn every_kind_of_line_ending_gives_the_same_cards() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let world = World::new();
+        let lines = [
+            "Mend it.",
+            "DECISION: use tabs",
+            "```",
+            "DECISION: in code",
+            "```",
+        ];
+        world.chat("a").user(&lines.join(ending)).stop();
+        assert_eq!(world.texts("decision"), ["use tabs"], "{ending:?}");
+    }
+}
