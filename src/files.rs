@@ -129,7 +129,7 @@ pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
 /// Replaces a person's file in one step, so that a crash leaves the old one or the new one.
 /// A symlink is followed and the mode is kept. A new file is private.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let write = || {
         let mut draft = Draft::beside(&target)?;
         draft.file().write_all(bytes)?;

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 builds both binaries for each platform and drafts a release with them.
+# A tag such as v0.2.0 builds the packages, tries them on each platform, and drafts a release with them.
 name: Release
 
 on:
@@ -28,58 +28,54 @@ jobs:
           cargo "+$version" test --locked
 
   build:
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-15, target: aarch64-apple-darwin }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
-          - { runner: windows-2025, target: x86_64-pc-windows-msvc }
-    runs-on: ${{ matrix.runner }}
-    env:
-      TARGET: ${{ matrix.target }}
+    runs-on: ubuntu-24.04
     steps:
-      # The binary embeds text files, which must not gain CRLF on Windows.
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
-      - name: Build
-        run: cargo install --locked --path . --target "$TARGET" --root "$RUNNER_TEMP/out"
-      - name: Try the binaries
-        working-directory: ${{ runner.temp }}
-        run: |
-          git init --quiet project
-          cd project
-          ../out/bin/ledger demo
-          ../out/bin/ledger install
-          ../out/bin/ledger uninstall
-      - name: Pack
-        run: |
-          name=context-ledger-$TARGET
-          mkdir "$name" dist
-          cp "$RUNNER_TEMP"/out/bin/* README.md LICENSE "$name"
-          if [ "$RUNNER_OS" = Windows ]; then 7z a "dist/$name.zip" "$name"; else tar -czf "dist/$name.tar.gz" "$name"; fi
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends gcc-mingw-w64-x86-64-win32
+      - run: packaging/with-toolchain packaging/build.py --out dist
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
+          name: dist
           path: dist/*
           if-no-files-found: error
 
+  try:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: dist
+          path: dist
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: |
+          pip install --no-index --find-links dist context-ledger
+          git init --quiet project
+          cd project
+          ledger demo
+          ledger install
+          ledger uninstall
+
   draft:
     if: github.ref_type == 'tag'
-    needs: [minimum-rust, build]
+    needs: [minimum-rust, try]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v5
         with:
-          merge-multiple: true
+          name: dist
+          path: dist
       - name: Draft the release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
-        run: |
-          sha256sum context-ledger-* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes context-ledger-* SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes dist/*

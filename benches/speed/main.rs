@@ -21,7 +21,7 @@ use clap::{Parser, ValueEnum};
 use crate::site::{Host, Scale, Site};
 
 /// Name groups, scales and hosts to run only those. CONTEXT_LEDGER_BENCH_BINARY names another build
-/// to time.
+/// to time, and CONTEXT_LEDGER_BENCH_FLOOR the example `floor` built in the same way.
 #[derive(Parser)]
 #[command(name = "cargo bench --")]
 struct Options {

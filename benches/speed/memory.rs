@@ -12,7 +12,9 @@ use crate::{Options, process, turns};
 
 /// The first argument that makes this program a launcher.
 pub const LAUNCH: &str = "--launch";
-const LIMIT_MIB: f64 = 16.0;
+/// The targets in MiB: after an ordinary turn, and for any input.
+const TURN_LIMIT: f64 = 8.0;
+const LIMIT: f64 = 16.0;
 const LONG_LINE_BYTES: usize = 4 << 20;
 const HOOKS: [&str; 8] = [
     "stop",
@@ -85,11 +87,13 @@ pub fn run(options: &Options) {
         Command::new(std::env::current_exe().unwrap()).args([LAUNCH, "true"]),
         "",
     );
-    let title = format!("Peak memory in MiB (target: {LIMIT_MIB}; `true` measures {least:.1})");
+    let title = format!(
+        "Peak memory in MiB (target: {TURN_LIMIT} after a turn, else {LIMIT}; `true` measures {least:.1})"
+    );
     let mut table = Table::new(&title, &columns);
     for host in options.hosts() {
-        let mut row = |input: &str, peaks: [Option<f64>; HOOKS.len()]| {
-            let result = report::verdict(peaks.iter().flatten().all(|&peak| peak <= LIMIT_MIB));
+        let mut row = |input: &str, limit: f64, peaks: [Option<f64>; HOOKS.len()]| {
+            let result = report::verdict(peaks.iter().flatten().all(|&peak| peak <= limit));
             let figures =
                 peaks.map(|peak| peak.map(|peak| format!("{peak:.1}")).unwrap_or_default());
             let input = format!("{}, {input}", host.title());
@@ -104,7 +108,11 @@ pub fn run(options: &Options) {
         };
         let sequel = turns::sequel(host);
         for site in options.sites(host, &Scale::ALL) {
-            row(&site.scale.title(), after_a_turn(&site, &sequel));
+            row(
+                &site.scale.title(),
+                TURN_LIMIT,
+                after_a_turn(&site, &sequel),
+            );
             if site.scale == Scale::Small {
                 let long = Transcript::sequel(
                     host.name(),
@@ -112,6 +120,7 @@ pub fn run(options: &Options) {
                 );
                 row(
                     "4 MiB prompts, replies and tool results",
+                    LIMIT,
                     after_a_turn(&site, &long),
                 );
             } else {
@@ -119,7 +128,11 @@ pub fn run(options: &Options) {
                 let first = HOOKS.map(|hook| {
                     (hook == "stop").then(|| of_hook(&site, hook, &site.history, 0))?
                 });
-                row(&format!("first harvest of {}", site.scale.size()), first);
+                row(
+                    &format!("first harvest of {}", site.scale.size()),
+                    LIMIT,
+                    first,
+                );
             }
         }
     }
@@ -169,6 +182,6 @@ fn of_hook(site: &Site, hook: &'static str, said: &Transcript, turn: usize) -> O
             .arg(process::binary())
             .args(site.hook_arguments(hook))
     });
-    site.expect_clean_log();
+    site.expect_no_failure();
     Some(peak)
 }

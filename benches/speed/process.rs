@@ -9,6 +9,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 const OWN_BINARY: &str = env!("CARGO_BIN_EXE_context-ledger");
+const OTHER_FLOOR: &str = "CONTEXT_LEDGER_BENCH_FLOOR";
 
 pub struct Ran {
     pub ms: f64,
@@ -89,20 +90,16 @@ pub fn source(path: &str) -> PathBuf {
 
 /// Builds F with the profile of the program under test, and gives it a new database.
 pub fn build_floor() {
-    let (mut build, profile) = (
-        Command::new(env!("CARGO")),
-        if cfg!(debug_assertions) {
+    if std::env::var_os(OTHER_FLOOR).is_none() {
+        let profile = if cfg!(debug_assertions) {
             "dev"
         } else {
             "bench"
-        },
-    );
-    run(
-        build
-            .args(["build", "--profile", profile, "--example", "floor"])
-            .current_dir(source("")),
-        "",
-    );
+        };
+        let mut build = Command::new(env!("CARGO"));
+        build.args(["build", "--profile", profile, "--example", "floor"]);
+        run(build.current_dir(source("")), "");
+    }
     let database = rusqlite::Connection::open(workspace().join("floor.db")).unwrap();
     database
         .execute_batch("DROP TABLE IF EXISTS rows; CREATE TABLE rows (text TEXT)")
@@ -111,16 +108,9 @@ pub fn build_floor() {
 
 /// One run of F, in milliseconds.
 pub fn floor() -> f64 {
-    run(
-        bare(
-            Path::new(OWN_BINARY)
-                .with_file_name("examples")
-                .join("floor"),
-        )
-        .arg(workspace().join("floor.db")),
-        "",
-    )
-    .ms
+    let own = Path::new(OWN_BINARY).with_file_name("examples/floor");
+    let program = std::env::var_os(OTHER_FLOOR).unwrap_or(own.into());
+    run(bare(program).arg(workspace().join("floor.db")), "").ms
 }
 
 /// Runs `round` once to warm the caches and then `rounds` times, and gives the median of each of

@@ -340,8 +340,13 @@ impl Site {
 
     /// A hook exits 0 whatever happens, so only its log shows that it failed.
     pub fn expect_clean_log(&self) {
+        self.ledger(&["log"]).expect("\"event\"");
+        self.expect_no_failure();
+    }
+
+    /// For a hook that logs nothing when it has nothing to say.
+    pub fn expect_no_failure(&self) {
         let log = self.ledger(&["log"]);
-        log.expect("\"event\"");
         assert_eq!(
             log.stdout.lines().find(|line| line.contains("\"cause\"")),
             None

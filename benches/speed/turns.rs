@@ -59,7 +59,7 @@ const WORK: &[Work] = &[
     Work {
         name: "`gate`, passing",
         hosts: GATED,
-        floors: Some(1.5),
+        floors: Some(1.0),
         growth: FLAT,
         run: passing_gate,
     },
@@ -87,21 +87,21 @@ const WORK: &[Work] = &[
     Work {
         name: "`session-start`, compacted",
         hosts: INJECTING,
-        floors: Some(4.0),
+        floors: Some(3.0),
         growth: None,
         run: restart,
     },
     Work {
         name: "`session-start`, new",
         hosts: INJECTING,
-        floors: Some(4.0),
+        floors: Some(3.0),
         growth: None,
         run: new_start,
     },
     Work {
         name: "`prompt`, with the digest",
         hosts: &[Host::Gemini, Host::Copilot],
-        floors: Some(4.0),
+        floors: Some(3.0),
         growth: None,
         run: first_prompt,
     },

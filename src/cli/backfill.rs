@@ -12,7 +12,7 @@ use crate::ledger::{ContextLedger, Past, Skip};
 use crate::text::{self, count};
 use crate::time::Time;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Args {
     /// Only conversations that went on until this day (UTC) or later
     #[arg(long, value_name = "DATE", value_parser = list::time)]
@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 #[derive(Default, Serialize)]
-struct Outcome {
+pub struct Outcome {
     conversations: u64,
     new_cards: u64,
     by_kind: BTreeMap<Kind, u64>,
@@ -36,21 +36,28 @@ struct Outcome {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
+    let outcome = perform(args, context)?;
+    context.report(&outcome, || describe(&outcome))
+}
+
+pub fn all(context: &Context) -> Result<Outcome> {
+    perform(&Args::default(), context)
+}
+
+fn perform(args: &Args, context: &Context) -> Result<Outcome> {
     let workspace = if args.dry_run {
         context.workspace()?
     } else {
         context.workspace_for_writing()?
     };
-    let outcome = if args.dry_run {
+    if args.dry_run {
         let rehearsal = workspace.rehearsal()?;
-        bring_in(&rehearsal.ledger, args, workspace.past_conversations())?
-    } else {
-        let ledger = ContextLedger::open_in(&workspace, crate::ledger::Patience::Command)?;
-        let outcome = bring_in(&ledger, args, workspace.past_conversations())?;
-        change::refresh(&ledger, context)?;
-        outcome
-    };
-    context.report(&outcome, || describe(&outcome))
+        return bring_in(&rehearsal.ledger, args, workspace.past_conversations());
+    }
+    let ledger = ContextLedger::open_in(&workspace, crate::ledger::Patience::Command)?;
+    let outcome = bring_in(&ledger, args, workspace.past_conversations())?;
+    change::refresh(&ledger, context)?;
+    Ok(outcome)
 }
 
 fn bring_in(ledger: &ContextLedger, args: &Args, past: Past) -> Result<Outcome> {
@@ -91,7 +98,7 @@ fn bring_in(ledger: &ContextLedger, args: &Args, past: Past) -> Result<Outcome> 
     Ok(outcome)
 }
 
-fn describe(outcome: &Outcome) -> String {
+pub fn describe(outcome: &Outcome) -> String {
     let mut lines = vec![match outcome.conversations {
         0 => "Found no past conversation of this project.".into(),
         _ => format!(

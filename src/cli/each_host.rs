@@ -89,6 +89,10 @@ impl<'a> Outcomes<'a> {
         parts.join("\n\n")
     }
 
+    pub fn have_all_failed(&self) -> bool {
+        self.hosts.is_empty()
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.failed.is_empty() {
             return Ok(());
@@ -96,7 +100,7 @@ impl<'a> Outcomes<'a> {
         let names: Vec<_> = self.failed.iter().map(|failure| failure.host).collect();
         Err(Error::invalid(
             format!("it failed for {}", names.join(", ")),
-            "The others are done. The report names each cause.",
+            "The report names each cause. Any other agent is done.",
         ))
     }
 }

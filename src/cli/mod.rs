@@ -34,6 +34,7 @@ mod recall;
 mod references;
 mod report;
 mod search;
+mod setup;
 mod show;
 mod stats;
 mod statusline;
@@ -68,12 +69,27 @@ pub fn main() -> ExitCode {
         .iter()
         .any(|word| word == "--help" || word == "-h");
     match arguments.get(1).and_then(|verb| verb.to_str()) {
-        Some("hook") if !asks_for_help => return hook::run(&arguments[2..], env),
+        Some("hook") if !asks_for_help => {
+            // A teammate's committed hooks go through npm's launcher until there is a kept copy.
+            // Without one they still work.
+            if arguments
+                .get(2)
+                .is_some_and(|point| point == host::HookPoint::SessionStart.name())
+            {
+                let _ = crate::install::keep_copy(&env);
+            }
+            return hook::run(&arguments[2..], env);
+        }
         // It runs after every message, and building the parser would be a good part of its time.
-        Some("statusline") if arguments.len() == 2 => {
-            return finish(statusline::run(host::DEFAULT, env));
+        Some("statusline") => {
+            if let Some(host) = plainly_named_host(&arguments[2..]) {
+                return finish(statusline::run(host, env));
+            }
         }
         _ => {}
+    }
+    if let Err(error) = crate::install::refresh_kept_copy(&env) {
+        output::warn(&format!("The hooks still run an older release: {error}."));
     }
     let program = arguments.first().map(PathBuf::from).unwrap_or_default();
     let cli = Cli::from_arg_matches(&help::command().get_matches_from(shield_query(arguments)))
@@ -87,6 +103,15 @@ pub fn main() -> ExitCode {
             session: cli.session,
         },
     ))
+}
+
+/// The host of arguments that name nothing else.
+fn plainly_named_host(arguments: &[OsString]) -> Option<&'static dyn host::Host> {
+    match arguments {
+        [] => Some(host::DEFAULT),
+        [flag, name] if flag == "--host" => host::named(name.to_str()?).ok(),
+        _ => None,
+    }
 }
 
 /// In a search, `-foo` is a word and no flag.
@@ -110,6 +135,7 @@ fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
 fn run(verb: Verb, context: &Context) -> Result<()> {
     match verb {
         Verb::Demo => demo::run(context),
+        Verb::Setup(args) => setup::run(&args, context),
         Verb::Install(args) => install::run(&args, context),
         Verb::Uninstall(args) => uninstall::run(&args, context),
         Verb::Overview => overview::run(context),

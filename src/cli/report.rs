@@ -61,7 +61,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 fn check_replaceable(path: &Path, database: &Path) -> Result<()> {
     let obstacle = match fs::metadata(path) {
         Ok(found) if !found.is_file() => "is not a regular file",
-        Ok(_) if fs::canonicalize(path).ok() == fs::canonicalize(database).ok() => {
+        Ok(_) if dunce::canonicalize(path).ok() == dunce::canonicalize(database).ok() => {
             "is the ledger's database"
         }
         _ => return Ok(()),

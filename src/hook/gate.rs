@@ -22,7 +22,7 @@ impl Call<'_> {
         if !settings.enabled {
             return reply;
         }
-        let (of_main, state, _) = workspace.measure_remembering(self.host, &self.session);
+        let (of_main, state, ledger) = workspace.measure_remembering(self.host, &self.session);
         if self.is_off(&state) {
             return reply;
         }
@@ -50,9 +50,11 @@ impl Call<'_> {
         );
         if verdict == Verdict::Over {
             reply.refuse(words);
-            workspace.try_update(self.host, &self.session, |locked| {
-                locked.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
-            });
+            if let Some(ledger) = ledger {
+                ledger.try_update(self.host, &self.session, |locked| {
+                    locked.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
+                });
+            }
         } else {
             reply.tell(&words);
             reply.context = workspace.room(self.host).take_line(&words).then_some(words);

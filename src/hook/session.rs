@@ -193,15 +193,27 @@ impl Call<'_> {
         Ok(text::non_empty(parts.join("\n")))
     }
 
-    /// Refreshes `.context/digest.md`, and warns if more pins spill than the person was told of.
-    pub(super) fn refresh_digest_file(
+    /// Warns if more pins spill than the person was told of. Composing a digest costs more than the
+    /// rest of a turn's end, so that is done only at the first, and when the pins have changed.
+    pub(super) fn check_pins(
         &self,
         locked: &mut LockedConversation,
         reply: &mut Reply,
     ) -> Result<()> {
-        let digest = locked.digest_as_it_stands()?;
-        locked.ledger.write_digest_file(&digest);
-        tell_of_spill(locked, &digest, reply);
+        let pins = locked
+            .ledger
+            .tallies()?
+            .iter()
+            .map(|tally| tally.pinned)
+            .sum();
+        let state = &mut locked.conversation.state;
+        let have_changed = state.pins_checked != Some(pins) || !state.news.pinned.is_empty();
+        state.pins_checked = Some(pins);
+        if have_changed {
+            let digest = locked.digest_as_it_stands()?;
+            locked.ledger.write_digest_file(&digest);
+            tell_of_spill(locked, &digest, reply);
+        }
         Ok(())
     }
 
@@ -226,6 +238,11 @@ impl Call<'_> {
             }
             locked.advance_handoff(Input::Aborted);
             locked.conversation.state.has_ended = true;
+            if locked.ledger.has_digest_file() {
+                locked
+                    .ledger
+                    .write_digest_file(&locked.digest_as_it_stands()?);
+            }
             locked.ledger.tend_archive(Slice::PAUSE)?;
             Ok(Reply::default())
         })

@@ -45,7 +45,7 @@ impl Call<'_> {
             if !state.has_module {
                 self.end_turn(locked, reading, !continued, &mut reply)?;
             }
-            self.refresh_digest_file(locked, &mut reply)?;
+            self.check_pins(locked, &mut reply)?;
             self.tell_news(locked, &mut reply);
             Ok(reply)
         })

@@ -29,8 +29,7 @@ pub struct Setup {
     pub form: Form,
     /// Whether the client reads JSON with comments.
     pub comments: bool,
-    /// The shell that runs a hook on Windows.
-    pub windows_shell: Shell,
+    pub windows: Windows,
     /// The files under `skills/` are the skills. For a host with a plugin, all of them are the
     /// plugin.
     pub files: &'static [Embedded],
@@ -51,6 +50,18 @@ pub struct Setup {
     /// For the demo and the self-check: the fields of every payload, where a reply holds the
     /// model's text, and one transcript record of each sort.
     pub samples: &'static str,
+}
+
+/// How a host runs a hook on Windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Windows {
+    /// Its command is PowerShell's there.
+    PowerShell,
+    /// The same, unless the handler has this field for Windows. So one file serves every system.
+    Field(&'static str),
+    /// Its command is POSIX where git has brought Git Bash, as it has to whoever clones a committed
+    /// install. A handler with `args` needs no shell.
+    GitBashOrExec,
 }
 
 /// How a host takes its hooks.

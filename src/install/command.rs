@@ -30,6 +30,7 @@ const GLUE: &[&str] = &[
     "{",
     "}",
     "&", // PowerShell
+    "elseif",
     "Get-Command",
     "-ErrorAction",
     "Ignore",
@@ -58,20 +59,75 @@ impl Writer<'_> {
     /// It has no variable and no loop: one host expands `$NAME` in its settings, and another hands
     /// the line to the person's shell, which may be fish.
     pub fn line(&self, args: &str) -> String {
-        let path = self.word();
+        let paths: Vec<_> = self
+            .paths()
+            .iter()
+            .map(|path| word(path, self.shell))
+            .collect();
+        let mut tries = Vec::new();
         match (self.shell, self.scope) {
-            (Shell::PowerShell, Scope::Project) => {
-                format!("if ( Get-Command -ErrorAction Ignore {APP} ) {{ & {APP} {args} }}")
+            (Shell::PowerShell, scope) => {
+                for path in &paths {
+                    tries.push(format!(
+                        "if ( Test-Path -LiteralPath {path} ) {{ & {path} {args} }}"
+                    ));
+                }
+                if scope == Scope::Project {
+                    tries.push(format!(
+                        "if ( Get-Command -ErrorAction Ignore {APP} ) {{ & {APP} {args} }}"
+                    ));
+                }
+                tries.join(" else")
             }
-            (Shell::PowerShell, _) => {
-                format!("if ( Test-Path -LiteralPath {path} ) {{ & {path} {args} }}")
+            (Shell::Posix, Scope::Project) => {
+                for path in &paths {
+                    tries.push(format!("test -x {path} && exec {path} {args}"));
+                }
+                tries.push(format!(
+                    "command -v {APP} >/dev/null || exit 0; exec {APP} {args}"
+                ));
+                tries.join("; ")
             }
-            // A teammate's copy may lie elsewhere.
-            (Shell::Posix, Scope::Project) => format!(
-                "test -x {path} && exec {path} {args}; command -v {APP} >/dev/null || exit 0; \
-                 exec {APP} {args}"
+            (Shell::Posix, _) => format!("test -x {0} || exit 0; exec {0} {args}", paths[0]),
+        }
+    }
+
+    /// Where a line looks for the program. A committed one says `~`, which holds for teammates and
+    /// names nobody. It also looks where a teammate's npm package has left a copy, since what they
+    /// have on `PATH` is a launcher.
+    fn paths(&self) -> Vec<String> {
+        if self.scope != Scope::Project {
+            return vec![self.program.path.clone()];
+        }
+        let home = self.home.filter(|home| home.parent().is_some());
+        let own = match home.and_then(|home| Path::new(&self.program.path).strip_prefix(home).ok())
+        {
+            Some(below) => format!(
+                "~/{}",
+                below
+                    .to_string_lossy()
+                    .replace(std::path::MAIN_SEPARATOR, "/")
             ),
-            (Shell::Posix, _) => format!("test -x {path} || exit 0; exec {path} {args}"),
+            None => self.program.path.clone(),
+        };
+        let mut paths = match self.shell {
+            Shell::Posix => vec![own, format!("~/.local/share/{APP}/bin/{APP}")],
+            Shell::PowerShell if cfg!(windows) => {
+                vec![own, format!("~/AppData/Roaming/{APP}/bin/{APP}.exe")]
+            }
+            Shell::PowerShell => vec![format!("~/AppData/Roaming/{APP}/bin/{APP}.exe")],
+        };
+        paths.dedup();
+        paths
+    }
+
+    /// For a field that either shell may run. A path that needs no quotes is the same in both.
+    pub fn line_for_any_shell(&self, args: &str) -> String {
+        let path = &self.program.path;
+        if quote(path) == *path {
+            format!("{path} {args}")
+        } else {
+            self.line(args)
         }
     }
 
@@ -85,25 +141,26 @@ impl Writer<'_> {
 
     /// The programs that a module tries in turn. It knows `~`.
     pub fn programs(&self) -> Vec<String> {
-        let own = match self.below_home() {
-            Some(below) => format!("~/{}", below.to_string_lossy()),
-            None => self.program.path.clone(),
-        };
-        match self.scope {
-            Scope::Project => vec![own, APP.to_owned()],
-            Scope::Local | Scope::User => vec![own],
+        let mut programs = Self {
+            shell: Shell::Posix,
+            ..*self
         }
-    }
-
-    /// A committed file says `~`, which holds for teammates and names nobody.
-    fn below_home(&self) -> Option<&Path> {
-        let home = self
-            .home
-            .filter(|home| self.scope == Scope::Project && home.parent().is_some())?;
-        Path::new(&self.program.path).strip_prefix(home).ok()
+        .paths();
+        if self.scope == Scope::Project {
+            programs.push(APP.to_owned());
+        }
+        programs
     }
 
     pub fn launch(&self, args: &str) -> Launch {
+        let words = || args.split(' ').map(str::to_owned).collect();
+        // Only a bare name starts on every system.
+        if self.scope == Scope::Project && self.program.on_path {
+            return Launch {
+                command: APP.to_owned(),
+                args: words(),
+            };
+        }
         // Hosts expand `$NAME` in a server's command, and only a shell's quotes can prevent it.
         if cfg!(unix) && (self.scope == Scope::Project || self.program.path.contains('$')) {
             return Launch {
@@ -113,7 +170,7 @@ impl Writer<'_> {
         }
         Launch {
             command: self.program.path.clone(),
-            args: args.split(' ').map(str::to_owned).collect(),
+            args: words(),
         }
     }
 
@@ -122,26 +179,39 @@ impl Writer<'_> {
         match self.shell {
             _ if self.program.on_path => APP.to_owned(),
             Shell::Posix => quote(&self.program.path),
-            Shell::PowerShell => format!("& {}", self.word()),
+            Shell::PowerShell => format!("& {}", word(&self.program.path, self.shell)),
         }
     }
+}
 
-    /// The program as one word.
-    fn word(&self) -> String {
-        let path = &self.program.path;
-        match (self.shell, self.below_home()) {
-            (Shell::PowerShell, _) => format!("'{}'", path.replace('\'', "''")),
-            (Shell::Posix, Some(below)) => format!("~/{}", quote(&below.to_string_lossy())),
-            (Shell::Posix, None) => quote(path),
-        }
+/// A path as one word, in which a leading `~` still means the home directory.
+fn word(path: &str, shell: Shell) -> String {
+    match (shell, path.strip_prefix("~/")) {
+        (Shell::PowerShell, _) => format!("'{}'", path.replace('\'', "''")),
+        (Shell::Posix, Some(below)) => format!("~/{}", quote(below)),
+        (Shell::Posix, None) => quote(path),
     }
+}
+
+/// The shell for which we wrote a line.
+pub fn shell_of(line: &str) -> Shell {
+    if line.starts_with("if (") {
+        Shell::PowerShell
+    } else {
+        Shell::Posix
+    }
+}
+
+/// The line that does what a handler with `args` does.
+pub fn joined<'a>(program: &'a str, args: impl Iterator<Item = &'a str>) -> String {
+    Vec::from_iter([program].into_iter().chain(args).map(quote)).join(" ")
 }
 
 /// Quotes a word for POSIX shells and fish. No `$` is left next to a name, for a host to expand.
 fn quote(word: &str) -> String {
     if word
         .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c))
+        .all(|c| c.is_ascii_alphanumeric() || "/._-+:".contains(c))
     {
         return word.to_owned();
     }
@@ -191,7 +261,10 @@ fn is_our_name(program: &str) -> bool {
 /// The programs and the operands of a line that runs our `verb` and does nothing else.
 /// A line with anything more in it is the person's own, and stays.
 fn call(line: &str, verb: &str, operands: usize) -> Option<(Vec<PathBuf>, Vec<String>)> {
-    let words = shlex::split(line)?;
+    let words = match shell_of(line) {
+        Shell::Posix => shlex::split(line)?,
+        Shell::PowerShell => shlex::split(&line.replace("''", r"'\''"))?,
+    };
     let words = Vec::from_iter(words.iter().map(|word| word.trim_end_matches(';')));
     let mut programs = Vec::new();
     let mut found = &[][..];
@@ -259,7 +332,7 @@ mod tests {
                 );
             }
         }
-        let path = "C:/Program Files/context-ledger.exe";
+        let path = "C:/Users/O'Brien/My Programs/context-ledger.exe";
         assert_eq!(
             hook_call(&line(path, Shell::PowerShell, Scope::User))
                 .unwrap()

@@ -131,9 +131,14 @@ impl<'a> Job<'a> {
             .notes
             .extend(notes.map(|(_, note)| note.to_string()));
         if !self.request.dry_run {
-            self.report.checks = self
+            super::kept_copy::keep(self.target.env)?;
+            let passed = self
                 .plan
                 .apply(|| self_check::run(&self.target, &hooks_file, &self.program))?;
+            self.report.checks = passed.checks;
+            self.report.notes.extend(passed.missing_shell.map(|shell| {
+                format!("The hooks need {shell}, which is not on this machine. The self-check ran the program without it.")
+            }));
         }
         Ok(self.report)
     }

@@ -71,9 +71,14 @@ pub fn hooks_in(form: Form, text: &str) -> Result<Vec<Found>, Fault> {
 
 fn flat_hooks(file: &Value) -> Vec<Found> {
     let found = |event: &String, handler: &Value| {
-        let command = SHELL_FIELDS
+        let mut commands = SHELL_FIELDS
             .iter()
-            .find_map(|(_, field)| handler[field].as_str())?;
+            .filter_map(|(_, field)| handler[field].as_str());
+        let command = if cfg!(windows) {
+            commands.next_back()
+        } else {
+            commands.next()
+        }?;
         Some(Found {
             event: event.clone(),
             matcher: handler["matcher"].as_str().map(str::to_owned),

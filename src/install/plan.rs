@@ -164,7 +164,7 @@ fn swap(path: &Path, old: Option<&[u8]>, new: Option<&[u8]>, private: bool) -> R
         fs::create_dir_all(folder).context("create", folder)?;
     }
     write(
-        &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+        &dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
         bytes,
         private,
     )

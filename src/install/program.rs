@@ -19,18 +19,21 @@ pub struct Program {
 }
 
 impl Program {
-    /// `context-ledger` beside the running binary, or else the running binary.
+    /// The kept copy if there is to be one, else `context-ledger` beside the running binary, else the
+    /// running binary.
     pub fn find(env: &Environment) -> Result<Self> {
         let running = running()?;
         let sibling = running.with_file_name(format!("{APP}{EXE_SUFFIX}"));
-        let real = if is_executable(&sibling) {
-            sibling
-        } else {
-            running
+        let real = match super::kept_copy::place(env) {
+            Some(kept) => kept,
+            None if is_executable(&sibling) => sibling,
+            None => running,
         };
         // A package manager's link on PATH outlives the versioned folder that it points into.
-        let linked = on_path(APP, env)
-            .filter(|found| fs::canonicalize(found).ok() == fs::canonicalize(&real).ok());
+        let linked = on_path(APP, env).filter(|found| {
+            dunce::canonicalize(found)
+                .is_ok_and(|found| dunce::canonicalize(&real).is_ok_and(|real| found == real))
+        });
         let path = linked.as_ref().unwrap_or(&real);
         let text = path.to_str().ok_or_else(|| {
             let cause = format!(
@@ -41,9 +44,15 @@ impl Program {
         })?;
         Ok(Self {
             path: text.replace(MAIN_SEPARATOR, "/"),
-            on_path: linked.is_some(),
+            on_path: linked.is_some()
+                || super::kept_copy::place(env).is_some() && has_lasting_launcher(env),
         })
     }
+}
+
+/// `npm install --global` leaves one on `PATH`. `npx` and `uvx` put theirs there for one run.
+fn has_lasting_launcher(env: &Environment) -> bool {
+    on_path(APP, env).is_some_and(|found| !super::kept_copy::is_transient(&found, env))
 }
 
 pub fn running() -> Result<PathBuf> {
@@ -53,8 +62,18 @@ pub fn running() -> Result<PathBuf> {
 pub fn on_path(name: &str, env: &Environment) -> Option<PathBuf> {
     let folders = std::env::split_paths(env.var("PATH").or(env.var("Path"))?)
         .filter(|folder| folder.is_absolute());
+    // On Windows npm's commands are scripts.
+    let endings: &[&str] = if cfg!(windows) {
+        &[".exe", ".cmd", ".bat"]
+    } else {
+        &[""]
+    };
     folders
-        .map(|folder| folder.join(format!("{name}{EXE_SUFFIX}")))
+        .flat_map(|folder| {
+            endings
+                .iter()
+                .map(move |ending| folder.join(format!("{name}{ending}")))
+        })
         .find(|path| is_executable(path))
 }
 

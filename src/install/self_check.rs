@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::edit::Found;
 use super::program::Program;
+use super::shell::Runner;
 use super::stage::{Role, Stage};
 use super::target::Target;
 use crate::error::{Error, IoContext, Result};
@@ -75,11 +77,27 @@ const CHECKS: &[(&str, &str, Test)] = &[
     }),
 ];
 
-/// Returns the names of the checks, if all pass.
-pub fn run(target: &Target, hooks_file: &Path, program: &Program) -> Result<Vec<&'static str>> {
-    let outcome = gather(target, hooks_file, program).map_err(|error| error.to_string());
-    outcome
-        .and_then(|evidence| judge(&evidence))
+pub struct Passed {
+    pub checks: Vec<&'static str>,
+    /// The shell that the hooks need, if the check had to do without it.
+    pub missing_shell: Option<&'static str>,
+}
+
+pub fn run(target: &Target, hooks_file: &Path, program: &Program) -> Result<Passed> {
+    let hooks = target.hooks_in(hooks_file)?;
+    let runner = match hooks.first() {
+        Some(hook) => Runner::of(hook, target.env),
+        None => Ok(Runner::Direct),
+    };
+    let missing_shell = runner.as_ref().err().copied();
+    gather(target, hooks, runner.unwrap_or(Runner::Direct), program)
+        .map_err(|error| error.to_string())
+        .and_then(|evidence| {
+            Ok(Passed {
+                checks: judge(&evidence)?,
+                missing_shell,
+            })
+        })
         .map_err(|cause| {
             let hint = format!(
                 "Nothing was changed. Check that {} runs and is this release.",
@@ -96,18 +114,18 @@ fn judge(evidence: &Evidence) -> Result<Vec<&'static str>, String> {
     CHECKS.iter().map(verdict).collect()
 }
 
-fn gather(target: &Target, hooks_file: &Path, program: &Program) -> Result<Evidence> {
-    // Windows has no shell at a known place, so there the check runs the program that the commands
-    // name.
-    let has_commands = target.host.setup().form != crate::host::setup::Form::Module;
-    let shell = (cfg!(unix) && has_commands).then_some("/bin/sh");
-    let hooks = target.hooks_in(hooks_file)?;
+fn gather(
+    target: &Target,
+    hooks: Vec<Found>,
+    runner: Runner,
+    program: &Program,
+) -> Result<Evidence> {
     let mut stage = Stage::with_hooks(
         target.host,
         target.env,
         program.path.as_str().into(),
         hooks,
-        shell,
+        runner,
     )?;
     stage.set("budget", BUDGET);
     let flood = |marker: &str| {

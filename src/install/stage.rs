@@ -15,6 +15,7 @@ use wait_timeout::ChildExt;
 
 use super::edit::{self, Found};
 use super::program;
+use super::shell::Runner;
 use crate::environment::{APP, Environment};
 use crate::error::{Error, IoContext, Result};
 use crate::host::{self, HookPoint, Host};
@@ -30,6 +31,7 @@ const INHERITED: &[&str] = &[
     "PATHEXT",
     "SystemRoot",
     "HOME",
+    "USERPROFILE",
     "LD_LIBRARY_PATH",
     "LLVM_PROFILE_FILE",
 ];
@@ -69,9 +71,8 @@ pub struct Stage {
     host: &'static dyn Host,
     folder: TempDir,
     program: PathBuf,
-    /// The hooks, each with the shell that runs its command. Without one, `program` runs directly.
     hooks: Vec<Found>,
-    shell: Option<&'static str>,
+    runner: Runner,
     variables: HashMap<String, PathBuf>,
     samples: Samples,
     start: Time,
@@ -83,7 +84,7 @@ impl Stage {
     pub fn new(host: &'static dyn Host, env: &Environment) -> Result<Self> {
         let hooks = edit::hooks_of(host.setup().form, host.setup().hooks, false)
             .expect("a test parses each embedded hooks file");
-        Self::with_hooks(host, env, program::running()?, hooks, None)
+        Self::with_hooks(host, env, program::running()?, hooks, Runner::Direct)
     }
 
     pub(super) fn with_hooks(
@@ -91,7 +92,7 @@ impl Stage {
         env: &Environment,
         program: PathBuf,
         hooks: Vec<Found>,
-        shell: Option<&'static str>,
+        runner: Runner,
     ) -> Result<Self> {
         let folder = TempDir::with_prefix(format!("{APP}-"))
             .context("create a folder in", &std::env::temp_dir())?;
@@ -112,7 +113,7 @@ impl Stage {
             folder,
             program,
             hooks,
-            shell,
+            runner,
             variables,
             samples,
             start: env.now,
@@ -201,9 +202,14 @@ impl Stage {
         }
         let input = payload.to_string();
         let name = format!("the {point} hook");
-        match self.shell {
-            Some(shell) => self.output(Path::new(shell), &["-c", &hook.command], &input, &name),
-            None => self.output(
+        match &self.runner {
+            Runner::Shell(shell, flags) => self.output(
+                shell,
+                &[*flags, &[hook.command.as_str()]].concat(),
+                &input,
+                &name,
+            ),
+            Runner::Direct => self.output(
                 &self.program,
                 &["hook", point.name(), "--host", self.host.profile().name],
                 &input,

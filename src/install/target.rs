@@ -9,7 +9,7 @@ use super::{own_file, plan};
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::host::setup::{Form, Obstacle, Places, Roots, Scope, Servers, Shell, Site};
+use crate::host::setup::{Form, Obstacle, Places, Roots, Scope, Servers, Shell, Site, Windows};
 use crate::project::Project;
 
 pub struct Target<'a> {
@@ -46,8 +46,8 @@ impl<'a> Target<'a> {
         // In the home directory, the project's files are the user's.
         let same = |a: &Path, b: &Path| {
             a == b
-                || a.canonicalize()
-                    .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+                || dunce::canonicalize(a)
+                    .is_ok_and(|a| dunce::canonicalize(b).is_ok_and(|b| a == b))
         };
         let own = places(scope)?;
         let is_home = env.home.as_ref().is_some_and(|home| same(home, root));
@@ -105,11 +105,18 @@ impl<'a> Target<'a> {
     }
 
     pub fn shell(&self) -> Shell {
-        if cfg!(windows) {
-            self.host.setup().windows_shell
-        } else {
-            Shell::Posix
+        match self.host.setup().windows {
+            _ if !cfg!(windows) => Shell::Posix,
+            Windows::GitBashOrExec => Shell::Posix,
+            Windows::PowerShell | Windows::Field(_) => Shell::PowerShell,
         }
+    }
+
+    /// Whether the client starts the program itself, since it may have no shell that we know.
+    fn takes_no_shell(&self) -> bool {
+        cfg!(windows)
+            && self.host.setup().windows == Windows::GitBashOrExec
+            && self.scope != Scope::Project
     }
 
     pub fn writer<'p>(&'p self, program: &'p Program) -> Writer<'p> {
@@ -156,7 +163,19 @@ impl<'a> Target<'a> {
                         call,
                         ..
                     }| {
-            handler["command"] = writer.line(&format!("hook {} {flags}", call.point)).into();
+            let args = format!("hook {} {flags}", call.point);
+            let line = |shell| Writer { shell, ..*writer }.line(&args);
+            match self.host.setup().windows {
+                Windows::Field(field) if self.scope == Scope::Project => {
+                    handler["command"] = line(Shell::Posix).into();
+                    handler[field] = line(Shell::PowerShell).into();
+                }
+                _ if self.takes_no_shell() => {
+                    handler["command"] = writer.program.path.as_str().into();
+                    handler["args"] = args.split(' ').collect();
+                }
+                _ => handler["command"] = line(writer.shell).into(),
+            }
             Hook {
                 event,
                 point: call.point,
@@ -177,7 +196,12 @@ impl<'a> Target<'a> {
             name if name == crate::host::DEFAULT.profile().name => "statusline".to_owned(),
             name => format!("statusline --host {name}"),
         };
-        let command = self.writer(program).line(&args);
+        let writer = self.writer(program);
+        let command = if self.takes_no_shell() {
+            writer.line_for_any_shell(&args)
+        } else {
+            writer.line(&args)
+        };
         Some((
             self.places.status_line.as_ref()?,
             Entry::StatusLine { command },
@@ -241,7 +265,21 @@ impl<'a> Target<'a> {
     pub fn hooks_in(&self, file: &Path) -> Result<Vec<Found>> {
         let text = plan::read_text(file)?.unwrap_or_default();
         let setup = self.host.setup();
-        edit::hooks_of(setup.form, &text, setup.comments).map_err(|fault| refusal(file, &fault))
+        let mut hooks = edit::hooks_of(setup.form, &text, setup.comments)
+            .map_err(|fault| refusal(file, &fault))?;
+        if cfg!(windows)
+            && let Windows::Field(field) = setup.windows
+        {
+            for hook in &mut hooks {
+                if let Some(line) = hook.handler[field].as_str()
+                    && let Some(call) = super::command::hook_call(line)
+                {
+                    hook.command = line.to_owned();
+                    hook.call = call;
+                }
+            }
+        }
+        Ok(hooks)
     }
 
     pub fn has_plain_hooks(&self) -> bool {

@@ -19,7 +19,8 @@ const MAX_LISTING_BYTES: u64 = 4 << 20;
 
 /// A git command that runs while the caller does other work.
 struct Question {
-    child: Child,
+    /// Nothing comes if git could not be started.
+    child: mpsc::Receiver<Child>,
     answer: mpsc::Receiver<Vec<u8>>,
     deadline: Instant,
 }
@@ -41,16 +42,19 @@ impl Question {
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             git.env_remove(variable);
         }
-        let mut child = git
-            .args(arguments)
+        git.args(arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .ok()?;
+            .stderr(Stdio::null());
+        let (started, child) = mpsc::channel();
         let (sender, answer) = mpsc::channel();
-        let output = child.stdout.take()?;
+        // Starting a program holds up the thread that does it.
         let read = move || {
+            let Ok(mut child) = git.spawn() else { return };
+            let output = child.stdout.take();
+            // This is received: a question waits for its child before it goes.
+            let _ = started.send(child);
+            let Some(output) = output else { return };
             let mut bytes = Vec::new();
             if output.take(limit).read_to_end(&mut bytes).is_ok() {
                 // The asker may have stopped waiting.
@@ -79,9 +83,11 @@ impl Question {
 
 impl Drop for Question {
     fn drop(&mut self) {
-        // Both fail only if git is gone already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        if let Ok(mut child) = self.child.recv() {
+            // Both fail only if git is gone already.
+            let _ = child.kill();
+            let _ = child.wait();
+        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! The one place that decides which project a folder belongs to, and where its ledger is.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{DATABASE, Project, known_transcripts, pointer, registry, worktrees};
@@ -14,8 +13,8 @@ const RECENT_CONVERSATIONS: usize = 64;
 impl Project {
     /// The project of a folder that exists.
     pub fn locate(folder: &Path, env: &Environment) -> Result<Self> {
-        let folder = fs::canonicalize(folder).context("find", folder)?;
-        let home = || fs::canonicalize(env.home.as_ref()?).ok();
+        let folder = dunce::canonicalize(folder).context("find", folder)?;
+        let home = || dunce::canonicalize(env.home.as_ref()?).ok();
         let repository = folder
             .ancestors()
             .find_map(|root| Some((root.to_owned(), git_dir(root)?)));
@@ -105,7 +104,7 @@ impl Project {
 
     fn in_git(root: PathBuf, folder: PathBuf, git_dir: PathBuf) -> Self {
         let common = pointer(&git_dir.join("commondir"))
-            .and_then(|path| fs::canonicalize(git_dir.join(path)).ok());
+            .and_then(|path| dunce::canonicalize(git_dir.join(path)).ok());
         let state_dir = common.as_ref().unwrap_or(&git_dir).join(APP);
         let worktree = match common {
             Some(_) => worktrees::name(&git_dir, &state_dir),
@@ -183,7 +182,14 @@ pub fn plain_projects(env: &Environment) -> Option<PathBuf> {
 }
 
 fn plain_state_dir(folder: &Path, env: &Environment) -> Option<PathBuf> {
-    let key = u128::from_be_bytes(text::hash(&[folder.as_os_str().as_encoded_bytes()]));
+    // On Windows a ledger has always been filed under the path's verbatim form.
+    let is_short = cfg!(windows) && !folder.as_os_str().as_encoded_bytes().starts_with(br"\\");
+    let prefix: &[u8] = if is_short { br"\\?\" } else { b"" };
+    let key = u128::from_be_bytes(text::hash(&[&[
+        prefix,
+        folder.as_os_str().as_encoded_bytes(),
+    ]
+    .concat()]));
     Some(plain_projects(env)?.join(format!("{key:032x}")))
 }
 
@@ -195,7 +201,7 @@ fn git_dir(root: &Path) -> Option<PathBuf> {
         dot_git
     } else {
         // Git refuses to check out a path with `.git` in it, so a clone cannot ship such a pointer.
-        fs::canonicalize(named_git_dir(root)?).ok()?
+        dunce::canonicalize(named_git_dir(root)?).ok()?
     };
     git_dir
         .join("HEAD")

@@ -3,7 +3,6 @@
 //! It reads only regular files inside the project, and keeps a hash of a line, never the line.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
@@ -48,7 +47,7 @@ impl<'a> RefResolver<'a> {
 
     /// The path relative to the root, if `path` leads to a regular file inside the project.
     pub fn inside(&self, path: &Path) -> Option<String> {
-        let real = path.is_file().then(|| fs::canonicalize(path).ok())??;
+        let real = path.is_file().then(|| dunce::canonicalize(path).ok())??;
         Some(
             real.strip_prefix(&self.project.root)
                 .ok()?

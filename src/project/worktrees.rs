@@ -98,11 +98,11 @@ impl Project {
         let mut roots = vec![self.root.clone()];
         for entry in listing.into_iter().flatten().flatten() {
             let dot_git = pointer(&entry.path().join("gitdir")).map(|path| entry.path().join(path));
-            roots.extend(dot_git.and_then(|dot_git| fs::canonicalize(dot_git.parent()?).ok()));
+            roots.extend(dot_git.and_then(|dot_git| dunce::canonicalize(dot_git.parent()?).ok()));
         }
         roots.extend(
             self.main_checkout()
-                .and_then(|main| fs::canonicalize(main).ok()),
+                .and_then(|main| dunce::canonicalize(main).ok()),
         );
         roots.sort();
         roots.dedup();

@@ -81,8 +81,10 @@ impl Kinship<'_> {
 
     fn likeness(&self, sentence: &str, prompt: &str) -> Option<f64> {
         let shared = self.shared(sentence);
+        let share_of_prompt = shared.weight / self.whole_weight();
         // An old question settles nothing.
         if shared.terms < 2
+            || share_of_prompt.sqrt() < SENTENCE_SHARE
             || shared.weight < SENTENCE_WEIGHT
             || !self.is_beyond_chance(&shared)
             || sentence.len() > MAX_SENTENCE_BYTES
@@ -95,8 +97,7 @@ impl Kinship<'_> {
             .iter()
             .map(|term| term.weight)
             .sum();
-        let likeness =
-            (shared.weight / self.whole_weight() * shared.listed_weight / own_weight).sqrt();
+        let likeness = (share_of_prompt * shared.listed_weight / own_weight).sqrt();
         // The same words again, as in a routine request, tell the agent nothing.
         let prompt = prompt.to_lowercase();
         let adds_a_word = terms::words(sentence).any(|word| !prompt.contains(&word.to_lowercase()));

@@ -129,13 +129,17 @@ pub fn topic_weight(lower: &str) -> Option<f64> {
 
 fn word_weight(lower: &str) -> f64 {
     let root = stem(lower);
-    let forms = [
-        lower,
+    let other_forms = [
         root,
         &format!("{root}e"),
         &format!("{}y", root.trim_end_matches('i')),
     ];
-    let is_in = |list| forms.iter().any(|form| listed(list, form));
+    let is_in = |list| {
+        listed(list, lower)
+            || other_forms
+                .iter()
+                .any(|&form| form != lower && listed(list, form))
+    };
     if is_in(EVERYDAY) || lower.bytes().all(|byte| byte.is_ascii_digit()) {
         EVERYDAY_WEIGHT
     } else if lower.len() <= 3 || is_in(COMMON) {
@@ -174,10 +178,7 @@ fn listed(list: &str, word: &str) -> bool {
             .iter()
             .position(is_break)
             .map_or(list.len(), |at| start + at + 1);
-        match word
-            .bytes()
-            .cmp(list[start..end].trim_ascii_end().iter().copied())
-        {
+        match word.as_bytes().cmp(list[start..end].trim_ascii_end()) {
             std::cmp::Ordering::Equal => return true,
             std::cmp::Ordering::Less => list = &list[..start],
             std::cmp::Ordering::Greater => list = &list[end..],

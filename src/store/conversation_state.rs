@@ -1,9 +1,10 @@
 //! What the hooks remember about one conversation between runs. It is stored as JSON: add fields
-//! freely, but never rename one or change its meaning.
+//! freely, but never rename one or change its meaning or its default.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::card::CardId;
 use crate::time::Time;
@@ -44,6 +45,8 @@ pub struct ConversationState {
     pub reported_at: u32,
     /// The pins over budget that the person was last told of.
     pub spill_told: u64,
+    /// How many pins there were when a turn's end last looked for a spill.
+    pub pins_checked: Option<u64>,
     /// How many other things the pins had then displaced.
     pub displacement_told: usize,
     /// Closings of the assistant's that were refused and that the person has not been shown.
@@ -168,7 +171,24 @@ pub struct ArchiveState {
     pub has_gap: bool,
 }
 
+/// Takes out of `value` the fields that are as `default` has them.
+fn prune(value: &mut Value, default: &Value) {
+    if let (Value::Object(fields), Value::Object(defaults)) = (value, default) {
+        fields.retain(|name, field| defaults.get(name) != Some(field));
+        for (name, field) in fields {
+            prune(field, defaults.get(name).unwrap_or(&Value::Null));
+        }
+    }
+}
+
 impl ConversationState {
+    /// Without its defaults, which would be most of a short conversation's size in the database.
+    pub fn to_json(&self) -> String {
+        let mut value = json!(self);
+        prune(&mut value, &json!(Self::default()));
+        value.to_string()
+    }
+
     /// Starts the window that follows a compaction.
     pub fn begin_window(&mut self) {
         // The kickoff hook runs beside the one that calls this, and may have taken the kickoff
@@ -240,5 +260,28 @@ impl IntakeState {
     /// Whether the transcript looks as if its format has changed.
     pub fn has_gone_silent(&self) -> bool {
         self.silent_turns >= if self.messages == 0 { 1 } else { 3 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_comes_back_whole_without_its_defaults() {
+        let mut state = ConversationState::default();
+        assert_eq!(state.to_json(), "{}");
+        state.cited = Some(Vec::new());
+        state.pins_checked = Some(0);
+        state.window.has_digest = true;
+        state.activity.recorded = 3;
+        state.announced_call = Some(AnnouncedCall {
+            call_id: None,
+            kickoff_hash: 0,
+            by_subagent: false,
+            time: Time(0),
+        });
+        let read: ConversationState = serde_json::from_str(&state.to_json()).unwrap();
+        assert_eq!(read, state);
     }
 }

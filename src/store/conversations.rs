@@ -261,7 +261,7 @@ impl Store {
                 cursor.hash,
                 last_reply,
                 reader,
-                serde_json::to_string(&changed.state).unwrap_or_default(),
+                changed.state.to_json(),
                 id,
             ],
         )

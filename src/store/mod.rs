@@ -46,6 +46,10 @@ const LONGEST_QUEUE: Duration = Duration::from_secs(8);
 /// A long job commits this often, and pauses so that a waiting hook gets the lock.
 const SLICE: Duration = Duration::from_millis(250);
 const PAUSE: Duration = Duration::from_millis(4);
+/// A turn reads most pages once, and reading one again costs less than fresh memory for each.
+/// Changed pages stay, up to SQLite's usual amount.
+const CACHE_FOR_A_TURN: &str = "PRAGMA cache_size = 48; PRAGMA cache_spill = 500";
+const USUAL_CACHE: &str = "PRAGMA cache_size = -2000";
 
 /// How long to wait for a lock whose holder makes no progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +87,9 @@ impl Store {
         }
         let store = Self::connect(path, patience)?;
         store.migrate()?;
+        if patience == Patience::Hook {
+            store.connection.execute_batch(CACHE_FOR_A_TURN)?;
+        }
         if is_new {
             store.run(
                 "INSERT OR IGNORE INTO meta (name, value) VALUES (?, ?)",
@@ -179,6 +186,11 @@ impl Store {
         Ok(())
     }
 
+    /// Before a hook does more than a turn's work.
+    pub fn widen_cache(&self) -> Result<()> {
+        Ok(self.connection.execute_batch(USUAL_CACHE)?)
+    }
+
     /// Whether the running transaction has held the lock long enough to let others in.
     pub fn should_yield(&self) -> bool {
         self.began.get().elapsed() > SLICE
@@ -187,6 +199,7 @@ impl Store {
     /// Commits, lets waiting writers in, and takes the lock again.
     pub fn yield_lock(&self) -> Result<()> {
         self.commit()?;
+        self.widen_cache()?;
         self.let_others_in();
         self.lock()
     }

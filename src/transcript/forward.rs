@@ -7,8 +7,9 @@ use crate::error::{IoContext, Result};
 use crate::host::json::{self, MAX_RECORD_BYTES, Malformed, Object};
 use crate::host::{Entry, GLIMPSE_BYTES, Host, Reader, Rows};
 
-/// A fuzzer's inputs are short, and have to cross chunks too.
-const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 128 * 1024 };
+/// A hook pays for each page of memory that it touches. A fuzzer's inputs are short, and have to
+/// cross chunks too.
+const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 32 * 1024 };
 
 /// Lines that could not be read. Each costs only itself.
 #[derive(Clone, Copy, Debug, PartialEq)]

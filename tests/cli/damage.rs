@@ -123,6 +123,11 @@ fn a_changed_byte_in_a_value_is_survived() {
             world,
             "UPDATE cards SET author = 'assistanu' WHERE id = (SELECT max(id) FROM cards)",
         );
+        // Only a Stop that composes a digest reads that card.
+        sql(
+            world,
+            "UPDATE conversations SET state = json_remove(state, '$.pins_checked')",
+        );
     });
 }
 

@@ -69,10 +69,11 @@ fn on_full_disk(world: &World, blocks: u64) -> impl Fn(&str, &Value) -> Child {
 #[test]
 fn a_full_disk_loses_nothing() {
     // With room for nothing, for a part of the journal, and for all but the database's new pages.
-    for share in [0, 10, 100] {
+    // A whole journal must not fit sooner: unlike a full disk, the limit also refuses overwriting.
+    for room in [0, 6_000, u64::MAX] {
         let world = World::new();
         let (chat, decisions) = behind(&world);
-        let blocks = world.database().metadata().unwrap().len() * share / 100 / 512;
+        let blocks = world.database().metadata().unwrap().len().min(room) / 512;
         assert!(fire_all(&chat, on_full_disk(&world, blocks)).contains(&decisions[0]));
         assert_catches_up(&world, &decisions);
     }

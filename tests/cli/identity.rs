@@ -84,6 +84,7 @@ fn a_repository_takes_over_the_ledger_of_its_folder_with_the_ids() {
     assert!(world.database().exists());
     assert_eq!(world.card("write the docs")["state"], "done");
     assert_eq!(world.json(&["config", "get", "budget"]), 900);
+    chat.hook("session-end", json!({ "reason": "other" }));
     let copy = fs::read_to_string(world.project.join(".context/digest.md")).unwrap();
     assert!(copy.contains(PIN) && copy.contains("use tabs"), "{copy}");
     assert_eq!(world.json(&["projects"]).as_array().unwrap().len(), 1);

@@ -13,7 +13,7 @@ use crate::support::{BINARY, Ran, World, context, finish, start, text};
 
 /// A second copy of the program. `cp` makes it, because a file that this process has open for
 /// writing cannot be run while another test's thread forks.
-fn copy_program(world: &World, to: &Path) -> PathBuf {
+pub fn copy_program(world: &World, to: &Path) -> PathBuf {
     fs::create_dir_all(to.parent().unwrap()).unwrap();
     assert_eq!(
         finish(world.program("cp").arg(BINARY).arg(to), b"").code,
@@ -22,18 +22,18 @@ fn copy_program(world: &World, to: &Path) -> PathBuf {
     to.to_owned()
 }
 
-fn hook_command(world: &World, file: &str, event: &str) -> String {
+pub fn hook_command(world: &World, file: &str, event: &str) -> String {
     text(&read_json(world, file)["hooks"][event][0]["hooks"][0]["command"]).to_owned()
 }
 
-fn run_line(world: &World, line: &str, payload: &Value) -> Ran {
+pub fn run_line(world: &World, line: &str, payload: &Value) -> Ran {
     finish(
         world.program("/bin/sh").args(["-c", line]),
         payload.to_string().as_bytes(),
     )
 }
 
-fn injected(ran: &Ran) -> String {
+pub fn injected(ran: &Ran) -> String {
     assert_eq!((ran.code, ran.stderr.as_str()), (Some(0), ""));
     context(&serde_json::from_str(&ran.stdout).unwrap_or_default()).to_owned()
 }

@@ -40,6 +40,7 @@ mod rescue;
 mod schemas;
 mod search;
 mod secrets;
+mod setup;
 mod sharing;
 mod steering;
 mod support;

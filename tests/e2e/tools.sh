@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Shared by `run` and `lint`, which set `here` to this folder. Installs pinned tools under target/e2e.
+# Shared by `run`, `lint` and `install`, which set `here` to this folder. Installs pinned tools under target/e2e.
 
 root=$(cd "${here:?}/../.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
@@ -33,6 +33,19 @@ install_clients() {
     while read -r name package; do
         case $name in '' | '#'*) ;; *) npm_tool "clients/$name" "$package" ;; esac
     done <"$here/clients.txt"
+}
+
+install_programs() {
+    need chromium command -v "${CHROMIUM:-chromium}"
+    need bash-completion test -f /usr/share/bash-completion/bash_completion
+    need ripgrep command -v rg
+    need gcc-mingw-w64-x86-64-win32 command -v x86_64-w64-mingw32-gcc
+    need wine64 test -x /usr/lib/wine/wine64
+    for program in fish mandoc wine zsh; do need "$program" command -v "$program"; done
+    if [ ! -x "$tools/conda/bin/pwsh" ]; then
+        micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
+            actionlint=1.7.12 powershell=7.6.6 >/dev/null
+    fi
 }
 
 need git command -v git

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{
-    Form, Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Shell, Site, embed, lenient_json,
+    Form, Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Site, Windows, embed,
+    lenient_json,
 };
 
 pub const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
@@ -17,8 +18,7 @@ pub const SETUP: Setup = Setup {
     hooks: include_str!("../../../hooks/claude/hooks/hooks.json"),
     form: Form::Grouped,
     comments: false,
-    // The client brings Git Bash.
-    windows_shell: Shell::Posix,
+    windows: Windows::GitBashOrExec,
     files: embed!("claude":
         ".claude-plugin/plugin.json",
         ".mcp.json",

@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item};
 
 use crate::environment::Environment;
 use crate::host::setup::{
-    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Site, Windows,
 };
 
 /// Codex starts a server with almost no environment. These say where the ledger and its settings
@@ -21,7 +21,7 @@ pub const SETUP: Setup = Setup {
     hooks: include_str!("../../../hooks/codex/hooks.json"),
     form: Form::Grouped,
     comments: false,
-    windows_shell: Shell::PowerShell,
+    windows: Windows::Field("commandWindows"),
     files: PORTABLE_SKILLS,
     screen: None,
     plugin: None,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{
-    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Site, Windows,
     lenient_json,
 };
 
@@ -15,7 +15,7 @@ pub const SETUP: Setup = Setup {
     hooks: include_str!("../../../hooks/copilot/hooks.json"),
     form: Form::Flat,
     comments: true,
-    windows_shell: Shell::PowerShell,
+    windows: Windows::PowerShell,
     files: PORTABLE_SKILLS,
     screen: None,
     plugin: None,

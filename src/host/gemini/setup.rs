@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::environment::Environment;
 use crate::host::setup::{
-    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell, Site,
+    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Site, Windows,
     lenient_json,
 };
 
@@ -18,7 +18,7 @@ pub const SETUP: Setup = Setup {
     hooks: include_str!("../../../hooks/gemini/hooks.json"),
     form: Form::Grouped,
     comments: true,
-    windows_shell: Shell::PowerShell,
+    windows: Windows::PowerShell,
     files: PORTABLE_SKILLS,
     screen: None,
     plugin: None,

@@ -2,7 +2,7 @@
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{
-    Embedded, Form, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Shell,
+    Embedded, Form, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Windows,
 };
 
 pub const SETUP: Setup = Setup {
@@ -12,7 +12,7 @@ pub const SETUP: Setup = Setup {
     hooks: include_str!("../../../hooks/opencode/plugin.ts"),
     form: Form::Module,
     comments: false,
-    windows_shell: Shell::PowerShell,
+    windows: Windows::PowerShell,
     files: PORTABLE_SKILLS,
     screen: Some(Embedded {
         path: "context-ledger-screen/tui.tsx",

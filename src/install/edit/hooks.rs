@@ -47,7 +47,7 @@ pub struct Placed<'a> {
     group: &'a Node,
     handlers: &'a Node,
     handler: &'a Node,
-    command: &'a str,
+    command: String,
     call: HookCall,
 }
 
@@ -57,7 +57,7 @@ impl Placed<'_> {
             event: self.event.key.clone().unwrap_or_default(),
             matcher: self.matcher().map(str::to_owned),
             handler: self.handler.value(),
-            command: self.command.to_owned(),
+            command: self.command,
             call: self.call,
         }
     }
@@ -83,6 +83,15 @@ impl Placed<'_> {
     }
 }
 
+/// What a handler runs, as a line.
+fn line_of(handler: &Value) -> Option<String> {
+    let command = handler["command"].as_str()?;
+    Some(match handler["args"].as_array() {
+        Some(args) => command::joined(command, args.iter().filter_map(Value::as_str)),
+        None => command.to_owned(),
+    })
+}
+
 /// Our handlers, in the file's order.
 pub fn ours<'a>(json: &'a Json) -> impl Iterator<Item = Placed<'a>> {
     let mut placed = Vec::new();
@@ -100,15 +109,15 @@ pub fn ours<'a>(json: &'a Json) -> impl Iterator<Item = Placed<'a>> {
             .filter_map(|group| Some((group, group.get(HOOKS)?)))
         {
             placed.extend(handlers.items().iter().filter_map(|handler| {
-                let command = handler.get("command")?.text()?;
+                let command = line_of(&handler.value())?;
                 Some(Placed {
                     all,
                     event,
                     group,
                     handlers,
                     handler,
+                    call: command::hook_call(&command)?,
                     command,
-                    call: command::hook_call(command)?,
                 })
             }));
         }
@@ -134,9 +143,7 @@ pub fn add_step(json: &Json, wanted: &[Hook]) -> Step {
             .map(|place| unclaimed.remove(place))
         else {
             // One that we would not know again would be added for ever.
-            let call = hook.handler["command"]
-                .as_str()
-                .and_then(command::hook_call);
+            let call = line_of(&hook.handler).and_then(|line| command::hook_call(&line));
             if call.is_none_or(|call| call.point != hook.point) {
                 return Err(Fault {
                     line: 1,

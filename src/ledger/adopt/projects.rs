@@ -136,7 +136,10 @@ impl Workspace {
 
 /// The real path, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+    match (
+        dunce::canonicalize(path),
+        path.parent().zip(path.file_name()),
+    ) {
         (Ok(real), _) => real,
         (Err(_), Some((parent, name))) => resolved(parent).join(name),
         (Err(_), None) => path.to_owned(),

@@ -30,7 +30,7 @@ pub struct DigestRequest<'a> {
     pub view: View<'a>,
     pub host: &'a dyn Host,
     pub room: Room,
-    /// The copy in `.context/` is refreshed on every turn and does without git, matching and the
+    /// Between injections the copy in `.context/` does without git, matching and the
     /// archive, which would cost more than the rest of the hook.
     pub git: Option<git::Summary>,
 }
@@ -235,7 +235,7 @@ impl ContextLedger {
         Ok(digest.pins_over_budget)
     }
 
-    fn has_digest_file(&self) -> bool {
+    pub(crate) fn has_digest_file(&self) -> bool {
         DigestFile::of(&self.workspace.project).exists()
     }
 

@@ -13,6 +13,7 @@ use crate::ledger::{ContextLedger, LockedConversation, Selected, Workspace};
 use crate::store::Patience;
 use crate::store::conversation_state::ConversationState;
 use crate::text::tokens;
+use crate::time::Time;
 use crate::transcript::Transcript;
 use crate::window::meter::{Limits, Reading, WindowHistory};
 
@@ -44,7 +45,7 @@ impl Measured {
             "usable": self.limits.usable,
             "usable_source": self.limits.usable_basis,
             "compacts_at": self.limits.compacts_at,
-        "compacts": self.limits.compacts,
+            "compacts": self.limits.compacts,
         })
     }
 }
@@ -213,8 +214,10 @@ impl Workspace {
                 Default::default()
             }
         };
-        if ledger.is_some() && state.meter.clone().see_payload(session) {
-            self.try_update(host, session, |locked| {
+        if let Some(ledger) = &ledger
+            && state.meter.clone().see_payload(session)
+        {
+            ledger.try_update(host, session, |locked| {
                 locked.conversation.state.meter.see_payload(session);
                 Ok(())
             });
@@ -239,23 +242,27 @@ impl Workspace {
             false,
         )
     }
+}
 
-    /// Makes a change that is not worth waiting for, nor failing over.
-    pub fn try_update(
-        self: &Arc<Self>,
+impl ContextLedger {
+    /// Makes a change that is not worth failing over.
+    pub(crate) fn try_update(
+        &self,
         host: &'static dyn Host,
         session: &Session,
         change: impl FnOnce(&mut LockedConversation) -> Result<()>,
     ) {
         let update = || {
-            let ledger = ContextLedger::open_without_rescoring(self, Patience::Glance)?;
-            let mut locked = ledger.lock_conversation(host, session)?;
-            locked.touch();
+            let mut locked = self.lock_conversation(host, session)?;
+            // The hooks of its turn date a known conversation, and doing it again costs three pages.
+            if locked.conversation.active_at == Time::default() {
+                locked.touch();
+            }
             change(&mut locked)?;
             locked.commit()
         };
         if let Err(error) = update() {
-            self.log.failure("error", error);
+            self.workspace.log.failure("error", error);
         }
     }
 }

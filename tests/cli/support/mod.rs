@@ -46,7 +46,7 @@ impl From<Output> for Ran {
 impl World {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let home = scratch.path().canonicalize().unwrap().join("home");
+        let home = dunce::canonicalize(scratch.path()).unwrap().join("home");
         let world = Self {
             project: home.join("project"),
             home,
@@ -70,6 +70,14 @@ impl World {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .env("HOME", &self.home);
+        if cfg!(windows) {
+            for name in ["SystemRoot", "TEMP"] {
+                command.env(name, std::env::var_os(name).unwrap_or_default());
+            }
+            command
+                .env("USERPROFILE", &self.home)
+                .env("APPDATA", self.home.join(".local/share"));
+        }
         command
             .envs(self.vars.iter().cloned())
             .current_dir(&self.project);
