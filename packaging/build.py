@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Builds a release's files: for each platform a wheel, an archive and an npm package; the npm launcher; and checksums.
 
-It needs maturin, zig, npm and Rust with each target. `packaging/with-toolchain packaging/build.py` supplies all but npm.
+It needs npm, and maturin, zig and Rust with each target, which `packaging/with-toolchain` supplies.
 """
 
 import argparse

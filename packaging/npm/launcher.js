@@ -7,7 +7,10 @@ const { basename } = require("node:path");
 const platform = `${process.platform}-${process.arch}`;
 const file = process.platform === "win32" ? "context-ledger.exe" : "context-ledger";
 
-/** @param {string} cause */
+/**
+ * @param {string} cause
+ * @returns {never}
+ */
 function fail(cause) {
   console.error(`error: ${cause}`);
   // A hook that fails lets the agent go on.

@@ -63,8 +63,7 @@ pub fn run(context: &Context) -> Result<()> {
     ];
     let sections =
         sections.map(|(heading, body)| format!("{HEADING}{heading}{HEADING:#}\n\n{body}\n"));
-    let ending = "That ran in a temporary folder, which is gone. To use it in a project, run \
-        `ledger install` there.";
+    let ending = "That ran in a temporary folder, which is gone. To use it with your agent, run `ledger setup`.";
     super::output::styled(&(sections.concat() + ending))
 }
 

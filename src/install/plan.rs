@@ -1,6 +1,6 @@
 //! Changes to files: gathered first, then made in order, and taken back if something fails.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -193,7 +193,7 @@ fn write(target: &Path, bytes: &[u8], private: bool) -> io::Result<()> {
 fn overwrite(target: &Path, bytes: &[u8], old_length: u64) -> io::Result<()> {
     let mut padded = bytes.to_vec();
     padded.resize(bytes.len().max(old_length as usize), b' ');
-    let mut file = OpenOptions::new().write(true).open(target)?;
+    let mut file = fs::OpenOptions::new().write(true).open(target)?;
     file.write_all(&padded)?;
     file.set_len(bytes.len() as u64)?;
     file.sync_all()

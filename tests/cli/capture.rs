@@ -228,13 +228,8 @@ fn outside_git_the_ledger_lies_in_the_data_directory_and_serves_subfolders() {
     fs::rename(world.project.join(".git"), world.home.join(".git")).unwrap();
     world.chat("a").assistant("DECISION: use tabs").stop();
     assert!(
-        text(&world.json(&["stats"])["database"]).starts_with(
-            world
-                .home
-                .join(".local/share/context-ledger")
-                .to_str()
-                .unwrap()
-        )
+        std::path::Path::new(text(&world.json(&["stats"])["database"]))
+            .starts_with(world.home.join(".local/share/context-ledger"))
     );
     world.project = world.write("sub/file", "").parent().unwrap().into();
     assert_eq!(world.texts("decision"), ["use tabs"]);

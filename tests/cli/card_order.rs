@@ -198,7 +198,7 @@ fn a_compressed_rollout_gives_what_the_plain_one_does() {
         let header: Value = serde_json::from_str(content.lines().next().unwrap()).unwrap();
         let content = content.replace(
             text(&header["payload"]["cwd"]),
-            world.project.to_str().unwrap(),
+            &crate::support::escaped(&world.project),
         );
         let frames = content
             .as_bytes()

@@ -187,7 +187,7 @@ fn backfill_takes_this_projects_conversations_and_none_of_the_files_beside_them(
         .replace("tabs", "spaces");
     world.write(
         other.to_str().unwrap(),
-        moved.replace(world.project.to_str().unwrap(), "/elsewhere"),
+        moved.replace(&crate::support::escaped(&world.project), "/elsewhere"),
     );
     let outcome = world.json(&["backfill"]);
     assert_eq!(

@@ -60,7 +60,7 @@ fn a_folder_that_the_client_does_not_trust_runs_no_hooks() {
         (
             "codex",
             "../.codex/config.toml",
-            "[projects.'@']\ntrust_level = 'untrusted'",
+            "[projects.\"@\"]\ntrust_level = 'untrusted'",
         ),
         (
             "gemini",
@@ -71,7 +71,10 @@ fn a_folder_that_the_client_does_not_trust_runs_no_hooks() {
         let world = World::new();
         world.ok(&["install", "--host", host]);
         assert_eq!(verdict(&world, "approval").0, "warning");
-        world.write(file, refusal.replace('@', world.project.to_str().unwrap()));
+        world.write(
+            file,
+            refusal.replace('@', &crate::support::escaped(&world.project)),
+        );
         assert_eq!(verdict(&world, "approval").0, "problem");
     }
 }

@@ -123,7 +123,7 @@ fn a_renamed_folder_is_told_of_its_orphan_and_adopting_loses_nothing() {
     assert!(
         verdict(&world, "projects")
             .1
-            .contains(&format!("ledger adopt {old}"))
+            .contains(&format!("ledger adopt {}", shlex::try_quote(old).unwrap()))
     );
     let listed = world.json(&["projects"]);
     assert_eq!(

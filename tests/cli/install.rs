@@ -151,13 +151,19 @@ fn every_host_and_scope_installs_where_its_client_reads_and_leaves_nothing_behin
         );
 
         let (host, scope) = (text(&report["host"]), text(&report["scope"]));
+        // As a line, or on Windows as a list of arguments.
+        let written = read(&world, hooks);
+        let words = Vec::from_iter(written.split_whitespace())
+            .join(" ")
+            .replace("\", \"", " ");
         assert!(
-            read(&world, hooks).contains(&format!(" hook stop --host {host} --scope {scope}")),
+            words.contains(&format!("hook stop --host {host} --scope {scope}")),
             "{flags}"
         );
         assert!(read(&world, server).contains("mcp"), "{flags}");
         assert!(
             read(&world, &format!("{skills}/skills/context-check/SKILL.md"))
+                .replace(".exe", "")
                 .contains("ledger check"),
             "{flags}"
         );
@@ -349,7 +355,7 @@ fn a_skill_or_a_status_line_that_is_not_ours_stays() {
     let before = tree(&world.home);
     let said = world.ok(&["install", "--statusline"]);
     assert!(
-        said.contains("skills/handoff is not ours") && said.contains("The status line in"),
+        said.contains("handoff is not ours") && said.contains("The status line in"),
         "{said}"
     );
     assert_eq!(read(&world, ".claude/skills/handoff/SKILL.md"), "my own");
@@ -504,7 +510,7 @@ fn a_local_server_in_a_linked_worktree_stands_under_the_main_checkout() {
     world.ok(&["install", "--local"]);
     let state = read_json(&world, "../.claude.json");
     assert!(
-        state["projects"][main.to_str().unwrap()]["mcpServers"]["context-ledger"].is_object(),
+        state["projects"][main.to_str().unwrap().replace('\\', "/")]["mcpServers"]["context-ledger"].is_object(),
         "{state}"
     );
     assert!(world.project.join(".claude/settings.local.json").exists());

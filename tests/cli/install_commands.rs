@@ -307,3 +307,43 @@ fn installs_that_run_at_once_take_turns() {
         2
     );
 }
+
+#[test]
+fn the_settings_and_the_ledger_of_the_first_release_work_on_with_no_step() {
+    let world = World::new();
+    world.write(
+        SETTINGS,
+        include_str!("../fixtures/releases/0.1.0-settings.json"),
+    );
+    world.write(
+        ".git/context-ledger/ledger.db",
+        include_bytes!("../fixtures/schemas/1.db"),
+    );
+    copy_program(&world, &world.home.join("bin/context-ledger"));
+    let fire = |event, payload| run_line(&world, &hook_command(&world, SETTINGS, event), &payload);
+
+    let chat = world.chat("one");
+    chat.user("Go on").assistant("DECISION: use tabs");
+    assert_eq!(fire("Stop", chat.payload(json!({}))).code, Some(0));
+    let digest = injected(&fire(
+        "SessionStart",
+        world.chat("two").payload(json!({ "source": "startup" })),
+    ));
+    assert!(
+        digest.contains("keep v1") && digest.contains("use tabs"),
+        "{digest}"
+    );
+
+    let settings = read_json(&world, SETTINGS);
+    let status = run_line(
+        &world,
+        text(&settings["statusLine"]["command"]),
+        &chat.payload(json!({})),
+    );
+    assert!(status.stdout.contains("1 pinned"), "{}", status.stdout);
+    world.ok(&["uninstall"]);
+    assert!(
+        !world.project.join(SETTINGS).exists()
+            || !read(&world, SETTINGS).contains("context-ledger")
+    );
+}

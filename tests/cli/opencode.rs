@@ -115,7 +115,10 @@ fn the_recordings_give_every_trusted_marker_and_of_the_others_only_a_commands_bo
         let rows = fs::read_to_string(recordings("opencode").join(format!("rows-{version}.jsonl")))
             .unwrap();
         for line in rows
-            .replace("/home/user/project", world.project.to_str().unwrap())
+            .replace(
+                "/home/user/project",
+                &world.project.to_str().unwrap().replace('\\', "/"),
+            )
             .lines()
         {
             insert(&database, &serde_json::from_str(line).unwrap());

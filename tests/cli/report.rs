@@ -74,6 +74,7 @@ fn the_page_has_the_digest_and_cards_in_every_state_with_their_history() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a file's name cannot hold < or > there")]
 fn markup_stays_text_wherever_the_page_quotes_it() {
     let mut world = World::new();
     world.set("CONTEXT_LEDGER_BUDGET", "400");

@@ -43,7 +43,14 @@ fn settings_are_saved_by_scope_and_read_however_they_were_saved() {
     world.ok(&["config", "unset", "--project", "budget"]);
     let (clean, path) = (
         world.json(&["config", "get"]),
-        world.home.join(".config/context-ledger/config.toml"),
+        world
+            .home
+            .join(if cfg!(windows) {
+                ".local/share"
+            } else {
+                ".config"
+            })
+            .join("context-ledger/config.toml"),
     );
     assert_eq!(clean["budget"], 1000);
     fs::write(

@@ -19,5 +19,8 @@ fn the_digest_after_a_compaction_and_in_a_new_conversation() {
 
 #[test]
 fn the_help() {
-    insta::assert_snapshot!("help", World::new().ok(&["--help"]));
+    insta::assert_snapshot!(
+        "help",
+        World::new().ok(&["--help"]).replace("ledger.exe", "ledger")
+    );
 }

@@ -108,4 +108,4 @@ def test_the_installed_status_line_shows_the_fill_and_the_handoff(claude):
     chat = claude.terminal()
     chat.turn("Say hello", tokens=44_000)
     until(lambda: "22%" in chat.footer(), "our status line", chat.evidence)
-    assert "Handoff at 50%" in chat.footer()
+    assert "Handoff offered at 50%" in chat.footer()

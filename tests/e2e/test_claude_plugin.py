@@ -142,7 +142,7 @@ def test_the_wrap_up_skill_hands_over_the_procedure_and_the_open_tasks(claude, s
 @each_setup
 def test_the_ledger_skill_lists_searches_and_pins(claude, setup):
     chat = working_chat(claude, setup)
-    assert TASK in follow_skill(chat, "/ledger", "list")
+    assert TASK in follow_skill(chat, "/ledger list", "list --limit 50")
     assert DECISION in follow_skill(chat, "/ledger search cents", "search -- 'WORDS'", WORDS="cents")
     [card] = claude.sandbox.ledger_json("list", "--kind", "decision")
     follow_skill(chat, f"/ledger pin {card['id']}", "pin ID", ID=str(card["id"]))

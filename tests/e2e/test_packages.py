@@ -53,10 +53,11 @@ def assert_serves_a_conversation(claude):
     first = claude.headless()
     first.turn("Build the invoice exporter", reply=f"DECISION: {DECISION}")
     first.close()
-    search = Call(mcp_tool("plain", "search"), {"query": "cents"})
-    request = claude.headless("--allowedTools", search.name).turn("Carry on", search)
-    assert DECISION in request.digest
-    assert DECISION in request.result(search)
+    tool = mcp_tool("plain", "search")
+    search = Call(tool, {"query": "cents"})
+    second = claude.headless("--allowedTools", tool)
+    assert DECISION in second.turn("Carry on").digest
+    assert DECISION in second.turn("Look it up", search).result(search)
 
     settings = json.loads((claude.config / "settings.json").read_text())
     program = Path(settings["hooks"]["Stop"][0]["hooks"][0]["command"].split()[2])

@@ -9,10 +9,10 @@ SETTINGS = b'{\r\n\t"permissions": { "allow": ["Read"] }\r\n}'
 
 def test_each_command_runs_as_written_and_the_settings_come_back_byte_for_byte(claude):
     sandbox = claude.sandbox
-    settings = sandbox.write(".claude/settings.json", "")
+    settings = claude.config / "settings.json"
     settings.write_bytes(SETTINGS)
-    blocks = re.findall(r"```sh\n(ledger .*?)```", README.read_text(), re.DOTALL)
-    install, inspect, turn_off = (block.splitlines() for block in blocks)
+    blocks = re.findall(r"```sh\n(.*?)```", README.read_text(), re.DOTALL)
+    install, inspect, turn_off = (re.findall("^ledger .*", block, re.MULTILINE) for block in blocks)
 
     for line in install:
         sandbox.run("sh", "-c", line)
@@ -27,4 +27,5 @@ def test_each_command_runs_as_written_and_the_settings_come_back_byte_for_byte(c
     assert "Keep the v1 routes" in printed["search"]
     assert "Add rate limiting to the API" in printed["why"]
     assert "one token bucket for each key" in printed["digest"]
+    assert "Add rate limiting to the API" in printed["recall"]
     assert settings.read_bytes() == SETTINGS

@@ -28,14 +28,16 @@ pub fn folder_names(config_dir: &Path, project: &Path) -> Vec<String> {
                 .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
     // On Windows the client lists its projects in lower case.
-    let listed = if cfg!(windows) {
-        project.to_string_lossy().to_lowercase().into()
-    } else {
-        project.to_owned()
+    let as_listed = |path: &Path| {
+        if cfg!(windows) {
+            PathBuf::from(path.to_string_lossy().to_lowercase())
+        } else {
+            path.to_owned()
+        }
     };
     let named = projects
         .into_iter()
-        .filter(|(root, name)| root.starts_with(&listed) && is_plain(name));
+        .filter(|(root, name)| as_listed(root).starts_with(as_listed(project)) && is_plain(name));
     // Older clients named the folder by a hash of the path.
     let hashed = Sha256::digest(project.as_os_str().as_encoded_bytes())
         .iter()

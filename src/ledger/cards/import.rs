@@ -36,10 +36,7 @@ impl ContextLedger {
         ));
         // A worktree can lie inside another.
         roots.sort_by_key(|root| std::cmp::Reverse(root.as_os_str().len()));
-        let starts: Vec<_> = roots
-            .iter()
-            .map(|root| format!("{}{}", root.display(), std::path::MAIN_SEPARATOR))
-            .collect();
+        let starts: Vec<_> = roots.iter().flat_map(|root| spellings(root)).collect();
         let mut kept = Vec::new();
         for mut card in cards {
             let is_unmarked = card.kind == Kind::Request
@@ -136,5 +133,19 @@ impl ContextLedger {
             )?;
         }
         Ok(Some((stored, closes)))
+    }
+}
+
+/// How a path inside `root` can start. On Windows people and agents write either separator.
+fn spellings(root: &std::path::Path) -> Vec<String> {
+    let root = root.to_string_lossy();
+    if cfg!(windows) {
+        vec![
+            format!("{root}\\"),
+            format!("{root}/"),
+            format!("{}/", root.replace('\\', "/")),
+        ]
+    } else {
+        vec![format!("{root}/")]
     }
 }

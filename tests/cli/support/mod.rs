@@ -13,6 +13,7 @@ use std::process::{Child, Command, Output, Stdio};
 use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_ledger");
+const APP: &str = "context-ledger";
 
 pub struct World {
     _scratch: tempfile::TempDir,
@@ -76,7 +77,7 @@ impl World {
             }
             command
                 .env("USERPROFILE", &self.home)
-                .env("APPDATA", self.home.join(".local/share"));
+                .env("APPDATA", self.home.join(".local").join("share"));
         }
         command
             .envs(self.vars.iter().cloned())
@@ -192,7 +193,7 @@ impl World {
     }
 
     pub fn database(&self) -> PathBuf {
-        self.project.join(".git/context-ledger/ledger.db")
+        self.project.join(".git").join(APP).join("ledger.db")
     }
 
     /// Whether any file that the ledger keeps holds these bytes.
@@ -414,6 +415,11 @@ pub fn merged(mut base: Value, fields: Value) -> Value {
         .unwrap()
         .extend(fields.as_object().cloned().unwrap_or_default());
     base
+}
+
+/// A path as it stands between the quotes of a JSON or TOML string.
+pub fn escaped(path: &Path) -> String {
+    path.to_str().unwrap().replace('\\', r"\\")
 }
 
 /// A string's text; empty for anything else.
