@@ -218,7 +218,10 @@ fn stop(site: &Site, turn: &Turn, _: &Turn) -> Ran {
 
 fn prompt(site: &Site, turn: &Turn, next: &Turn) -> Ran {
     let ran = site.hook("prompt", json!({ "prompt": next.prompt }));
-    ran.expect("% used");
+    // Where a prompt brings the digest after a compaction, a full one leaves no room for the meter.
+    if !ran.stdout.contains("more cold") {
+        ran.expect("% used");
+    }
     site.expect_harvested(turn);
     ran
 }
