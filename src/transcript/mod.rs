@@ -26,6 +26,9 @@ const CURSOR_BYTES: u64 = 4096;
 const RECOGNISED_WITHIN: usize = 200;
 /// Of a compressed file, this much is unpacked to tell whose it is.
 const START_BYTES: u64 = 1 << 20;
+/// From this much on, a second thread and a larger cache save more than they cost.
+const LONG_BYTES: u64 = 4 << 20;
+const LONG_ROWS: u64 = 1000;
 
 /// How far a transcript has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,6 +112,15 @@ impl Transcript {
             Body::File(_) => self.length - offset,
             Body::Rows(_) => 0,
         }
+    }
+
+    /// Whether much more than one turn follows `offset`.
+    pub fn is_long_from(&self, offset: u64) -> bool {
+        let long = match self.body {
+            Body::File(_) => LONG_BYTES,
+            Body::Rows(_) => LONG_ROWS,
+        };
+        self.length.saturating_sub(offset) >= long
     }
 
     /// Appends up to `length` bytes from `offset` to `buffer`, and returns how many there were.

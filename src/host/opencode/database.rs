@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 
-use crate::host::{Row, Rows};
+use crate::host::{Row, Rows, json};
 use crate::time::Time;
 
 /// The client's write-ahead log blocks a reader only while it is being recovered.
@@ -21,7 +21,7 @@ struct Layout {
     messages: &'static str,
     /// It orders a conversation's messages.
     key: &'static str,
-    /// The record of the message `m`.
+    /// The record of the message `m`, in pieces. SQLite would copy a long one for each `||`.
     record: &'static str,
     /// Whether `m` is a reply.
     is_reply: &'static str,
@@ -34,8 +34,8 @@ const LAYOUTS: [Layout; 2] = [
         sessions: "session_v2",
         messages: "session_message",
         key: "seq",
-        record: r#"'{"table":"session_message","type":' || json_quote(type) || ',"id":' || json_quote(id)
-            || ',"data":' || data || '}'"#,
+        record: r#"'{"table":"session_message","type":', json_quote(type), ',"id":', json_quote(id),
+            ',"data":', data, '}'"#,
         is_reply: "type IN ('assistant', 'compaction')",
         // The client's screen chooses an agent as it begins. An editor does not, either.
         run_field: ("'may_be_run', agent IS NULL", "agent"),
@@ -44,8 +44,8 @@ const LAYOUTS: [Layout; 2] = [
         sessions: "session",
         messages: "message",
         key: "rowid",
-        record: r#"'{"table":"message","id":' || json_quote(id) || ',"data":' || data || ',"parts":['
-            || ifnull((SELECT group_concat(data, ',' ORDER BY id) FROM part WHERE message_id = m.id), '') || ']}'"#,
+        record: r#"'{"table":"message","id":', json_quote(id), ',"data":', data, ',"parts":[',
+            (SELECT group_concat(data, ',' ORDER BY id) FROM part WHERE message_id = m.id), ']}'"#,
         is_reply: "data ->> 'role' = 'assistant'",
         // With nobody to ask, it forbids questions.
         run_field: (
@@ -125,8 +125,8 @@ impl Conversation {
                 "'is_run', 0"
             };
             let sql = format!(
-                "SELECT json_object('table', 'session', 'id', id, 'directory', directory, 'parent_id', parent_id, \
-                 {run_field}), time_created FROM {sessions} WHERE id = ?"
+                "SELECT json_object('table', 'session', 'id', id, 'directory', directory, \
+                 'parent_id', parent_id, {run_field}), time_created FROM {sessions} WHERE id = ?"
             );
             let found = connection
                 .query_row(&sql, [session], |row| <(String, i64)>::try_from(row))
@@ -147,7 +147,7 @@ impl Conversation {
         Ok(None)
     }
 
-    /// `what` of the first message in `order` whose key lies in `keys`.
+    /// The columns `what`, joined, of the first message in `order` whose key lies in `keys`.
     fn select(
         &self,
         what: &str,
@@ -156,8 +156,8 @@ impl Conversation {
     ) -> io::Result<Option<(u64, String)>> {
         let Layout { messages, key, .. } = self.layout;
         let sql = format!(
-            "SELECT {key}, {what} FROM {messages} m WHERE session_id = ? AND {key} >= ? AND {key} < ? \
-             ORDER BY {key} {order} LIMIT 1"
+            "SELECT {key}, {what} FROM {messages} m \
+             WHERE session_id = ? AND {key} >= ? AND {key} < ? ORDER BY {key} {order} LIMIT 1"
         );
         let [from, until] = [keys.start, keys.end.min(self.end)].map(|key| key as i64 - 1);
         let connection = self
@@ -168,15 +168,20 @@ impl Conversation {
             connection
                 .prepare_cached(&sql)?
                 .query_row(params![self.session, from, until], |row| {
-                    Ok((
-                        key_of(row.get(0)?),
-                        String::from_utf8_lossy(row.get_ref(1)?.as_bytes()?).into_owned(),
-                    ))
+                    Ok((key_of(row.get(0)?), text_after_key(row)?))
                 })
                 .optional()
         };
         query().map_err(io::Error::other)
     }
+}
+
+fn text_after_key(row: &rusqlite::Row) -> rusqlite::Result<String> {
+    let mut pieces = Vec::new();
+    for column in 1..row.as_ref().column_count() {
+        pieces.extend(row.get_ref(column)?.as_bytes_or_null()?);
+    }
+    Ok(json::into_lossy(pieces.concat().into()).into_owned())
 }
 
 /// One more than the table's, which leaves 0 to the header.

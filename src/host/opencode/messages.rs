@@ -1,5 +1,5 @@
-//! Reads the records that `database` makes of OpenCode's rows. It is an allow-list: a row or a part of
-//! another type gives nothing.
+//! Reads the records that `database` makes of OpenCode's rows. It is an allow-list: a row or a part
+//! of another type gives nothing.
 
 use serde::{Deserialize, Serialize};
 
@@ -67,8 +67,11 @@ impl Reader for OpenCodeReader {
         }
         let data = record.object("data");
         let message = |text| Entry::Message(Message::new(text, id(record), time(&data)));
-        match stored(record, &data) {
-            Some(Stored::Prompt(parts)) => {
+        let Some(stored) = stored(record, &data) else {
+            return;
+        };
+        match &stored {
+            Stored::Prompt(parts) => {
                 let Some(mut prompt) = joined(parts.iter().filter_map(typed)) else {
                     return;
                 };
@@ -81,7 +84,7 @@ impl Reader for OpenCodeReader {
                 let words = authorship::persons_words(prompt, Provenance::Unstated);
                 entries.extend(words.map(TrustedText::of_person).map(message));
             }
-            Some(Stored::Reply(parts)) => {
+            Stored::Reply(parts) => {
                 let written = parts
                     .iter()
                     .filter(|part| part.name("type") == Some("text") && !part.flag("synthetic"));
@@ -92,9 +95,9 @@ impl Reader for OpenCodeReader {
                 );
                 entries.extend(parts.iter().filter_map(file_use));
             }
-            Some(Stored::Summary) | None => {}
+            Stored::Summary => {}
         }
-        entries.extend(gauge(record).and_then(Gauge::into_entry));
+        entries.extend(gauge_of(record, &data, &stored).and_then(Gauge::into_entry));
     }
 
     fn save(&self) -> String {
@@ -162,11 +165,15 @@ fn time(data: &Object) -> Option<Time> {
 
 pub fn gauge(record: &Object) -> Option<Gauge> {
     let data = record.object("data");
-    match stored(record, &data)? {
+    gauge_of(record, &data, &stored(record, &data)?)
+}
+
+fn gauge_of(record: &Object, data: &Object, stored: &Stored) -> Option<Gauge> {
+    match stored {
         Stored::Prompt(_) => None,
         Stored::Summary => Some(Gauge::Compaction(Compaction {
             id: id(record).unwrap_or_default(),
-            time: time(&data),
+            time: time(data),
             automatic_at: None,
         })),
         Stored::Reply(_) => {

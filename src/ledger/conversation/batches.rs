@@ -13,8 +13,6 @@ use crate::transcript::{Cursor, Forward, Skipped, Transcript};
 /// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
 const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_ITEMS: usize = 400;
-/// Below this, starting a thread costs more than it saves.
-const READ_AHEAD_FROM: u64 = 4 * BATCH_BYTES;
 
 pub struct Batch {
     pub entries: Vec<Entry<HarvestedText>>,
@@ -59,7 +57,7 @@ impl<'a> Batches<'a> {
         mut self,
         mut consume: impl FnMut(&mut dyn Iterator<Item = Result<Batch>>) -> T,
     ) -> T {
-        if self.transcript.length - self.forward.offset < READ_AHEAD_FROM {
+        if !self.transcript.is_long_from(self.forward.offset) {
             return consume(&mut self);
         }
         let (sender, receiver) = mpsc::sync_channel(1);

@@ -35,8 +35,6 @@ use crate::time::Time;
 use crate::transcript::{Cursor, Skipped, Transcript};
 use crate::window::handoff::Input;
 
-const MORE_THAN_A_TURN_BYTES: u64 = 2 << 20;
-
 /// A conversation, loaded under the ledger's write lock. Changes count once it is committed.
 pub struct LockedConversation<'a> {
     pub ledger: &'a ContextLedger,
@@ -237,7 +235,7 @@ impl LockedConversation<'_> {
         if conversation.cursor.offset == transcript.length {
             return Ok(false);
         }
-        if transcript.bytes_from(conversation.cursor.offset) > MORE_THAN_A_TURN_BYTES {
+        if transcript.is_long_from(conversation.cursor.offset) {
             self.ledger.store.widen_cache()?;
         }
         let archivist = Archivist::new(self.ledger, intake.era == Era::Present)?;
