@@ -120,7 +120,9 @@ impl Screen {
                 .all(|(id, _)| plan.cards.iter().all(|card| card.id != *id))
         });
         // An excerpt may still hold the words.
-        self.rows.retain(|row| !matches!(row, Row::Hit(hit) if plan.cut_messages.iter().any(|(cut, _)| cut.id == hit.id)));
+        let is_cut = |id| plan.cut_messages.iter().any(|(cut, _)| cut.id == id);
+        self.rows
+            .retain(|row| !matches!(row, Row::Hit(hit) if is_cut(hit.id)));
         self.note_change(format!("Forgot it. {}", out_of_reach.join(" ")))
     }
 

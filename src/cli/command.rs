@@ -93,7 +93,8 @@ pub enum Verb {
     /// Play a short conversation in a temporary folder, and show what the agent gets back
     #[command(after_help = example!("ledger demo"))]
     Demo,
-    /// Install for each agent on this machine, in every project, and offer a status line and a backfill
+    /// Install for each agent on this machine, in every project, and offer a status line and a
+    /// backfill
     #[command(after_help = example!("ledger setup --statusline --backfill"))]
     Setup(super::setup::Args),
     /// Add the hooks, the skills and the MCP server to an agent's settings

@@ -63,7 +63,8 @@ pub fn run(context: &Context) -> Result<()> {
     ];
     let sections =
         sections.map(|(heading, body)| format!("{HEADING}{heading}{HEADING:#}\n\n{body}\n"));
-    let ending = "That ran in a temporary folder, which is gone. To use it with your agent, run `ledger setup`.";
+    let ending = "That ran in a temporary folder, which is gone. To use it with your agent, run \
+                  `ledger setup`.";
     super::output::styled(&(sections.concat() + ending))
 }
 

@@ -15,7 +15,8 @@ const QUOTED_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A card (12), cards (12-20), a message (m12) or a conversation (c12). --session ID names a conversation too
+    /// A card (12), cards (12-20), a message (m12) or a conversation (c12). --session ID names a
+    /// conversation too
     #[arg(conflicts_with = "text")]
     id: Option<String>,
     /// Cut this exact text out, wherever it stands now or later

@@ -56,9 +56,13 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             imported.unchanged
         )];
         for id in &imported.conflicts {
-lines.push(format!("Conflict: the file has closed card {id}, which you have said, trusted or changed. It stays live. If you agree, run `ledger retire {}`.", id.0));
-}
-if parsed.quarantined > 0 {
+            lines.push(format!(
+                "Conflict: the file has closed card {id}, which you have said, trusted or \
+                 changed. It stays live. If you agree, run `ledger retire {}`.",
+                id.0
+            ));
+        }
+        if parsed.quarantined > 0 {
             lines.push(format!(
                 "Left out {} that the kit had quarantined.",
                 count(parsed.quarantined as u64, "item")

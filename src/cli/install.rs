@@ -51,7 +51,8 @@ impl Place {
         self.host.eq_ignore_ascii_case(ALL)
     }
 
-    /// With `all` the request is for the default host, and [`Request::for_host`] makes the others of it.
+    /// With `all` the request is for the default host, and [`Request::for_host`] makes the others
+    /// of it.
     pub fn request<'a>(&self, root: &'a Path, plugin: bool) -> Result<Request<'a>> {
         let scope = match (self.local, self.global) {
             (true, _) => Scope::Local,

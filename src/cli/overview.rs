@@ -30,7 +30,12 @@ pub fn run(context: &Context) -> Result<()> {
     let holdings = ledger.holdings()?;
     let messages = ledger.extent()?.messages;
     let conversations = ledger.conversations(None, LISTED_CONVERSATIONS)?;
-    let fields = json!({ "pinned": newest(true), "marked": newest(false), "conversations": conversations, "messages": messages });
+    let fields = json!({
+        "pinned": newest(true),
+        "marked": newest(false),
+        "conversations": conversations,
+        "messages": messages,
+    });
     context.report(&fields, || {
         let titles = conversations
             .iter()

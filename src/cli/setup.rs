@@ -102,7 +102,8 @@ fn next_step(host: &dyn Host, command: &str, has_past: bool) -> String {
         format!("ask what was said before, as in `{command} recall why did we choose this`.")
     } else {
         format!(
-            "start `{}`, and type `CONSTRAINT: never push to main`. Each later conversation in that project begins with it.",
+            "start `{}`, and type `CONSTRAINT: never push to main`. Each later conversation in \
+             that project begins with it.",
             host.setup().client
         )
     }

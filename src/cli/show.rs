@@ -32,9 +32,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 /// A card whose message the archive lacks stands in for it.
 fn to_json(shown: &Shown) -> Vec<Value> {
     if let (Some(card), true) = (&shown.card, shown.messages.is_empty()) {
-        return vec![
-            json!({ "id": card.id, "author": card.author, "time": card.source.time, "text": card.text }),
-        ];
+        return vec![json!({
+            "id": card.id, "author": card.author, "time": card.source.time, "text": card.text,
+        })];
     }
     let fields = |message: &ArchivedMessage| {
         json!({

@@ -43,12 +43,20 @@ pub fn run(args: &Args, on: bool, context: &Context) -> Result<()> {
     if on && let Err(error) = context.workspace()?.check_enabled() {
         output::warn(&format!("Still, {error}. {}", error.hint()));
     }
-    context.report(&json!({ "enabled": on, "conversation": conversation }), || {
-        let (reach, flag) = if args.project { ("project", " --project") } else { ("conversation", "") };
+    let fields = json!({ "enabled": on, "conversation": conversation });
+    context.report(&fields, || {
+        let (reach, flag) = if args.project {
+            ("project", " --project")
+        } else {
+            ("conversation", "")
+        };
         if on {
             format!("The ledger is on in this {reach}. What was said while it was off stays out.")
         } else {
-            format!("The ledger is off in this {reach}: it stores and injects nothing until `ledger on{flag}`.")
+            format!(
+                "The ledger is off in this {reach}: it stores and injects nothing until \
+                 `ledger on{flag}`."
+            )
         }
     })
 }

@@ -48,7 +48,8 @@ const BLOCKS: [(&str, &str, Role); 6] = [
 struct Lines<'a> {
     text: &'a str,
     at: usize,
-    /// The blocks, and the regions between them, that the reader is in or has still to come to, last first.
+    /// The blocks, and the regions between them, that the reader is in or has still to come to,
+    /// last first.
     blocks: Vec<(Range<usize>, Role)>,
     regions: Vec<Region>,
     /// The line is a quotation, also the part of it that follows our own text.
@@ -163,8 +164,8 @@ struct Block {
     is_in_code: bool,
 }
 
-/// A tag in a sentence opens a block only if it is closed; at the start of a line it runs to the end
-/// of the text. In code only our own text, whole, is a block.
+/// A tag in a sentence opens a block only if it is closed; at the start of a line it runs to the
+/// end of the text. In code only our own text, whole, is a block.
 fn blocks(text: &str) -> Vec<Block> {
     let bytes = text.as_bytes();
     let mut found: Vec<Block> = Vec::new();

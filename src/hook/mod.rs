@@ -145,7 +145,11 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
     }
     workspace.log.record(
         "hook_fired",
-        json!({ "hook": point, "host": host.profile().name, "session": text::head(&call.session.id, 100) }),
+        json!({
+            "hook": point,
+            "host": host.profile().name,
+            "session": text::head(&call.session.id, 100),
+        }),
     );
     for problem in &workspace.problems {
         workspace.log.failure("bad_setting", problem);

@@ -139,7 +139,8 @@ impl<'a> Splitter<'a> {
             let Some(tag) = Tag::at(text, start) else {
                 continue;
             };
-            // Tags that a person shows as code are theirs, but a client pastes wherever the cursor is.
+            // Tags that a person shows as code are theirs, but a client pastes wherever the cursor
+            // is.
             let is_shown = !INSERTED.contains(&tag.name) && code.is_in_fence(start);
             if !is_shown && let Some(block) = splitter.block(&tag) {
                 code.restart(block.end);

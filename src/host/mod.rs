@@ -165,7 +165,8 @@ pub trait Host: Sync {
         settings: &[String],
     ) -> Capacity;
 
-    /// The texts of the settings that the client reads for a conversation in `folder`, strongest first.
+    /// The texts of the settings that the client reads for a conversation in `folder`, strongest
+    /// first.
     fn settings(
         &self,
         _folder: &Path,

@@ -69,10 +69,11 @@ pub enum Windows {
 pub enum Form {
     /// Among the person's settings: `hooks` → event → groups → handlers.
     Grouped,
-    /// In a JSON file that is wholly ours: `hooks` → event → handlers, with a command for each shell.
+    /// In a JSON file that is wholly ours: `hooks` → event → handlers, with a command for each
+    /// shell.
     Flat,
-    /// As a program that is wholly ours. It names each hook point in single quotes, and has the lines
-    /// `const PROGRAMS = ['context-ledger']` and `const SCOPE = 'user'`.
+    /// As a program that is wholly ours. It names each hook point in single quotes, and has the
+    /// lines `const PROGRAMS = ['context-ledger']` and `const SCOPE = 'user'`.
     Module,
 }
 

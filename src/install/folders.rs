@@ -1,4 +1,5 @@
-//! The folders that are wholly ours: one for each skill and for a screen's module, or one for the plugin.
+//! The folders that are wholly ours: one for each skill and for a screen's module, or one for the
+//! plugin.
 
 use std::path::{Path, PathBuf};
 

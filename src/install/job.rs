@@ -137,7 +137,10 @@ impl<'a> Job<'a> {
                 .apply(|| self_check::run(&self.target, &hooks_file, &self.program))?;
             self.report.checks = passed.checks;
             self.report.notes.extend(passed.missing_shell.map(|shell| {
-                format!("The hooks need {shell}, which is not on this machine. The self-check ran the program without it.")
+                format!(
+                    "The hooks need {shell}, which is not on this machine. The self-check ran \
+                     the program without it."
+                )
             }));
         }
         Ok(self.report)

@@ -1,4 +1,5 @@
-//! A hooks file that is wholly ours: flat JSON, or a module. It is written whole, and removed whole.
+//! A hooks file that is wholly ours: flat JSON, or a module. It is written whole, and removed
+//! whole.
 
 use std::path::PathBuf;
 

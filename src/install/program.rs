@@ -19,8 +19,8 @@ pub struct Program {
 }
 
 impl Program {
-    /// The kept copy if there is to be one, else `context-ledger` beside the running binary, else the
-    /// running binary.
+    /// The kept copy if there is to be one, else `context-ledger` beside the running binary, else
+    /// the running binary.
     pub fn find(env: &Environment) -> Result<Self> {
         let running = running()?;
         let sibling = running.with_file_name(format!("{APP}{EXE_SUFFIX}"));

@@ -84,8 +84,8 @@ impl Workspace {
         files::remove(&self.owed_digest(session))
     }
 
-    /// Whether the person has yet to hear today that the ledger cannot be used. The note lies in their
-    /// own folder, since the project's is what failed.
+    /// Whether the person has yet to hear today that the ledger cannot be used. The note lies in
+    /// their own folder, since the project's is what failed.
     pub fn is_failure_news(&self) -> bool {
         let key = text::fingerprint(&[self.project.state_dir.as_os_str().as_encoded_bytes()]);
         let Some(folder) = self.env.data_dir.as_ref().map(|data| data.join("told")) else {

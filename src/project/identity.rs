@@ -79,8 +79,8 @@ impl Project {
     }
 
     /// The project for a command. People and agents run commands from subfolders, so outside git a
-    /// folder without a ledger belongs to the nearest one above it that has one. In the shell of the
-    /// conversation `session`, a submodule belongs to that conversation's project.
+    /// folder without a ledger belongs to the nearest one above it that has one. In the shell of
+    /// the conversation `session`, a submodule belongs to that conversation's project.
     pub fn around(folder: &Path, session: Option<&str>, env: &Environment) -> Result<Self> {
         let own = Self::locate(folder, env)?;
         let mut above = own

@@ -47,7 +47,9 @@ impl Log {
     pub fn failure(&self, event: &str, cause: impl ToString) {
         self.record(
             event,
-            json!({ "cause": text::cut_chars(&secrets::redacted(&cause.to_string()), MAX_CAUSE_CHARS) }),
+            json!({
+                "cause": text::cut_chars(&secrets::redacted(&cause.to_string()), MAX_CAUSE_CHARS),
+            }),
         );
     }
 

@@ -71,7 +71,8 @@ impl Project {
     /// The branch that is checked out.
     pub fn branch(&self) -> Option<String> {
         match pointer(&self.git_dir.as_ref()?.join("HEAD"))?.strip_prefix("ref: refs/heads/")? {
-            // A repository that keeps its refs in a reftable has this stand-in, so only git can tell.
+            // A repository that keeps its refs in a reftable has this stand-in, so only git can
+            // tell.
             ".invalid" => git::current_branch(&self.root),
             branch => Some(branch.to_owned()),
         }

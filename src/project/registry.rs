@@ -1,4 +1,5 @@
-//! The person's list of projects that have a ledger, and of the linked worktrees that have used one.
+//! The person's list of projects that have a ledger, and of the linked worktrees that have used
+//! one.
 
 use std::fs;
 use std::path::{Path, PathBuf};

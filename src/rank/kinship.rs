@@ -8,7 +8,8 @@ const FULL_RARITY: f64 = 4.0;
 /// Shared words are beyond chance once their rarities add up to this part of what singles out one
 /// message.
 const BEYOND_CHANCE: f64 = 0.8;
-/// A text is on a prompt's subject if it shares this weight of words, and this part of the prompt's.
+/// A text is on a prompt's subject if it shares this weight of words, and this part of the
+/// prompt's.
 const SUBJECT_WEIGHT: f64 = 1.1;
 const SUBJECT_SHARE: f64 = 0.17;
 /// A sentence is like a prompt if it shares this weight, and on average this part of both.

@@ -263,8 +263,8 @@ impl Ranker {
     }
 }
 
-/// Sorts best first, so that one exchange or conversation does not fill the top. Each hit comes with
-/// its thread and, if it is a reply, its exchange.
+/// Sorts best first, so that one exchange or conversation does not fill the top. Each hit comes
+/// with its thread and, if it is a reply, its exchange.
 fn spread(mut scored: Vec<(Scored, usize, Option<u32>)>) -> Vec<Scored> {
     let better = |a: &Scored, b: &Scored| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
     scored.sort_by(|a, b| better(&a.0, &b.0));

@@ -59,8 +59,8 @@ struct Share {
 }
 
 impl Report {
-    /// The whole ledger, with the next conversation's digest, and the one that `conversation` would get
-    /// after a compaction.
+    /// The whole ledger, with the next conversation's digest, and the one that `conversation` would
+    /// get after a compaction.
     pub fn of(
         ledger: &ContextLedger,
         conversation: Option<&Conversation>,

@@ -155,7 +155,9 @@ impl Store {
 
     /// The newest conversation of a worktree at which somebody sat, or else its newest.
     pub fn newest_conversation(&self, worktree: &str) -> Result<Option<Conversation>> {
-        let sql = "SELECT * FROM conversations WHERE worktree = ?1 AND (?2 OR instr(state, '\"headless\":true') = 0) ORDER BY active_at DESC, id DESC LIMIT 1";
+        let sql = "SELECT * FROM conversations WHERE worktree = ?1 \
+            AND (?2 OR instr(state, '\"headless\":true') = 0) \
+            ORDER BY active_at DESC, id DESC LIMIT 1";
         match self.row(sql, params![worktree, false], conversation)? {
             None => self.row(sql, params![worktree, true], conversation),
             found => Ok(found),
@@ -183,19 +185,23 @@ impl Store {
         branch: Option<&str>,
         but: Option<ConversationId>,
     ) -> Result<Option<Conversation>> {
-        macro_rules! last { ($condition:literal) => { concat!(
-    "SELECT * FROM conversations v WHERE id IS NOT ?1 AND ", $condition,
-    " AND (?3 OR json_extract(state, '$.headless') IS NOT 1) AND (parent OR EXISTS (\
-                     SELECT 1 FROM cards WHERE state = 'live' AND kind = 'task_state' \
-                     AND scope = 'c:' || v.id)) ORDER BY active_at DESC, id DESC LIMIT 1") }; }
+        let last = |condition: &str| {
+            format!(
+                "SELECT * FROM conversations v WHERE id IS NOT ?1 {condition} \
+                 AND (?3 OR json_extract(state, '$.headless') IS NOT 1) \
+                 AND (parent OR EXISTS (SELECT 1 FROM cards \
+                     WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) \
+                 ORDER BY active_at DESC, id DESC LIMIT 1"
+            )
+        };
         for takes_headless in [false, true] {
             let values = params![but, branch, takes_headless];
             if branch.is_some()
-                && let Some(own) = self.row(last!("branch = ?2"), values, conversation)?
+                && let Some(own) = self.row(&last("AND branch = ?2"), values, conversation)?
             {
                 return Ok(Some(own));
             }
-            let newest = self.row(last!("?2 IS ?2"), values, conversation)?;
+            let newest = self.row(&last(""), values, conversation)?;
             if let Some(newest) = newest
                 && (branch.is_none() || newest.branch.is_none())
             {

@@ -47,9 +47,10 @@ impl Store {
             time
         };
         self.run(
-    "REPLACE INTO timeline (conversation, exchange, kind, serial, at, tokens) VALUES (?, ?, ?, ?, ?, ?)",
-    params![conversation, exchange, kind, serial, time, tokens],
-)
+            "REPLACE INTO timeline (conversation, exchange, kind, serial, at, tokens) \
+             VALUES (?, ?, ?, ?, ?, ?)",
+            params![conversation, exchange, kind, serial, time, tokens],
+        )
     }
 
     /// Adds to the tokens that hooks have injected on a day. `meta` has an entry for each.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-/// The parser builds a tree of all that it is given, so a long text goes in parts of about this size.
+/// The parser builds a tree of all that it is given, so a long text goes in parts of about this
+/// size.
 const PART_BYTES: usize = 64 * 1024;
 const MAX_OPENER_BYTES: usize = 256;
 /// HTML elements whose content is shown as code, or is a quotation.
@@ -93,7 +94,8 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// Adds the regions of a part, and returns the start of the line on which its last block starts.
+    /// Adds the regions of a part, and returns the start of the line on which its last block
+    /// starts.
     fn parse(&mut self, opener: &str, part: Range<usize>) -> usize {
         let own = &self.text[part.clone()];
         let source = if opener.is_empty() {

@@ -184,7 +184,8 @@ impl WindowHistory {
             (None, None, Some(window)) => (window, Basis::ModelTable, seen),
             (None, None, None) => (GUESSED_WINDOW, Basis::Guess, 0),
         };
-        // More tokens than the window holds mean that it is full, unless the model also comes larger.
+        // More tokens than the window holds mean that it is full, unless the model also comes
+        // larger.
         let (window, window_basis) = match capacity.larger {
             Some(larger) if proven > stated && larger > stated => (larger, Basis::TokensSeen),
             _ => (stated, basis),

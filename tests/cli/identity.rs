@@ -403,7 +403,8 @@ fn a_reftable_repository_has_a_branch() {
     );
 }
 
-/// The pins that the current folder's ledger holds, after adopting every orphan that `projects` names.
+/// The pins that the current folder's ledger holds, after adopting every orphan that `projects`
+/// names.
 fn reachable_pins(world: &World) -> Vec<String> {
     for known in world.json(&["projects"]).as_array().unwrap() {
         if known["status"] == "orphan" {

@@ -1,4 +1,5 @@
-//! The person is in charge: feedback, the switch, global cards, editing, backups and a polite handoff.
+//! The person is in charge: feedback, the switch, global cards, editing, backups and a polite
+//! handoff.
 
 use std::fs;
 

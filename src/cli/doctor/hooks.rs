@@ -37,8 +37,8 @@ pub fn checks(workspace: &Workspace) -> Vec<Check> {
         }
     }
     if checks.is_empty() {
-        let detail = "None is installed here. Run `ledger setup` or `ledger install`, unless you have the plugin \
-                      from a marketplace.";
+        let detail = "None is installed here. Run `ledger setup` or `ledger install`, unless \
+                      you have the plugin from a marketplace.";
         checks.push(check("hooks", Status::Warning, detail));
     }
     checks

@@ -30,8 +30,8 @@ pub fn started_in(payload: &Object, env: &Environment) -> Option<PathBuf> {
     project.or_else(|| payload.text("cwd")).map(PathBuf::from)
 }
 
-/// Where `/cd` or a worktree has taken the conversation. Only its transcript's place tells that from
-/// the agent's own `cd`: the client files it anew.
+/// Where `/cd` or a worktree has taken the conversation. Only its transcript's place tells that
+/// from the agent's own `cd`: the client files it anew.
 pub fn moved_to(payload: &Object, start: &Path) -> Option<PathBuf> {
     let transcript = PathBuf::from(payload.text("transcript_path")?);
     let filed_under = transcript.parent()?.file_name()?.to_str()?;

@@ -8,7 +8,8 @@ const STANDARD: u64 = 200_000;
 const LARGE: u64 = 1_000_000;
 /// What the client gives a model whose window is large by default.
 const LARGE_USABLE: u64 = 400_000;
-/// The client compacts short of the usable window by this, and by the room that it keeps for a reply.
+/// The client compacts short of the usable window by this, and by the room that it keeps for a
+/// reply.
 const COMPACTION_MARGIN: u64 = 13_000;
 const MAX_REPLY_ROOM: u64 = 20_000;
 /// The auto-compact windows that it accepts.
@@ -101,7 +102,8 @@ impl<'a> Choices<'a> {
             && !self.is_on("DISABLE_COMPACT")
     }
 
-    /// The auto-compact window. A variable is brought into range, and a setting outside it is ignored.
+    /// The auto-compact window. A variable is brought into range, and a setting outside it is
+    /// ignored.
     fn window(&self, model: &str) -> Option<u64> {
         const KEY: &str = "autoCompactWindow";
         if let Some(size) = self.var("CLAUDE_CODE_AUTO_COMPACT_WINDOW").and_then(size) {

@@ -79,9 +79,12 @@ fn obstacles(site: &Site) -> Vec<Obstacle> {
         _ if site.scope != Scope::Project => {}
         Some("trusted") => {}
         Some(_) => found.push(Obstacle::Refused(
-            "Codex does not trust this project, so it reads none of its hooks. Trust it, or use --global.",
+            "Codex does not trust this project, so it reads none of its hooks. Trust it, or use \
+             --global.",
         )),
-        None => found.push(Obstacle::Waiting("Codex does not trust this project yet. Start `codex` here.")),
+        None => found.push(Obstacle::Waiting(
+            "Codex does not trust this project yet. Start `codex` here.",
+        )),
     }
     if !["session_start", "user_prompt_submit", "stop"]
         .into_iter()

@@ -17,7 +17,8 @@ const CLIENT: Client = Client {
 /// The client pastes a typed skill into the prompt, inside this tag.
 const SKILL_TAG: &str = "<skill-context name=\"";
 
-/// A subagent's hooks have its own id, and name its parent's. The status line has other field names.
+/// A subagent's hooks have its own id, and name its parent's. The status line has other field
+/// names.
 pub fn session(payload: &Object, env: &Environment) -> Session {
     let id = ["parentAgentId", "sessionId", "session_id"]
         .into_iter()

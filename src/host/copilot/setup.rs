@@ -63,7 +63,8 @@ fn obstacles(site: &Site) -> Vec<Obstacle> {
         && !trusted.any(|folder| site.roots.worktree.starts_with(folder))
     {
         found.push(Obstacle::Waiting(
-            "Copilot CLI runs no hook of a project until you trust its folder. Start `copilot` here.",
+            "Copilot CLI runs no hook of a project until you trust its folder. Start \
+             `copilot` here.",
         ));
     }
     found

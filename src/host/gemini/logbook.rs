@@ -1,7 +1,7 @@
 //! The client's own list of what was typed, `logs.json`.
 //!
-//! With `experimental.contextManagement` a chat records a custom command only as it was expanded, and
-//! nothing in the record tells that from typing.
+//! With `experimental.contextManagement` a chat records a custom command only as it was expanded,
+//! and nothing in the record tells that from typing.
 
 use std::path::Path;
 

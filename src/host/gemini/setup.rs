@@ -39,7 +39,8 @@ pub const SETUP: Setup = Setup {
     samples: include_str!("../../../hooks/demo/gemini.json"),
 };
 
-/// The longest path in the client's list that holds the folder decides. `None` if it has yet to ask.
+/// The longest path in the client's list that holds the folder decides. `None` if it has yet to
+/// ask.
 pub fn trusts(folder: &Path, env: &Environment, read: &dyn Fn(&Path) -> String) -> Option<bool> {
     let json = |name| {
         lenient_json(&read(
@@ -70,7 +71,8 @@ pub fn trusts(folder: &Path, env: &Environment, read: &dyn Fn(&Path) -> String) 
 fn obstacles(site: &Site) -> Vec<Obstacle> {
     match trusts(site.roots.worktree, site.env, site.read) {
         Some(false) => vec![Obstacle::Refused(
-            "Gemini CLI does not trust this folder, so it runs no hook here. Type /permissions in it.",
+            "Gemini CLI does not trust this folder, so it runs no hook here. Type \
+             /permissions in it.",
         )],
         Some(true) => Vec::new(),
         None => vec![Obstacle::Waiting(

@@ -94,7 +94,8 @@ pub fn reply(reply: &Reply) -> Option<String> {
         ..
     } = reply;
     let answer = json!({
-        "context": context, "notice": notice, "refusal": refusal, "instructions": instructions, "actions": actions,
+        "context": context, "notice": notice, "refusal": refusal, "instructions": instructions,
+        "actions": actions,
     });
     (*reply != Reply::default()).then(|| answer.to_string())
 }

@@ -1,4 +1,5 @@
-//! Where OpenCode reads plugins and skills. The plugin adds the MCP server, so no setting is edited.
+//! Where OpenCode reads plugins and skills. The plugin adds the MCP server, so no setting is
+//! edited.
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{

@@ -1,4 +1,5 @@
-//! A ledger follows its project: by itself where that is certain, and else when the person adopts it.
+//! A ledger follows its project: by itself where that is certain, and else when the person adopts
+//! it.
 
 mod merge;
 pub mod projects;

@@ -140,7 +140,8 @@ impl ContextLedger {
         Ok(card)
     }
 
-    /// Supersedes a live card by one with another text, which keeps its place, its pin and its history.
+    /// Supersedes a live card by one with another text, which keeps its place, its pin and its
+    /// history.
     pub(crate) fn edit(&self, id: CardId, text: &str) -> Result<Card> {
         let transaction = self.store.begin()?;
         let old = self.store.card(id)?;

@@ -26,7 +26,8 @@ pub struct Imported {
 }
 
 impl ContextLedger {
-    /// The cards with their paths relative to the project, which is elsewhere on a teammate's machine.
+    /// The cards with their paths relative to the project, which is elsewhere on a teammate's
+    /// machine.
     pub(crate) fn for_export(&self, cards: Vec<Card>, only_marked: bool) -> Result<Vec<Card>> {
         let project = &self.workspace.project;
         let mut roots = project.worktree_roots();

@@ -317,7 +317,8 @@ impl CardWriter<'_> {
         Ok(pins)
     }
 
-    /// Undoes the rewind between two marks of the history, for the cards that nothing has changed since.
+    /// Undoes the rewind between two marks of the history, for the cards that nothing has changed
+    /// since.
     pub fn undo_rewind(&self, marks: Range<i64>, attribution: &Attribution) -> Result<()> {
         for entry in self.store.history_between(marks)? {
             let mut history = self.store.history_of(entry.card)?;

@@ -185,7 +185,8 @@ impl ContextLedger {
     }
 }
 
-/// A plan's request holds its opening too. Its title says enough beside the plan, or of another job.
+/// A plan's request holds its opening too. Its title says enough beside the plan, or of another
+/// job.
 pub fn cut_plans_to_titles(requests: &mut [Card]) {
     for request in requests {
         if request.author == Author::Assistant

@@ -84,7 +84,8 @@ impl Workspace {
                 .iter()
                 .flat_map(|root| host.transcript_folders(root, &self.env))
                 .collect();
-            // A worktree that is removed, and in which no hook ran, most often stood beside this one.
+            // A worktree that is removed, and in which no hook ran, most often stood beside this
+            // one.
             if let Some(parent) = self.project.root.parent()
                 && host.profile().records_folder
             {
@@ -175,7 +176,8 @@ impl Workspace {
         }))
     }
 
-    /// Whether a folder that is gone stood beside this one, on a side branch that this repository has.
+    /// Whether a folder that is gone stood beside this one, on a side branch that this repository
+    /// has.
     fn was_worktree(
         &self,
         folder: &Path,

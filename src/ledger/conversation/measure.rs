@@ -254,7 +254,8 @@ impl ContextLedger {
     ) {
         let update = || {
             let mut locked = self.lock_conversation(host, session)?;
-            // The hooks of its turn date a known conversation, and doing it again costs three pages.
+            // The hooks of its turn date a known conversation, and doing it again costs three
+            // pages.
             if locked.conversation.active_at == Time::default() {
                 locked.touch();
             }

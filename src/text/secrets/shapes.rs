@@ -16,8 +16,8 @@ pub struct Shape {
     hint: fn(before: &str, run: &str) -> bool,
     /// Group 1 is the secret, or else the whole match. A leading `\b` stands for [`WORD_START`].
     pattern: &'static str,
-    /// What stands before the secret, the secret, and what follows. A `|` splits the secret, so that
-    /// no scanner takes this file for a leak.
+    /// What stands before the secret, the secret, and what follows. A `|` splits the secret, so
+    /// that no scanner takes this file for a leak.
     #[cfg_attr(not(test), expect(dead_code))]
     pub example: [&'static str; 3],
     #[cfg_attr(not(test), expect(dead_code))]
