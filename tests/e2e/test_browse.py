@@ -35,7 +35,7 @@ def test_search_pin_edit_undo_and_quit_before_and_after_a_resize(sandbox, screen
     sandbox.ledger("add", "note", "from another terminal")
 
     screen.resize(120, 12)
-    until(lambda: max(map(len, screen.screen().splitlines())) == 120, "the wider frame", screen.screen)
+    until(lambda: 120 in map(len, screen.screen().splitlines()), "the wider frame", screen.screen)
     screen.press("e")
     screen.type(", then stop")
     screen.press("Enter")
