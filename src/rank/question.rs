@@ -99,6 +99,9 @@ impl Question {
         let mut words = 0;
         stems::each_word(text, |place| {
             words += 1;
+            if !self.may_hold(&text.as_bytes()[place.clone()]) {
+                return;
+            }
             let word = stems::fold(&text[place.clone()]);
             let mut stem = None;
             for (number, term) in self.terms.iter().enumerate() {
@@ -121,6 +124,16 @@ impl Question {
             }
         });
         words
+    }
+
+    /// Rules out most words by their first byte, before they are folded.
+    fn may_hold(&self, word: &[u8]) -> bool {
+        let Some(first) = word.first().filter(|first| first.is_ascii()) else {
+            return true;
+        };
+        let first = first.to_ascii_lowercase();
+        let starts_so = |term: &Term| term.stem.as_bytes().first() == Some(&first);
+        self.terms.iter().any(starts_so)
     }
 
     /// A count for each term, and the number of words.

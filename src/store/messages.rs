@@ -74,20 +74,21 @@ pub struct ArchiveSize {
     pub bytes: u64,
 }
 
+/// Of `SELECT *`. A search reads hundreds, and finding a column by its name is slow.
 fn message(row: &Row) -> rusqlite::Result<ArchivedMessage> {
     Ok(ArchivedMessage {
-        id: row.get("id")?,
-        key: row.get("key")?,
-        conversation: row.get("conversation")?,
-        position: row.get("position")?,
-        exchange: row.get("exchange")?,
-        author: row.get("author")?,
-        is_plan: row.get("is_plan")?,
-        is_rewound: row.get("is_rewound")?,
-        time: row.get("at")?,
-        message: row.get("message")?,
-        branch: row.get("branch")?,
-        text: row.get("text")?,
+        id: row.get(0)?,
+        key: row.get(1)?,
+        conversation: row.get(2)?,
+        position: row.get(3)?,
+        exchange: row.get(4)?,
+        author: row.get(5)?,
+        is_plan: row.get(6)?,
+        is_rewound: row.get(7)?,
+        time: row.get(8)?,
+        message: row.get(9)?,
+        branch: row.get(10)?,
+        text: row.get(11)?,
     })
 }
 
