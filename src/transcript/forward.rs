@@ -25,6 +25,8 @@ pub struct Forward<'a> {
     is_document: bool,
     /// Everything before this has been handed out.
     pub offset: u64,
+    /// The size of all that it has passed. The offsets of rows do not tell that.
+    pub bytes_read: u64,
     pub skipped: Option<Skipped>,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Forward<'a> {
             reader,
             is_document,
             offset,
+            bytes_read: 0,
             skipped: None,
         })
     }
@@ -100,6 +103,10 @@ impl<'a> Forward<'a> {
                     .lines += 1;
             }
         }
+        self.bytes_read += match transcript.body {
+            Body::File(_) => end - self.offset,
+            Body::Rows(_) => text.len() as u64,
+        };
         self.offset = end;
         Ok(true)
     }

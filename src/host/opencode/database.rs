@@ -111,8 +111,9 @@ pub fn open(path: &Path, session: &str) -> io::Result<Box<dyn Rows>> {
 impl Conversation {
     fn find(path: &Path, session: &str) -> rusqlite::Result<Option<Self>> {
         let connection = connect(path)?;
-        // One view for all queries, which also spares each its own lock.
-        connection.execute_batch("BEGIN")?;
+        // Each page is read about once, so a cache would only take memory. One view for all
+        // queries also spares each its own lock.
+        connection.execute_batch("PRAGMA cache_size = 48; BEGIN")?;
         for layout in layouts(&connection)? {
             let Layout {
                 sessions,

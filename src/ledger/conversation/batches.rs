@@ -81,12 +81,11 @@ impl<'a> Batches<'a> {
     }
 
     fn read(&mut self) -> Result<Batch> {
-        let start = self.forward.offset;
+        let full_at = self.forward.bytes_read + BATCH_BYTES;
         let mut items = 0;
         let mut of_record = Vec::new();
         let mut entries = Vec::new();
-        while !self.is_finished && self.forward.offset - start < BATCH_BYTES && items < BATCH_ITEMS
-        {
+        while !self.is_finished && self.forward.bytes_read < full_at && items < BATCH_ITEMS {
             self.is_finished =
                 self.forward.offset >= self.end || !self.forward.read(&mut of_record)?;
             for entry in of_record.drain(..).map(|entry| {
@@ -120,5 +119,33 @@ impl Iterator for Batches<'_> {
         let batch = self.read();
         self.is_finished |= batch.is_err();
         Some(batch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_rows_of_a_database_end_a_batch_as_long_lines_do() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("opencode.db");
+        let five_prompts = format!(
+            "CREATE TABLE session_v2 AS
+                 SELECT 'ses_1' id, NULL parent_id, '/' directory, 1 time_created;
+             CREATE TABLE session_message AS
+                 SELECT 'msg_' || value id, 'ses_1' session_id, value seq, 'user' type,
+                     1 time_created, json_object('text', printf('%.*c', {}, 'a')) data
+                 FROM json_each('[1, 2, 3, 4, 5]')",
+            BATCH_BYTES / 2
+        );
+        let database = rusqlite::Connection::open(&path).unwrap();
+        database.execute_batch(&five_prompts).unwrap();
+        let transcript = Transcript::open(&path.join("ses_1")).unwrap();
+        let forgotten = Forgotten::default();
+        let host = crate::host::named("opencode").unwrap();
+        let batches = Batches::new(&transcript, host, 0, "", &forgotten).unwrap();
+        let sizes: Vec<_> = batches.map(|batch| batch.unwrap().entries.len()).collect();
+        assert_eq!(sizes, [2, 2, 1]);
     }
 }
