@@ -164,6 +164,30 @@ impl Kind {
     }
 }
 
+/// To whom a card belongs: the project, a worktree or a conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scope(pub String);
+
+impl Scope {
+    /// A request that belongs to no conversation was added by hand, and belongs to the worktree.
+    pub fn of(kind: Kind, worktree: &str, session: Option<&str>) -> Self {
+        match session {
+            _ if kind.is_lasting() => Self(String::new()),
+            Some(session) if kind == Kind::Request => Self::of_session(session),
+            _ => Self(format!("w:{worktree}")),
+        }
+    }
+
+    pub fn of_session(session: &str) -> Self {
+        Self(format!("s:{session}"))
+    }
+
+    /// The host's id of the conversation, for a request's scope.
+    pub fn session(&self) -> Option<&str> {
+        self.0.strip_prefix("s:")
+    }
+}
+
 /// Where a card was first said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Source {
@@ -180,9 +204,12 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
     /// The sentence that cited the ref.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cited_in: Option<String>,
     /// The file, relative to the worktree, if the ref resolved.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<LineMark>,
 }
 
@@ -226,6 +253,11 @@ pub struct Card {
     pub(crate) rank: f64,
     #[serde(skip)]
     pub(crate) anchor: Anchor,
+    /// It is no request, and no ref that a reply only cited.
+    #[serde(skip)]
+    pub(crate) is_marked: bool,
+    #[serde(skip)]
+    pub(crate) scope: Scope,
 }
 
 impl Card {
@@ -265,6 +297,8 @@ impl Card {
             exchange: id as u32,
             rank: id as f64,
             anchor: Anchor::default(),
+            is_marked: kind != Kind::Request,
+            scope: Scope::of(kind, "", None),
         }
     }
 }

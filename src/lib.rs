@@ -32,8 +32,10 @@ mod config;
 mod digest;
 mod environment;
 mod error;
+mod event;
 mod files;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
 pub mod fuzzing;
 mod harvest;
 mod hook;
@@ -48,6 +50,7 @@ mod report;
 mod store;
 mod text;
 mod time;
+mod tombstone;
 mod transcript;
 mod window;
 

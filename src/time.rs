@@ -27,12 +27,10 @@ impl Time {
         )
     }
 
-    /// Reads RFC 3339, or a bare date as its first moment.
+    /// Reads RFC 3339. Without an offset a time is UTC, and a bare date is its first moment.
     pub fn parse(text: &str) -> Option<Self> {
-        let stamp = text.parse::<Timestamp>().ok().or_else(|| {
-            let midnight = text.parse::<Date>().ok()?.at(0, 0, 0, 0);
-            TimeZone::UTC.to_timestamp(midnight).ok()
-        })?;
+        let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
+        let stamp = text.parse::<Timestamp>().ok().or_else(in_utc)?;
         Some(Self(stamp.as_millisecond()))
     }
 
@@ -95,6 +93,13 @@ mod tests {
         let late = Time::parse("2026-01-05T23:30:00.250-02:00").unwrap();
         assert_eq!(late.to_string(), "2026-01-06T01:30:00.250Z");
         assert_eq!(Time::parse("1970-01-02"), Some(Time(DAY)));
+        for nine in [
+            "1970-01-01 09:00",
+            "1970-01-01T09:00:00",
+            "1970-01-01 10:00+01",
+        ] {
+            assert_eq!(Time::parse(nine), Some(Time(9 * HOUR)), "{nine}");
+        }
         assert_eq!(Time::parse("01/02/2026"), None);
     }
 

@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 builds the packages, tries them on each platform, and drafts a release with them.
+# A tag such as v0.3.0 builds the packages, tries them on each platform, and drafts a release with them.
 name: Release
 
 on:

@@ -46,16 +46,16 @@ pub fn plain_query(arguments: &[OsString]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-struct Home {
+pub struct Home {
     folder: PathBuf,
-    prose: Prose,
+    pub prose: Prose,
 }
 
 impl Home {
     /// Builds it, unless an earlier run has done so with the same generator and schema.
-    fn open(conversations: usize) -> Self {
+    pub fn open(conversations: usize) -> Self {
         let folder = process::workspace().join(format!("archive-{conversations}"));
-        let sources = ["migrations/0002_archive.sql", "benches/speed/prose.rs"];
+        let sources = ["migrations/0003_events.sql", "benches/speed/prose.rs"];
         inputs::fresh_for(
             &folder,
             &sources
@@ -85,7 +85,7 @@ impl Home {
         self.folder.join(format!("transcripts/{session}.jsonl"))
     }
 
-    fn program(&self, program: PathBuf) -> Command {
+    pub fn program(&self, program: PathBuf) -> Command {
         let mut command = process::bare(program);
         command
             .env("HOME", &self.folder)
@@ -93,11 +93,11 @@ impl Home {
         command
     }
 
-    fn ledger(&self, arguments: &[&str]) -> process::Ran {
+    pub fn ledger(&self, arguments: &[&str]) -> process::Ran {
         process::run(self.program(process::binary()).args(arguments), "")
     }
 
-    fn hook(&self, event: &str, session: &str, prompt: &str) -> process::Ran {
+    pub fn hook(&self, event: &str, session: &str, prompt: &str) -> process::Ran {
         let payload = json!({ "session_id": session, "transcript_path": self.transcript(session), "prompt": prompt });
         process::run(
             self.program(process::binary()).args(["hook", event]),

@@ -2,6 +2,7 @@
 
 mod archive;
 mod browse;
+mod forget;
 mod harvest;
 mod inputs;
 mod memory;
@@ -14,6 +15,7 @@ mod search;
 mod site;
 mod turns;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
@@ -32,9 +34,12 @@ struct Options {
     /// Timed runs for each figure. Slow work gets a fifth as many
     #[arg(long, default_value_t = 25, value_parser = clap::value_parser!(u16).range(1..=inputs::MAX_ROUNDS))]
     rounds: u16,
-    /// Of the group `turns`, only the rows whose name holds this
+    /// Of the groups `turns` and `beside`, only the rows whose name holds this
     #[arg(long, default_value = "")]
     row: String,
+    /// Another build of the program, such as the last release
+    #[arg(long, value_name = "PROGRAM")]
+    beside: Option<PathBuf>,
     /// Cargo passes this to a benchmark, and not when it runs one as a test
     #[arg(long, hide = true)]
     bench: bool,
@@ -47,6 +52,10 @@ struct Options {
 enum Choice {
     /// Group: each hook after one new turn
     Turns,
+    /// Group: each hook against that of the build that --beside names
+    Beside,
+    /// Group: `forget` on 5,000 conversations
+    Forget,
     /// Group: `search` against `--version`
     Search,
     /// Group: the first harvest against `wc -l`
@@ -74,9 +83,11 @@ enum Choice {
 
 type Group = fn(&Options);
 
-const GROUPS: [(Choice, Group); 7] = [
+const GROUPS: [(Choice, Group); 9] = [
     (Choice::Archive, archive::run),
     (Choice::Turns, turns::run),
+    (Choice::Beside, turns::compare),
+    (Choice::Forget, forget::run),
     (Choice::Search, search::run),
     (Choice::Harvest, harvest::run),
     (Choice::Browse, browse::run),

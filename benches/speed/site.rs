@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -79,6 +79,7 @@ impl Scale {
 pub struct Site {
     pub host: Host,
     pub scale: Scale,
+    pub binary: PathBuf,
     pub history: Transcript,
     pub home: PathBuf,
     /// A hard link to the history's file. Turns are appended to it, and cut off again.
@@ -90,6 +91,11 @@ pub struct Site {
 impl Site {
     /// Builds it, unless an earlier run has done so with the same generator and schema.
     pub fn open(host: Host, scale: Scale) -> Self {
+        Self::open_for(host, scale, None)
+    }
+
+    /// The same, or one of its own for another build.
+    pub fn open_for(host: Host, scale: Scale, other: Option<&Path>) -> Self {
         let history = Transcript::generated(&format!(
             "--host {} --mb {}",
             host.name(),
@@ -105,8 +111,11 @@ impl Site {
             .iter()
             .flat_map(|path| fs::read(path).unwrap())
             .collect();
+        let whose = if other.is_some() { "old" } else { "new" };
         // A ledger knows its transcripts by their full paths.
-        let home = process::workspace().join(format!("{}-{}", host.name(), scale.megabytes()));
+        let home =
+            process::workspace().join(format!("{}-{}-{whose}", host.name(), scale.megabytes()));
+        recipe.extend(other.map(fs::read).transpose().unwrap().unwrap_or_default());
         recipe.extend(home.as_os_str().as_encoded_bytes());
         inputs::fresh_for(&home, &recipe);
         let transcript = home.join(format!(
@@ -118,6 +127,7 @@ impl Site {
             rows: (host == Host::OpenCode).then(|| opencode::Database::open(&home, &history)),
             host,
             scale,
+            binary: other.map_or_else(process::binary, |path| std::path::absolute(path).unwrap()),
             history,
             home,
             transcript,
@@ -126,7 +136,12 @@ impl Site {
             site.make_repository();
         }
         inputs::empty(site.transcript.parent().unwrap());
-        fs::hard_link(&site.history.path, &site.transcript).unwrap();
+        if other.is_some() {
+            fs::copy(&site.history.path, &site.transcript).unwrap();
+            File::open(&site.transcript).unwrap().sync_all().unwrap();
+        } else {
+            fs::hard_link(&site.history.path, &site.transcript).unwrap();
+        }
         if !site.saved_ledger().exists() {
             site.fill_ledger();
         }
@@ -239,7 +254,7 @@ impl Site {
     }
 
     pub fn ledger(&self, arguments: &[&str]) -> Ran {
-        process::run(self.program(process::binary()).args(arguments), "")
+        process::run(self.program(&self.binary).args(arguments), "")
     }
 
     pub fn hook_arguments(&self, event: &'static str) -> Vec<&'static str> {
@@ -253,7 +268,7 @@ impl Site {
     }
 
     pub fn hook_command(&self, event: &'static str) -> Command {
-        let mut command = self.program(process::binary());
+        let mut command = self.program(&self.binary);
         command.args(self.hook_arguments(event));
         command
     }

@@ -177,6 +177,46 @@ pub fn run(options: &Options) {
     }
 }
 
+/// Each hook of this build and of another, in turn and on ledgers of their own.
+pub fn compare(options: &Options) {
+    let Some(other) = &options.beside else {
+        return;
+    };
+    for host in options.hosts() {
+        let sequel = sequel(host);
+        let mut table = Table::of_ratios(
+            &format!("{}: beside another build", host.title()),
+            "Scale",
+            "The other",
+        );
+        for own in options.sites(host, &Scale::ALL) {
+            let sites = [Site::open_for(host, own.scale, Some(other)), own];
+            let is_chosen =
+                |work: &&Work| work.hosts.contains(&host) && work.name.contains(&options.row);
+            for work in WORK.iter().filter(is_chosen) {
+                for site in &sites {
+                    site.reset();
+                }
+                let medians = process::medians(options.rounds, |round| {
+                    let time = |site| time_one_turn(work, site, &sequel, round)[1];
+                    sites.iter().map(time).collect()
+                });
+                let limit = if work.name.contains("session-start") {
+                    0.75
+                } else {
+                    1.0
+                };
+                table.ratio(
+                    [work.name, &sites[0].scale.title()],
+                    medians[1],
+                    medians[0],
+                    Some(limit),
+                );
+            }
+        }
+    }
+}
+
 /// Stop on ledgers that hold nothing but what their transcripts gave, which shows the cost of a
 /// long transcript apart from that of a large ledger.
 fn stop_with_own_cards(sites: [&Site; 2], sequel: &Transcript, rounds: u16) -> [f64; 2] {
@@ -261,7 +301,7 @@ fn denying_gate(site: &Site, _: &Turn, _: &Turn) -> Ran {
 
 pub fn statusline(site: &Site, turn: &Turn, _: &Turn) -> Ran {
     let ran = process::run(
-        site.program(process::binary()).arg("statusline"),
+        site.program(&site.binary).arg("statusline"),
         &site.status_payload(turn),
     );
     ran.expect("% ");

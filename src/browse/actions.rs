@@ -21,7 +21,7 @@ impl Screen {
     }
 
     fn change(&mut self, id: CardId, change: Change, inverse: Change) -> Result<()> {
-        self.with_home(id, |home| home.change(&[id], change))?;
+        self.with_home(id, |home| home.editor().change(&[id], change))?;
         self.undos.push(vec![(id, inverse)]);
         self.note_change(format!("{} {id}.", text::capitalised(change.name())))
     }
@@ -61,7 +61,7 @@ impl Screen {
     }
 
     pub fn save_edit(&mut self, id: CardId, text: &str) -> Result<()> {
-        let card = self.with_home(id, |home| home.edit(id, text))?;
+        let card = self.with_home(id, |home| home.editor().edit(id, text))?;
         self.mode = Mode::Choosing;
         if card.id == id {
             return Ok(());
@@ -80,7 +80,7 @@ impl Screen {
             .ok_or_else(|| Error::invalid("there is nothing to undo", ""))?;
         let mut said = Vec::new();
         for (id, change) in steps {
-            self.with_home(id, |home| home.change(&[id], change))?;
+            self.with_home(id, |home| home.editor().change(&[id], change))?;
             said.push(format!("{change} {id}"));
         }
         self.note_change(format!("Undone: {}.", said.join(", ")))
@@ -102,7 +102,7 @@ impl Screen {
     }
 
     pub fn ask_to_forget(&mut self) -> Result<()> {
-        let plan = self.chosen_to_forget(|ledger, target| ledger.plan_to_forget(target))?;
+        let plan = self.chosen_to_forget(|ledger, target| ledger.eraser().plan(target))?;
         self.mode = Mode::Forgetting(format!(
             "Forget {} and {}, and cut it out of {} more? There is no undo.",
             count(plan.cards.len() as u64, "card"),
@@ -113,17 +113,16 @@ impl Screen {
     }
 
     pub fn forget(&mut self) -> Result<()> {
-        let (plan, out_of_reach) = self.chosen_to_forget(|ledger, target| ledger.forget(target))?;
+        let plan = self.chosen_to_forget(|ledger, target| ledger.eraser().forget(target))?;
         self.undos.retain(|steps| {
             steps
                 .iter()
                 .all(|(id, _)| plan.cards.iter().all(|card| card.id != *id))
         });
         // An excerpt may still hold the words.
-        let is_cut = |id| plan.cut_messages.iter().any(|(cut, _)| cut.id == id);
         self.rows
-            .retain(|row| !matches!(row, Row::Hit(hit) if is_cut(hit.id)));
-        self.note_change(format!("Forgot it. {}", out_of_reach.join(" ")))
+            .retain(|row| !matches!(row, Row::Hit(hit) if plan.cut_messages.contains(&hit.id)));
+        self.note_change(format!("Forgot it. {}", plan.out_of_reach.join(" ")))
     }
 
     /// Offers the sentences that the person wrote in the exchange on the screen.
@@ -149,7 +148,7 @@ impl Screen {
     }
 
     pub fn make_card(&mut self, kind: Kind, line: &str) -> Result<()> {
-        let newest = self.ledger.extent()?.newest_card;
+        let newest = self.ledger.catalog().extent()?.newest_card;
         let card = self.ledger.add(kind, line)?;
         self.mode = Mode::Choosing;
         if card.id > newest {

@@ -18,7 +18,7 @@ use crate::error::{IoContext, Result};
 use crate::ledger::ContextLedger;
 
 pub fn run(ledger: ContextLedger) -> Result<()> {
-    ledger.freshen_archive()?;
+    ledger.archive_keeper().freshen(|_| {})?;
     let mut screen = Screen::new(ledger.following_the_clock())?;
     // It also sets a panic hook that restores the terminal.
     let outcome = ratatui::try_init().and_then(|mut terminal| serve(&mut terminal, &mut screen));

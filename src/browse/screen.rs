@@ -127,9 +127,9 @@ impl Screen {
             self.shown = Shown::default();
             self.shown = match &subject {
                 Some(card @ Subject::Card(id)) => {
-                    self.with_home(*id, |home| home.show(card, None))?
+                    self.with_home(*id, |home| home.archive().show(card, None))?
                 }
-                Some(message) => self.ledger.show(message, None)?,
+                Some(message) => self.ledger.archive().show(message, None)?,
                 None => Shown::default(),
             };
         }
@@ -139,22 +139,26 @@ impl Screen {
     fn search(&self) -> Result<Vec<Row>> {
         let query = self.query.trim();
         let cards = match query.parse() {
-            _ if query.is_empty() => self.ledger.foremost(LISTED_CARDS)?,
+            _ if query.is_empty() => self.ledger.catalog().foremost(LISTED_CARDS)?,
             Ok(id) if query.starts_with(['#', 'g']) => {
-                Vec::from_iter(self.with_home(id, |home| home.card(id)).ok())
+                Vec::from_iter(self.with_home(id, |home| home.catalog().card(id)).ok())
             }
-            _ => self
-                .ledger
-                .find(query, Match::AsTyped, &Filter::LIVE, LISTED_CARDS)?,
+            _ => self.ledger.card_finder().search(
+                query,
+                Match::AsTyped,
+                &Filter::LIVE,
+                LISTED_CARDS,
+            )?,
         };
         let mut rows: Vec<_> = cards
             .into_iter()
             .map(|card| Row::Card(card.into()))
             .collect();
         if query.len() >= SHORTEST_QUESTION {
-            let hits = self
-                .ledger
-                .recall(query, &MessageFilter::default(), LISTED_HITS)?;
+            let hits =
+                self.ledger
+                    .archive()
+                    .recall(query, &MessageFilter::default(), LISTED_HITS)?;
             rows.extend(hits.into_iter().map(Row::Hit));
         }
         Ok(rows)
@@ -165,14 +169,16 @@ impl Screen {
         self.notice = notice;
         for mut row in std::mem::take(&mut self.rows) {
             let is_kept = match &mut row {
-                Row::Card(card) => match self.with_home(card.id, |home| home.card(card.id)) {
-                    Ok(new) => {
-                        **card = new;
-                        true
+                Row::Card(card) => {
+                    match self.with_home(card.id, |home| home.catalog().card(card.id)) {
+                        Ok(new) => {
+                            **card = new;
+                            true
+                        }
+                        Err(_) => false,
                     }
-                    Err(_) => false,
-                },
-                Row::Hit(hit) => self.ledger.message(hit.id).is_ok(),
+                }
+                Row::Hit(hit) => self.ledger.archive().message(hit.id).is_ok(),
             };
             if is_kept {
                 self.rows.push(row);
@@ -181,16 +187,16 @@ impl Screen {
         self.place = self.place.min(self.rows.len().saturating_sub(1));
         self.shown_for = None;
         self.shown = Shown::default();
-        self.ledger.refresh_digest_file(None)?;
+        self.ledger.composer().refresh_digest_file(None)?;
         (self.stats, self.hot) = weigh(&self.ledger)?;
         Ok(())
     }
 }
 
 fn weigh(ledger: &ContextLedger) -> Result<(Stats, Vec<CardId>)> {
-    let digest = ledger.plain_digest_of(None)?;
+    let digest = ledger.composer().plain_digest_of(None)?;
     Ok((
-        ledger.stats(&digest, None)?,
+        ledger.accounts().stats(&digest, None)?,
         digest.hot.iter().map(|card| card.id).collect(),
     ))
 }

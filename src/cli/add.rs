@@ -35,7 +35,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     } else {
         context.ledger_for_writing()?
     };
-    let card = ledger.add_as(
+    let card = ledger.editor().add(
         if args.untrusted {
             Author::Import
         } else {

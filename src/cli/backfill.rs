@@ -61,7 +61,7 @@ fn perform(args: &Args, context: &Context) -> Result<Outcome> {
 }
 
 fn bring_in(ledger: &ContextLedger, args: &Args, past: Past) -> Result<Outcome> {
-    let before = ledger.extent()?;
+    let before = ledger.catalog().extent()?;
     let mut outcome = Outcome {
         skipped: past.skipped,
         dry_run: args.dry_run,
@@ -78,7 +78,7 @@ fn bring_in(ledger: &ContextLedger, args: &Args, past: Past) -> Result<Outcome> 
             outcome.older += 1;
             continue;
         }
-        match ledger.backfill(&found) {
+        match ledger.harvester().backfill(&found) {
             Ok(new) => {
                 outcome.conversations += 1;
                 outcome.new_cards += new;
@@ -90,10 +90,14 @@ fn bring_in(ledger: &ContextLedger, args: &Args, past: Past) -> Result<Outcome> 
             Err(error) => return Err(error),
         }
     }
-    ledger.complete_archive()?;
+    ledger.archive_keeper().complete(|_| {})?;
     progress.finish_and_clear();
-    outcome.by_kind = ledger.kinds_after(before.newest_card)?;
-    outcome.new_messages = ledger.extent()?.messages.saturating_sub(before.messages);
+    outcome.by_kind = ledger.catalog().kinds_after(before.newest_card)?;
+    outcome.new_messages = ledger
+        .catalog()
+        .extent()?
+        .messages
+        .saturating_sub(before.messages);
     outcome.skipped_lines = ledger.skipped_lines.get();
     Ok(outcome)
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Context, change};
 use crate::error::Result;
-use crate::ledger::{ContextLedger, Patience};
+use crate::ledger::{Adopted, ContextLedger, Patience};
 use crate::text::{self, count};
 
 #[derive(clap::Args)]
@@ -28,24 +28,26 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         (false, true) => context.workspace_for_writing()?,
         (false, false) => context.workspace()?,
     };
+    let mut adopted = Adopted::default();
     if args.restore {
-        workspace.restore(&args.file)?;
+        adopted = workspace.restore(&args.file)?;
         change::refresh(&context.ledger()?, context)?;
     } else {
         workspace.back_up(&args.file)?;
     }
     let ledger = ContextLedger::open_to_look(&workspace, Patience::Command)?;
-    let holdings = ledger.holdings()?;
-    let messages = ledger.extent()?.messages;
+    let holdings = ledger.catalog().holdings()?;
+    let messages = ledger.catalog().extent()?.messages;
     let file = args.file.to_string_lossy();
     context.report(
-        &json!({ "file": file, "restored": args.restore, "messages": messages }),
+        &json!({ "file": file, "restored": args.restore, "messages": messages, "other_settings": adopted.other_settings }),
         || {
             format!(
-                "{} {}. The ledger holds {holdings}, and its archive {}.",
+                "{} {}. The ledger holds {holdings}, and its archive {}.{}",
                 if args.restore { "Restored" } else { "Wrote" },
                 text::one_line(&file),
-                count(messages, "message")
+                count(messages, "message"),
+ super::adopt::remarks(&adopted)
             )
         },
     )

@@ -37,16 +37,17 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     match &mut selected {
         Some(selected) => {
             let updated = ledger
-                .lock_conversation(selected.host, &selected.session)
+                .conversations()
+                .lock(selected.host, &selected.session)
                 .and_then(|mut locked| {
                     locked.catch_up()?;
                     let state = &mut locked.conversation.state;
                     match args.action {
                         Some(Action::Reset) => {
                             state.activity.reset();
-                            state.reported_at = 0;
+                            state.notices.reported_at = 0;
                         }
-                        Some(action) => state.muted = matches!(action, Action::Mute),
+                        Some(action) => state.notices.muted = matches!(action, Action::Mute),
                         None => {}
                     }
                     locked.commit()
@@ -93,7 +94,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         ("files", json!(activity.files())),
         ("large_code_blocks", json!(activity.large_blocks)),
         ("recommendation", json!(recommendation)),
-        ("muted", json!(state.muted)),
+        ("muted", json!(state.notices.muted)),
     ] {
         fields[name] = value;
     }

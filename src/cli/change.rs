@@ -48,14 +48,14 @@ pub fn chosen(
     if !ids.is_empty() && !filters.narrows() && ids.iter().all(is_one) {
         return ids
             .iter()
-            .map(|id| Ok((ledger.card(*id.start())?, true)))
+            .map(|id| Ok((ledger.catalog().card(*id.start())?, true)))
             .collect();
     }
     let mut selection = filters.selection(ledger, context)?;
     if takes_closed && !filters.names_a_state() {
         selection.filter.state = None;
     }
-    let mut cards = ledger.selected(&selection)?;
+    let mut cards = ledger.catalog().selected(&selection)?;
     cards.retain(|card| ids.is_empty() || ids.iter().any(|range| range.contains(&card.id)));
     Ok(cards.into_iter().map(|card| (card, false)).collect())
 }
@@ -101,7 +101,9 @@ pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
         }
     }
     if !args.dry_run {
-        cards = ledger.change(&Vec::from_iter(cards.iter().map(|card| card.id)), change)?;
+        cards = ledger
+            .editor()
+            .change(&Vec::from_iter(cards.iter().map(|card| card.id)), change)?;
         refresh(&context.ledger()?, context)?;
     }
     let done = if args.dry_run {
@@ -135,7 +137,9 @@ pub fn summary(done: &str, card: &Card) -> String {
 /// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled
 /// pins.
 pub fn refresh(ledger: &ContextLedger, context: &Context) -> Result<()> {
-    let spilled = ledger.refresh_digest_file(context.session.as_deref())?;
+    let spilled = ledger
+        .composer()
+        .refresh_digest_file(context.session.as_deref())?;
     if spilled > 0 {
         output::warn(&messages::pins_over_budget(spilled));
     }

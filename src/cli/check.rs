@@ -75,7 +75,7 @@ fn of_file(path: &Path, ledger: Option<&ContextLedger>) -> Result<Selected> {
     let path = std::path::absolute(path).unwrap_or(path.to_owned());
     Ok(
         match ledger
-            .map(|ledger| ledger.conversation_with_transcript(&path))
+            .map(|ledger| ledger.conversations().with_transcript(&path))
             .transpose()?
             .flatten()
         {

@@ -26,8 +26,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         .unwrap_or(if context.json { u32::MAX } else { USUAL_LIMIT }) as usize;
     let mut summaries = Vec::new();
     if let Some(ledger) = context.workspace()?.existing_ledger(Patience::Command)? {
-        ledger.freshen_archive()?;
-        summaries = ledger.conversations(args.branch.as_deref(), limit.saturating_add(1))?;
+        output::freshen(&ledger)?;
+        summaries = ledger
+            .archive()
+            .conversations(args.branch.as_deref(), limit.saturating_add(1))?;
     }
     let has_more = summaries.len() > limit;
     summaries.truncate(limit);

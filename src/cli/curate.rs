@@ -41,7 +41,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ending = loop {
         let number = outcomes.len() + 1;
         match ContextLedger::open_in(&workspace, Patience::Hook)
-            .and_then(|ledger| ledger.curate_once())
+            .and_then(|ledger| ledger.upkeep().curate_once())
         {
             Ok(round) => {
                 say(format!("Round {number}: {}", describe(&round)))?;

@@ -20,9 +20,13 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let budget = args.budget.unwrap_or(ledger.workspace.settings.budget);
     let digest = if args.new {
-        ledger.opening_digest(ledger.newest_conversation()?.as_ref(), budget)?
+        ledger
+            .composer()
+            .opening_digest(ledger.conversations().newest()?.as_ref(), budget)?
     } else {
-        ledger.digest_of(context.conversation(&ledger)?.as_ref(), budget)?
+        ledger
+            .composer()
+            .digest_of(context.conversation(&ledger)?.as_ref(), budget)?
     };
     if !digest.displaced.is_empty() {
         output::warn(&messages::displaced(&digest.displaced));

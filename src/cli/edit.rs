@@ -19,7 +19,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     } else {
         context.ledger()?
     };
-    let card = ledger.edit(args.id, &args.text)?;
+    let card = ledger.editor().edit(args.id, &args.text)?;
     change::refresh(&context.ledger()?, context)?;
     let done = if card.id == args.id {
         "Unchanged:".into()

@@ -33,12 +33,12 @@ enum Format {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let mut cards = ledger.list(&Filter {
+    let mut cards = ledger.catalog().list(&Filter {
         kind: args.kind,
         ..Filter::default()
     })?;
     cards.retain(|card| card.kind != Kind::Request || args.requests || args.kind.is_some());
-    let cards = ledger.for_export(cards, args.marked)?;
+    let cards = ledger.catalog().for_export(cards, args.marked);
     let text = match args.format {
         Format::Jsonl => portable::to_json_lines(&cards),
         Format::Markdown => portable::to_markdown(&cards),

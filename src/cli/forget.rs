@@ -6,12 +6,11 @@ use serde_json::json;
 
 use super::{Context, change, output};
 use crate::error::{Error, Result};
-use crate::ledger::{Forgettable, Plan, Subject};
+use crate::ledger::{Forgettable, Plan, Quoted, Subject};
 use crate::text::{self, count};
 
 /// A list names this many at most.
 const LISTED: usize = 10;
-const QUOTED_CHARS: usize = 70;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,10 +76,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             ));
         }
     };
-    let mut plan = ledger.plan_to_forget(&target)?;
     let asks = !args.yes && !args.dry_run && output::can_ask();
     if asks {
-        output::note(&describe(&plan).join("\n"));
+        output::note(&describe(&ledger.eraser().plan(&target)?).join("\n"));
         if !output::confirm("Forget this for good?")? {
             return Err(Error::invalid(
                 "nothing was forgotten",
@@ -88,28 +86,28 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             ));
         }
     }
-    let mut out_of_reach = Vec::new();
-    if !args.dry_run {
-        let done = ledger.forget(&target)?;
-        plan = done.0;
-        out_of_reach = done.1;
+    let plan = if args.dry_run {
+        ledger.eraser().plan(&target)?
+    } else {
+        let done = ledger.eraser().forget(&target)?;
         change::refresh(&context.ledger()?, context)?;
-    }
+        done
+    };
 
-    let set_aside = ledger.workspace.set_aside();
+    let set_aside = Vec::from_iter(ledger.workspace.set_aside().into_iter().map(|it| it.path));
     let fields = json!({
         "id": match &subject {
             Some(Subject::Card(id)) => json!(id),
             Some(Subject::Message(id)) => json!(id),
-            _ => json!(plan.conversation.as_ref().map(|gone| gone.id.to_string())),
+            _ => json!(plan.conversation.map(|gone| gone.to_string())),
         },
         "dry_run": args.dry_run,
         "cards": Vec::from_iter(plan.cards.iter().map(|card| card.id)),
         "messages": Vec::from_iter(plan.messages.iter().map(|message| message.id)),
-        "also_cut_from": Vec::from_iter(plan.cut_cards.iter().map(|(card, _)| card.id)),
-        "cut_messages": Vec::from_iter(plan.cut_messages.iter().map(|(message, _)| message.id)),
+        "also_cut_from": Vec::from_iter(plan.cut_cards.iter().map(|card| card.id)),
+        "cut_messages": plan.cut_messages,
         "same_words": { "cards": plan.spared_cards, "messages": plan.spared_messages },
-        "out_of_reach": out_of_reach,
+        "out_of_reach": plan.out_of_reach,
         "damaged_databases": set_aside,
     });
     context.report(&fields, || {
@@ -118,72 +116,31 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             lines.push("This was a dry run. Nothing was erased.".into());
         } else {
             lines.push("Forgot it. The agent's own transcript still holds the text.".into());
-            lines.extend(out_of_reach.iter().cloned());
-            lines.extend(
-                set_aside.iter().map(|path| {
-                    format!("The damaged database {} may hold it too.", path.display())
-                }),
-            );
+            lines.extend(plan.out_of_reach.iter().cloned());
+            lines.extend(set_aside.iter().map(|path| {
+                format!(
+                    "The damaged database {} cannot be read, so pieces of it may stay there.",
+                    path.display()
+                )
+            }));
         }
         text::visible(&lines.join("\n"))
     })
 }
 
 fn describe(plan: &Plan) -> Vec<String> {
-    let quote = |words: &str| text::cut_chars(&text::one_line(words), QUOTED_CHARS).into_owned();
     let mut lines = Vec::new();
-    if let Some(conversation) = &plan.conversation {
-        lines.push(format!(
-            "Goes: conversation {}, with its handoffs.",
-            conversation.id
-        ));
+    if let Some(id) = &plan.conversation {
+        lines.push(format!("Goes: conversation {id}, with its handoffs."));
     }
-    // Pins come first, so that no list leaves one out.
-    let mut cards: Vec<_> = plan.cards.iter().collect();
-    cards.sort_by_key(|card| !card.pinned);
-    let card_line = |card: &crate::card::Card| {
-        format!(
-            "{} {}{}: {}",
-            card.id,
-            if card.pinned { "pinned " } else { "" },
-            card.kind.noun(),
-            quote(&card.text)
-        )
-    };
-    lines.extend(section(
-        "Goes",
-        "card",
-        cards.into_iter().map(card_line).collect(),
-    ));
-    let messages = plan.messages.iter().map(|message| {
-        format!(
-            "{} {}: {}",
-            message.id,
-            message.speaker(),
-            quote(&message.text)
-        )
-    });
-    lines.extend(section("Goes", "message", messages.collect()));
-    lines.extend(section(
-        "Is cut out of",
-        "card",
-        plan.cut_cards
-            .iter()
-            .map(|(card, _)| card_line(card))
-            .collect(),
-    ));
-    lines.extend(ids(
-        "Is cut out of",
-        "message",
-        plan.cut_messages
-            .iter()
-            .map(|(message, _)| message.id)
-            .collect(),
-    ));
-    if !plan.cut_handoffs.is_empty() {
+    lines.extend(section("Goes", "card", &plan.cards));
+    lines.extend(section("Goes", "message", &plan.messages));
+    lines.extend(section("Is cut out of", "card", &plan.cut_cards));
+    lines.extend(ids("Is cut out of", "message", plan.cut_messages.clone()));
+    if plan.cut_handoffs > 0 {
         lines.push(format!(
             "Is cut out of {}.",
-            count(plan.cut_handoffs.len() as u64, "stored handoff")
+            count(plan.cut_handoffs, "stored handoff")
         ));
     }
     if lines.is_empty() {
@@ -208,12 +165,15 @@ fn describe(plan: &Plan) -> Vec<String> {
     lines
 }
 
-fn section(verb: &str, noun: &str, entries: Vec<String>) -> Option<String> {
-    let listed: String = entries
-        .iter()
-        .take(LISTED)
-        .map(|entry| format!("\n  {entry}"))
-        .collect();
+fn section(verb: &str, noun: &str, entries: &[Quoted<impl Display>]) -> Option<String> {
+    // Pins come first, so that no list leaves one out.
+    let mut sorted: Vec<_> = entries.iter().collect();
+    sorted.sort_by_key(|entry| !entry.is_pinned);
+    let line = |entry: &&Quoted<_>| {
+        let pinned = if entry.is_pinned { "pinned " } else { "" };
+        format!("\n  {} {pinned}{}", entry.id, entry.line)
+    };
+    let listed: String = sorted.iter().take(LISTED).map(line).collect();
     let more = if entries.len() > LISTED {
         "\n  and more"
     } else {

@@ -104,17 +104,19 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
                 instructions: instructions.unwrap_or_default(),
                 kickoff,
             };
-            let stored = ledger.report_ready(
+            let stored = ledger.handoffs().report_ready(
                 &selected.unwrap_or_else(|| Selected::outside(host::DEFAULT)),
                 &ready,
             )?;
             return context.report(&stored, || handoff_messages::reported(mode).into());
         }
         (None, Word::Now) => return now(&ledger, required()?, context),
-        (None, Word::Resume) => return resume(&ledger, handoff.handoff_id, context),
+        (None, Word::Resume) => return resume(&ledger, handoff.handoffs.own, context),
         (None, Word::Switch { on }) => {
             let selected = required()?;
-            let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
+            let mut locked = ledger
+                .conversations()
+                .lock(selected.host, &selected.session)?;
             locked.advance_handoff(Input::Switched { on });
             handoff = locked.commit()?.state;
         }
@@ -124,8 +126,8 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let step = handoff.handoff.step;
     let mode = handoff
         .handoff
-        .mode(settings.handoff_mode, handoff.has_module);
-    let saved = ledger.saved_handoff()?;
+        .mode(settings.handoff_mode, handoff.handoffs.has_module);
+    let saved = ledger.handoffs().last(true)?;
     let fields = json!({
         "state": step,
         "mode": mode,
@@ -148,7 +150,9 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
     // A host that gives its shell no id cannot be told from that; there the agent is assumed.
     let asked = !selected.is_newest || selected.host.profile().session_variable.is_none();
     let request = || {
-        let mut locked = ledger.lock_conversation(selected.host, &selected.session)?;
+        let mut locked = ledger
+            .conversations()
+            .lock(selected.host, &selected.session)?;
         locked.catch_up()?;
         locked.advance_handoff(Input::Requested { asked });
         let procedure = locked.wrap_up_prompt()?;
@@ -159,7 +163,9 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
         // An agent's sandbox may let it only read the ledger. The tool that reports ready runs
         // outside.
         Err(Error::ReadOnly) if asked => {
-            let locked = ledger.lock_conversation(selected.host, &selected.session)?;
+            let locked = ledger
+                .conversations()
+                .lock(selected.host, &selected.session)?;
             (
                 locked.wrap_up_prompt()?,
                 locked.conversation.state.handoff.step,
@@ -177,9 +183,13 @@ fn now(ledger: &ContextLedger, selected: &Selected, context: &Context) -> Result
 }
 
 fn resume(ledger: &ContextLedger, own: Option<i64>, context: &Context) -> Result<()> {
-    let own = ledger.handoff(own)?;
+    let own = ledger.handoffs().get(own)?;
     let is_own = own.is_some();
-    let found = if is_own { own } else { ledger.last_handoff()? };
+    let found = if is_own {
+        own
+    } else {
+        ledger.handoffs().last(false)?
+    };
     let handoff = found.ok_or_else(|| {
         Error::invalid(
             "this worktree has no handoff",

@@ -35,7 +35,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             }
         }
     }
-    ledger.freshen_archive()?;
+    output::freshen(&ledger)?;
     let skipped = ledger.skipped_lines.get();
     if skipped > 0 {
         output::warn(&format!(

@@ -1,18 +1,16 @@
-//! Help grouped by task, completions and the man page.
+//! Help grouped by task, and completions.
 
-use std::io::Write;
 use std::path::Path;
 
 use clap::builder::PossibleValue;
 use clap::{Arg, Command, CommandFactory};
-use clap_mangen::Man;
 
 use super::command::{Cli, GROUPS};
 use super::output::{self, HEADING, STRONG};
 use crate::card::{Author, State};
 use crate::config::KEYS;
 use crate::environment::APP;
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 
 /// Where a verb's summary starts in the main help.
 const SUMMARY_COLUMN: usize = 17;
@@ -163,92 +161,6 @@ fn with_choices(command: Command) -> Command {
         arg.value_parser(choices)
     };
     command.mut_args(offer).mut_subcommands(with_choices)
-}
-
-/// One page, with a subsection for each verb.
-pub fn man_page() -> Result<()> {
-    let command = for_manual();
-    let mut page = Vec::new();
-    let mut render = || {
-        let main = Man::new(command.clone())
-            .title(APP.to_uppercase())
-            .date("\"\"")
-            .manual("User Commands");
-        main.render_title(&mut page)?;
-        main.render_name_section(&mut page)?;
-        writeln!(page, ".SH SYNOPSIS\n{}", synopsis(&command))?;
-        main.render_options_section(&mut page)?;
-        for (heading, verbs) in grouped(&command) {
-            writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
-            for verb in verbs {
-                man_section(verb, &mut page)?;
-            }
-        }
-        for (heading, terms) in NOTES {
-            writeln!(page, ".SH \"{}\"", heading.to_uppercase())?;
-            for (term, meaning) in *terms {
-                writeln!(page, ".TP\n.B {term}\n{meaning}")?;
-            }
-        }
-        Ok(())
-    };
-    render().context("write", "the man page".as_ref())?;
-    output::raw(tidy(&String::from_utf8_lossy(&page)).as_bytes())
-}
-
-fn man_section(verb: &Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-    let own = Man::new(verb.clone());
-    let mut sections = Vec::new();
-    own.render_description_section(&mut sections)?;
-    writeln!(sections, ".PP\n{}", synopsis(verb))?;
-    own.render_options_section(&mut sections)?;
-    own.render_extra_section(&mut sections)?;
-    writeln!(page, ".SS {}", verb.get_bin_name().unwrap_or_default())?;
-    for line in String::from_utf8_lossy(&sections).lines() {
-        writeln!(
-            page,
-            "{}",
-            if line.starts_with(".SH") { ".PP" } else { line }
-        )?;
-    }
-    for inner in verb.get_subcommands() {
-        man_section(inner, page)?;
-    }
-    Ok(())
-}
-
-/// clap_mangen's own leaves out the values that options take.
-fn synopsis(verb: &Command) -> String {
-    format!(
-        ".nf\n\\fB{}\\fR\n.fi",
-        usage(verb).join("\n").replace('-', "\\-")
-    )
-}
-
-/// Each section that clap_mangen renders repeats its preamble, and joining them leaves breaks with
-/// nothing to break.
-fn tidy(page: &str) -> String {
-    let mut kept: Vec<&str> = Vec::new();
-    for line in page.lines().map(str::trim_end) {
-        let is_break = |line: &str| matches!(line, ".PP" | ".br" | "");
-        let starts_block = |line: &str| {
-            [".SH", ".SS", ".TP", ".PP"]
-                .iter()
-                .any(|request| line.starts_with(request))
-        };
-        while starts_block(line) && kept.last().is_some_and(|last| is_break(last)) {
-            kept.pop();
-        }
-        let is_repeat = line.contains(".ds Aq") && kept.contains(&line);
-        let is_needless = is_break(line)
-            && kept
-                .last()
-                .is_some_and(|last| starts_block(last) || is_break(last));
-        if !is_repeat && !is_needless {
-            kept.push(line);
-        }
-    }
-    kept.join("\n") + "\n"
 }
 
 #[cfg(test)]

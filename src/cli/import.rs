@@ -8,14 +8,11 @@ use std::time::UNIX_EPOCH;
 use serde_json::json;
 
 use super::{Context, change};
-use crate::error::{Error, IoContext, Result};
-use crate::files;
+use crate::error::{IoContext, Result};
 use crate::ledger::portable;
 use crate::text::count;
 use crate::time::Time;
 
-/// The whole file is checked before anything is stored, so it has to fit in memory.
-const MAX_BYTES: u64 = 1 << 30;
 const KIT_FILE: &str = "ledger.json";
 
 #[derive(clap::Args)]
@@ -30,24 +27,22 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     } else {
         args.file.clone()
     };
-    let parsed = portable::parse(
-        &files::decode(read(&path)?, &path)?,
-        &path.display().to_string(),
-    )?;
+    let checked = portable::check(open(&path)?, &path)?;
+    let quarantined = checked.quarantined;
     let modified = path
         .metadata()
         .and_then(|file| file.modified())
         .ok()
         .and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let ledger = context.ledger_for_writing()?;
-    let imported = ledger.import(
-        &parsed.cards,
+    let imported = ledger.editor().import(
+        checked.cards(),
         modified.map_or(ledger.now(), |since| Time(since.as_millis() as i64)),
     )?;
     change::refresh(&ledger, context)?;
 
     let mut fields = json!(imported);
-    fields["quarantined"] = json!(parsed.quarantined);
+    fields["quarantined"] = json!(quarantined);
     context.report(&fields, || {
         let mut lines = vec![format!(
             "Imported {}; {} closed, {} unchanged.",
@@ -55,6 +50,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             imported.closed,
             imported.unchanged
         )];
+        if imported.reopened > 0 {
+            lines.push(format!(
+                "The file has made {} live again.",
+                count(imported.reopened, "card")
+            ));
+        }
         for id in &imported.conflicts {
             lines.push(format!(
                 "Conflict: the file has closed card {id}, which you have said, trusted or \
@@ -62,10 +63,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
                 id.0
             ));
         }
-        if parsed.quarantined > 0 {
+        if quarantined > 0 {
             lines.push(format!(
                 "Left out {} that the kit had quarantined.",
-                count(parsed.quarantined as u64, "item")
+                count(quarantined as u64, "item")
             ));
         }
         if imported.new_cards > 0 {
@@ -80,22 +81,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
 }
 
 /// A pipe is welcome here, as in `ledger import <(git show main:cards.jsonl)`.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let source: Box<dyn Read> = if path.as_os_str() == "-" {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).context("read", path)?)
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(MAX_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .context("read", path)?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::invalid(
-            format!("{} is larger than 1 GiB", path.display()),
-            "Split it, and import each part.",
-        ));
+fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if path.as_os_str() == "-" {
+        return Ok(Box::new(io::stdin()));
     }
-    Ok(bytes)
+    let file = File::open(path).context("read", path)?;
+    portable::check_size(file.metadata().context("read", path)?.len(), path)?;
+    Ok(Box::new(file))
 }

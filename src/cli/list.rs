@@ -91,7 +91,7 @@ impl Filters {
         let conversation = context
             .session
             .as_deref()
-            .map(|name| ledger.conversation_called(name))
+            .map(|name| ledger.conversations().called(name))
             .transpose()?;
         Ok(Selection {
             filter: Filter {
@@ -128,7 +128,9 @@ impl Filters {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger_of(args.global)?;
-    let mut cards = ledger.selected(&args.filters.selection(&ledger, context)?)?;
+    let mut cards = ledger
+        .catalog()
+        .selected(&args.filters.selection(&ledger, context)?)?;
     let older = cards.len().saturating_sub(args.limit.unwrap_or(usize::MAX));
     if older > 0 {
         cards.drain(..older);

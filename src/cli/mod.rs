@@ -25,6 +25,7 @@ mod import;
 mod install;
 mod list;
 mod log;
+mod man;
 mod output;
 mod overview;
 mod pager;
@@ -180,7 +181,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Adopt(args) => adopt::run(&args, context),
         Verb::Log(args) => log::run(&args, context),
         Verb::Completions { shell } => help::completions(shell, &context.program),
-        Verb::Man => help::man_page(),
+        Verb::Man => man::run(),
         Verb::Statusline(args) => statusline::run(args.host()?, context.env.clone()),
         Verb::Mcp(args) => {
             mcp::serve(args.host()?).context("use", "standard input and output".as_ref())

@@ -4,9 +4,11 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::card::{Card, State};
 use crate::error::{Error, IoContext, Result};
+use crate::ledger::ContextLedger;
 use crate::rank::excerpt::Excerpt;
 use crate::rank::question::Question;
 use crate::text;
@@ -191,4 +193,21 @@ pub fn cards(cards: &[Card], query: Option<&Question>) -> String {
         );
     }
     table(["ID", "KIND", "BY", "DATE", "TEXT"], rows)
+}
+
+/// Brings the archive up to date before a command reads it. If that takes long, a terminal shows
+/// how far it is.
+pub fn freshen(ledger: &ContextLedger) -> Result<()> {
+    const QUICK_MESSAGES: u64 = 500;
+    let keeper = ledger.archive_keeper();
+    let all = keeper.lag()?;
+    if all < QUICK_MESSAGES {
+        return keeper.freshen(|_| {});
+    }
+    let style = ProgressStyle::with_template("Indexing {wide_bar} {pos}/{len} messages");
+    let bar =
+        ProgressBar::new(all).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    keeper.freshen(|lag| bar.set_position(all.saturating_sub(lag)))?;
+    bar.finish_and_clear();
+    Ok(())
 }

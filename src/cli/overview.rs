@@ -16,7 +16,7 @@ const CARD_CHARS: usize = 120;
 
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
-    let mut marked = ledger.list(&Filter::LIVE)?;
+    let mut marked = ledger.catalog().list(&Filter::LIVE)?;
     marked.retain(|card| card.pinned || !matches!(card.kind, Kind::Request | Kind::FileRef));
     marked.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
     let newest = |pinned: bool| {
@@ -27,9 +27,9 @@ pub fn run(context: &Context) -> Result<()> {
                 .take(LISTED_CARDS),
         )
     };
-    let holdings = ledger.holdings()?;
-    let messages = ledger.extent()?.messages;
-    let conversations = ledger.conversations(None, LISTED_CONVERSATIONS)?;
+    let holdings = ledger.catalog().holdings()?;
+    let messages = ledger.catalog().extent()?.messages;
+    let conversations = ledger.archive().conversations(None, LISTED_CONVERSATIONS)?;
     let fields = json!({
         "pinned": newest(true),
         "marked": newest(false),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Context, output};
 use crate::environment::Environment;
 use crate::error::Result;
-use crate::ledger::{ContextLedger, KnownProject, Patience, Whereabouts, Workspace};
+use crate::ledger::{KnownProject, Patience, Whereabouts, Workspace};
 use crate::text;
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ fn row(known: KnownProject, env: &Environment) -> Row {
     let ledger = workspace.existing_ledger(Patience::Hook).ok().flatten();
     let tallies = ledger
         .as_ref()
-        .map(ContextLedger::tallies)
+        .map(|ledger| ledger.catalog().tallies_with(&[]))
         .and_then(Result::ok);
     Row {
         root: shown(&known.root),

@@ -72,11 +72,11 @@ fn ask(args: &Args, workspace: &Arc<Workspace>, context: &Context) -> Result<Vec
     let Some(ledger) = workspace.existing_ledger(Patience::Command)? else {
         return Ok(Vec::new());
     };
-    ledger.freshen_archive()?;
+    output::freshen(&ledger)?;
     let conversation = context
         .session
         .as_deref()
-        .map(|name| ledger.conversation_called(name))
+        .map(|name| ledger.conversations().called(name))
         .transpose()?;
     let filter = MessageFilter {
         conversation: conversation.map(|conversation| conversation.id),
@@ -85,7 +85,9 @@ fn ask(args: &Args, workspace: &Arc<Workspace>, context: &Context) -> Result<Vec
         since: args.since,
         until: args.until,
     };
-    ledger.recall(&args.question.join(" "), &filter, args.limit.into())
+    ledger
+        .archive()
+        .recall(&args.question.join(" "), &filter, args.limit.into())
 }
 
 /// A project that cannot be asked does not hold up the others.

@@ -28,7 +28,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     };
     let ledger = context.ledger()?;
     let query = args.words.join(" ");
-    let cards = ledger.find_selected(
+    let cards = ledger.catalog().find_selected(
         &query,
         matching,
         &args.filters.selection(&ledger, context)?,

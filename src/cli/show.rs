@@ -19,8 +19,8 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger_of(matches!(args.id, Subject::Card(id) if id.is_global()))?;
-    ledger.freshen_archive()?;
-    let shown = ledger.show(&args.id, args.around)?;
+    output::freshen(&ledger)?;
+    let shown = ledger.archive().show(&args.id, args.around)?;
     drop(ledger);
     if context.json {
         output::json(&to_json(&shown))
@@ -83,7 +83,7 @@ fn describe(shown: &Shown) -> String {
         } else {
             STRONG
         };
-        let rewound = if message.is_rewound {
+        let rewound = if message.is_rewound() {
             "  (rewound)"
         } else {
             ""

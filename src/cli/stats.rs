@@ -13,8 +13,10 @@ const BESIDE_BAR: usize = 40;
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let conversation = context.conversation(&ledger)?;
-    let digest = ledger.digest_of(conversation.as_ref(), ledger.workspace.settings.budget)?;
-    let stats = ledger.stats(&digest, conversation.as_ref())?;
+    let digest = ledger
+        .composer()
+        .digest_of(conversation.as_ref(), ledger.workspace.settings.budget)?;
+    let stats = ledger.accounts().stats(&digest, conversation.as_ref())?;
     context.report(&stats, || describe(&stats))
 }
 

@@ -44,7 +44,7 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
     let settings = &workspace.settings;
     let (measured, state, ledger) = workspace.measure_remembering(host, &session);
 
-    let is_off = !settings.enabled || state.is_switched_off;
+    let is_off = !settings.enabled || state.switch.is_turned_off;
     let mut parts = vec![match measured.exact() {
         Some(reading) => {
             let tier = policy::tier(reading, settings);
@@ -76,24 +76,28 @@ fn line(host: &'static dyn Host, env: Environment) -> Result<String> {
         parts.push(paint(WARNING, "ledger off".into()));
         return Ok(parts.join(" · "));
     }
-    parts.push(match ledger.and_then(|ledger| ledger.tallies().ok()) {
-        Some(tallies) => {
-            let (live, pinned) = tallies.iter().fold((0, 0), |(live, pinned), tally| {
-                (live + tally.live, pinned + tally.pinned)
-            });
-            format!("{}, {pinned} pinned", count(live, "card"))
-        }
-        None => paint(WARNING, "ledger unavailable".into()),
-    });
-    if state.spill_told > 0 {
+    parts.push(
+        match ledger.and_then(|ledger| ledger.catalog().tallies_with(&[]).ok()) {
+            Some(tallies) => {
+                let (live, pinned) = tallies.iter().fold((0, 0), |(live, pinned), tally| {
+                    (live + tally.live, pinned + tally.pinned)
+                });
+                format!("{}, {pinned} pinned", count(live, "card"))
+            }
+            None => paint(WARNING, "ledger unavailable".into()),
+        },
+    );
+    if state.notices.spill_told > 0 {
         parts.push(paint(
             BAD,
-            format!("pins_over_budget: {}", state.spill_told),
+            format!("pins_over_budget: {}", state.notices.spill_told),
         ));
     }
     parts.push(handoff_messages::status(
         state.handoff.step,
-        state.handoff.mode(settings.handoff_mode, state.has_module),
+        state
+            .handoff
+            .mode(settings.handoff_mode, state.handoffs.has_module),
         settings,
     ));
     Ok(parts.join(" · "))

@@ -18,7 +18,7 @@ pub fn run(args: &Args, on: bool, context: &Context) -> Result<()> {
     let mut conversation = None;
     if args.project {
         if !on {
-            ledger.pause_project()?;
+            ledger.conversations().pause_project()?;
         }
         config::save(
             &[(key("enabled")?, Some(&on.to_string()))],
@@ -26,7 +26,7 @@ pub fn run(args: &Args, on: bool, context: &Context) -> Result<()> {
             &context.env,
         )?;
         if on {
-            context.ledger()?.resume_project()?;
+            context.ledger()?.conversations().resume_project()?;
         }
     } else {
         let selected = context
@@ -37,7 +37,7 @@ pub fn run(args: &Args, on: bool, context: &Context) -> Result<()> {
                     "Run this from the agent, or add --project.",
                 )
             })?;
-        ledger.switch_conversation(&selected, on)?;
+        ledger.conversations().switch(&selected, on)?;
         conversation = Some(selected.session.id);
     }
     if on && let Err(error) = context.workspace()?.check_enabled() {

@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
-    let fit = context.ledger()?.tune()?;
+    let fit = context.ledger()?.upkeep().tune()?;
     let tuned = Settings {
         weights: fit.weights,
         ..Settings::default()

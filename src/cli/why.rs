@@ -19,14 +19,14 @@ pub struct Args {
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let home = context.ledger_of(args.id.is_global())?;
-    let explanation = ledger.explain(
+    let explanation = ledger.accounts().explain(
         &home,
         args.id,
         context.conversation(&ledger)?.as_ref(),
         args.new,
     )?;
     // `tune` learns from look-ups. A ledger that cannot be written still answers.
-    if let Err(error) = home.change(&[args.id], Change::LookedUp) {
+    if let Err(error) = home.editor().change(&[args.id], Change::LookedUp) {
         ledger.workspace.log.failure("error", error);
     }
     context.report(&explanation, || {

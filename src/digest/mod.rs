@@ -21,7 +21,7 @@ use crate::text::tokens::{self, Room};
 /// The most characters of one card in a digest.
 pub const CARD_CHARS: usize = 1000;
 
-/// The most characters that are kept and shown of a conversation's last reply.
+/// The most characters that are read of a conversation's last reply.
 pub const LAST_REPLY_CHARS: usize = 400;
 
 /// One stream of live cards, best first.
@@ -68,6 +68,8 @@ pub struct Choice {
 #[derive(Clone, Debug, Default)]
 pub struct Situation {
     pub guide: String,
+    /// It stands beside the digest, and has the first claim on the room that the pins leave.
+    pub kickoff: Option<String>,
     pub branch: Option<String>,
     /// How many live cards the ledger holds, and how many of them are pinned.
     pub live: u64,
@@ -100,6 +102,8 @@ pub struct Digest {
     pub(crate) displaced: Vec<&'static str>,
     /// The id of the earlier conversation that it tells of.
     pub(crate) earlier: Option<String>,
+    /// It has left the kickoff its room.
+    pub(crate) has_kickoff: bool,
 }
 
 impl Digest {
@@ -139,6 +143,10 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
         };
     }
     if situation.live == 0 && situation.handoff.is_none() && situation.choices.is_empty() {
+        let has_kickoff = situation
+            .kickoff
+            .as_ref()
+            .is_some_and(|it| room.take_line(it));
         let text = if room.take_line(&situation.guide) {
             wrap([situation.guide.as_str()])
         } else {
@@ -146,10 +154,12 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
         };
         return Digest {
             text,
+            has_kickoff,
             ..Digest::default()
         };
     }
     let mut selection = Selection::of_pins(situation, shelf, room);
+    let has_kickoff = selection.admit_kickoff();
     selection.admit_unpinned(shelf);
     let hot = selection.page.cards();
     let cold = situation.live.saturating_sub(hot.len() as u64);
@@ -172,6 +182,7 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
         displaced: selection.displaced(),
         earlier: situation.earlier.as_ref().map(|earlier| earlier.id.clone()),
         hot,
+        has_kickoff,
     }
 }
 

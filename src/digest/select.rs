@@ -151,6 +151,12 @@ impl<'a> Selection<'a> {
             .collect()
     }
 
+    /// Pins come before it, since `handoff resume` can print it again.
+    pub fn admit_kickoff(&mut self) -> bool {
+        let kickoff = self.situation.kickoff.as_ref();
+        self.takes_more && kickoff.is_some_and(|text| self.page.room.take_line(text))
+    }
+
     pub fn admit_constraints(&mut self, shelf: &mut dyn Shelf) {
         if self.takes_more {
             self.admit_persons(shelf, Some(Kind::Constraint));

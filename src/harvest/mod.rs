@@ -71,6 +71,15 @@ impl Draft {
             is_unmarked: false,
         }
     }
+
+    /// The texts that its card may have: without a final `(replaces …)`, and with it.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let short = self
+            .replaces
+            .as_ref()
+            .map(|(_, length)| text::head(&self.text, *length));
+        short.into_iter().chain([self.text.as_str()])
+    }
 }
 
 /// A plan gives one card: its title and its opening are the conversation's request.
@@ -104,22 +113,14 @@ pub fn is_bare_assent(prompt: &str) -> bool {
     !requests::is_substantive(prompt)
 }
 
-/// Whether a message with this text gives this card.
-pub fn gives(author: Author, message: &str, kind: Kind, card_text: &str) -> bool {
-    let is_it = |text: &str| text::one_line(text) == text::one_line(card_text);
-    harvest_text(author, message)
-        .findings
-        .iter()
-        .any(|finding| match finding {
-            Finding::Card(draft) if draft.kind == kind => {
-                is_it(&draft.text)
-                    || draft
-                        .replaces
-                        .as_ref()
-                        .is_some_and(|(_, length)| is_it(text::head(&draft.text, *length)))
-            }
-            _ => false,
-        })
+/// The cards that a message with this text gives.
+pub fn drafts(author: Author, message: &str) -> Vec<Draft> {
+    let findings = harvest_text(author, message).findings.into_iter();
+    let draft = |finding| match finding {
+        Finding::Card(draft) => Some(draft),
+        Finding::Closing(..) => None,
+    };
+    findings.filter_map(draft).collect()
 }
 
 /// Whether one of a line's last two sentences is a question.

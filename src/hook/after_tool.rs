@@ -21,14 +21,16 @@ impl Call<'_> {
             let Some(ledger) = self.workspace.existing_ledger(Patience::Glance)? else {
                 return Ok(false);
             };
-            ledger.glance_at(self.host, &self.session.id, |conversation| {
-                if self.is_off(&conversation.state) {
-                    return Ok(false);
-                }
-                Ok(self.may_owe_digest(conversation)
-                    || self.tier_to_tell(conversation).is_some()
-                    || !self.cards_about(&ledger, conversation, files)?.is_empty())
-            })
+            ledger
+                .conversations()
+                .glance_at(self.host, &self.session.id, |conversation| {
+                    if self.is_off(&conversation.state) {
+                        return Ok(false);
+                    }
+                    Ok(self.may_owe_digest(conversation)
+                        || self.tier_to_tell(conversation).is_some()
+                        || !self.cards_about(&ledger, conversation, files)?.is_empty())
+                })
         };
         look().unwrap_or(false)
     }
@@ -42,7 +44,7 @@ impl Call<'_> {
 
     fn tier_to_tell(&self, conversation: &Conversation) -> Option<(Tier, Reading)> {
         let state = &conversation.state;
-        if state.muted {
+        if state.notices.muted {
             return None;
         }
         let reading = *self
@@ -62,7 +64,7 @@ impl Call<'_> {
         files: &[String],
     ) -> Result<Vec<crate::card::Card>> {
         if self.workspace.settings.recall {
-            ledger.cards_naming(files, conversation)
+            ledger.card_finder().naming(files, conversation)
         } else {
             Ok(Vec::new())
         }

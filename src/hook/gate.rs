@@ -51,9 +51,11 @@ impl Call<'_> {
         if verdict == Verdict::Over {
             reply.refuse(words);
             if let Some(ledger) = ledger {
-                ledger.try_update(self.host, &self.session, |locked| {
-                    locked.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
-                });
+                ledger
+                    .conversations()
+                    .try_update(self.host, &self.session, |locked| {
+                        locked.plot(PointKind::Denial, reading.map(|reading| reading.tokens))
+                    });
             }
         } else {
             reply.tell(&words);
@@ -70,7 +72,7 @@ impl Call<'_> {
     ) -> Reply {
         let by_subagent = *caller != Caller::Main;
         let announced = self.with_ledger(|ledger| {
-            let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+            let mut locked = ledger.conversations().lock(self.host, &self.session)?;
             locked.announce_call(call_id.clone(), kickoff, by_subagent);
             locked.commit()
         });
@@ -82,7 +84,8 @@ impl Call<'_> {
             }
         };
         // An automatic handoff runs with nobody there to answer a permission prompt.
-        let approve = !by_subagent && state.has_module && state.handoff.step == Step::Wrapping;
+        let approve =
+            !by_subagent && state.handoffs.has_module && state.handoff.step == Step::Wrapping;
         Reply {
             approve,
             refusal: by_subagent.then(|| handoff_messages::SUBAGENT_REFUSED.into()),

@@ -70,7 +70,9 @@ impl Call<'_> {
         let mode = if state.headless || state.intake.awaits_answer {
             HandoffMode::Off
         } else {
-            state.handoff.mode(settings.handoff_mode, state.has_module)
+            state
+                .handoff
+                .mode(settings.handoff_mode, state.handoffs.has_module)
         };
         let due = policy::handoff_due(reading, settings, mode);
         let first_percent = reading
@@ -92,7 +94,7 @@ impl Call<'_> {
 
         Ok(locked
             .own_handoff()?
-            .map(|handoff| locked.ledger.kickoff_prompt(&handoff, false)))
+            .map(|handoff| locked.ledger.handoffs().kickoff_prompt(&handoff, false)))
     }
 
     /// The kickoff that arrives with a digest: a saved one, or ours where no hook can wake the
@@ -117,14 +119,14 @@ impl Call<'_> {
             &saved.time.age(locked.ledger.now()),
             &saved.kickoff,
         ));
-        Ok(Some(locked.ledger.kickoff_prompt(&saved, true)))
+        Ok(Some(locked.ledger.handoffs().kickoff_prompt(&saved, true)))
     }
 
     pub(super) fn kickoff(&self) -> Result<Reply> {
         let wake = self.with_ledger(|ledger| {
-            let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+            let mut locked = ledger.conversations().lock(self.host, &self.session)?;
             let state = &locked.conversation.state;
-            if state.has_module || self.is_off(state) {
+            if state.handoffs.has_module || self.is_off(state) {
                 return Ok(None);
             }
             // The session-start hook may not have run yet.
@@ -149,13 +151,15 @@ impl Call<'_> {
         let host = self.host.profile();
         self.with_conversation(None, |locked| {
             let mut actions = Vec::new();
-            locked.conversation.state.has_module = true;
+            locked.conversation.state.handoffs.has_module = true;
             let input = match moment {
                 Moment::Start => {
                     if let Some(saved) = locked.offer_saved_handoff()?
                         && !has_draft
                     {
-                        actions.push(Action::Fill(locked.ledger.kickoff_prompt(&saved, true)));
+                        actions.push(Action::Fill(
+                            locked.ledger.handoffs().kickoff_prompt(&saved, true),
+                        ));
                     }
                     None
                 }

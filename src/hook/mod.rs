@@ -12,6 +12,7 @@ mod recall;
 mod session;
 mod stop;
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
@@ -26,9 +27,9 @@ use crate::card::State;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
-use crate::host::{Event, HookPoint, Host, Reply, Session, Start};
+use crate::host::{Event, HookPoint, Host, Reply, Session, Start, TrustedText};
 use crate::ledger::Patience;
-use crate::ledger::{ContextLedger, HarvestedText, LockedConversation, Workspace};
+use crate::ledger::{ContextLedger, LockedConversation, Workspace};
 use crate::project::Project;
 use crate::text;
 
@@ -40,6 +41,8 @@ struct Call<'a> {
     workspace: &'a Arc<Workspace>,
     host: &'static dyn Host,
     session: Session,
+    /// Reading it can mean asking git, so that is done once, before any lock.
+    branch: OnceCell<Option<String>>,
     /// The transcript may hold what was said long ago, and to another ledger.
     is_resumed: bool,
 }
@@ -130,6 +133,7 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         workspace: &workspace,
         host,
         session,
+        branch: OnceCell::new(),
         is_resumed: event == Event::Start(Start::Resumed),
     };
     if let Event::AfterTool { files } = &event
@@ -202,8 +206,14 @@ impl Call<'_> {
         })
     }
 
+    fn branch(&self) -> Option<String> {
+        self.branch
+            .get_or_init(|| self.workspace.project.branch())
+            .clone()
+    }
+
     fn is_off(&self, state: &crate::ledger::ConversationState) -> bool {
-        !self.workspace.settings.enabled || state.is_switched_off
+        !self.workspace.settings.enabled || state.switch.is_turned_off
     }
 
     /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
@@ -228,7 +238,7 @@ impl Call<'_> {
     /// Harvests, runs `work` on the conversation, and commits both together.
     fn with_conversation(
         &self,
-        early: Option<&HarvestedText>,
+        early: Option<&TrustedText>,
         mut work: impl FnMut(&mut LockedConversation) -> Result<Reply>,
     ) -> Result<Reply> {
         self.with_ledger(|ledger| self.with_conversation_in(ledger, early, &mut work))
@@ -237,13 +247,14 @@ impl Call<'_> {
     fn with_conversation_in(
         &self,
         ledger: &ContextLedger,
-        early: Option<&HarvestedText>,
+        early: Option<&TrustedText>,
         work: impl FnOnce(&mut LockedConversation) -> Result<Reply>,
     ) -> Result<Reply> {
-        let mut locked = ledger.lock_conversation(self.host, &self.session)?;
+        let branch = self.branch();
+        let mut locked = ledger.conversations().lock(self.host, &self.session)?;
         locked.is_live = !self.is_resumed;
-        locked.sync(&self.session, early.cloned())?;
-        let reply = if locked.conversation.state.is_off {
+        locked.sync(&self.session, branch.as_deref(), early)?;
+        let reply = if locked.conversation.state.switch.is_off {
             locked.touch();
             Reply::default()
         } else {
@@ -261,24 +272,24 @@ impl Call<'_> {
         if let Some(notice) = self.workspace.take_damage_notice() {
             reply.tell(notice);
         }
-        let news = std::mem::take(&mut locked.conversation.state.news);
+        let news = std::mem::take(&mut locked.conversation.state.notices.news);
         if self.workspace.settings.feedback
             && let Some(line) =
                 crate::window::messages::news(&news.saved, &news.pinned, &news.closed)
         {
             reply.tell(line);
         }
-        for id in std::mem::take(&mut locked.conversation.state.rewound_pins) {
-            if let Ok(card) = locked.ledger.card(id)
+        for id in news.rewound_pins {
+            if let Ok(card) = locked.ledger.catalog().card(id)
                 && card.state != State::Live
             {
                 reply.tell(crate::window::messages::rewound_pin(&card));
             }
         }
-        let refused = std::mem::take(&mut locked.conversation.state.refused);
-        for card in refused
+        for card in news
+            .refused
             .into_iter()
-            .filter_map(|id| locked.ledger.card(id).ok())
+            .filter_map(|id| locked.ledger.catalog().card(id).ok())
         {
             reply.tell(crate::window::messages::refused_closing(&card));
         }

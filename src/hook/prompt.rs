@@ -80,7 +80,7 @@ impl Call<'_> {
     ) -> Result<()> {
         let settings = &self.workspace.settings;
         let state = &mut locked.conversation.state;
-        if state.muted {
+        if state.notices.muted {
             return Ok(());
         }
         // Before the first response the file holds little of what is in the window.
@@ -92,14 +92,14 @@ impl Call<'_> {
         }
         let exchanges = state.activity.exchanges();
         let period = |exchanges: u32| u64::from(exchanges).checked_div(settings.report_every);
-        let is_due = period(exchanges) > period(state.reported_at);
-        state.reported_at = exchanges;
+        let is_due = period(exchanges) > period(state.notices.reported_at);
+        state.notices.reported_at = exchanges;
         if is_due {
             reply.tell(messages::line(reading, Some(state.activity.files_read())));
         }
         if let Some(tier) = policy::newly_crossed(reading, settings, state.window.spoken) {
             state.window.spoken = tier;
-            let holdings = &locked.ledger.holdings()?;
+            let holdings = &locked.ledger.catalog().holdings()?;
             let root = &self.workspace.project.root;
             reply.tell(
                 Report {

@@ -7,6 +7,8 @@ use crate::card::Card;
 use crate::digest::{self, reminders};
 use crate::error::Result;
 use crate::ledger::LockedConversation;
+use crate::rank::kinship::Bar;
+use crate::rank::question::Question;
 
 /// The most cards that come back at once, and the most tokens of each kind of reminder.
 pub const RECALL_CARDS: usize = 3;
@@ -24,32 +26,19 @@ impl Call<'_> {
         prompt: &str,
         context: &mut Context,
     ) -> Result<()> {
-        recall_cards(locked, prompt, context)?;
+        let question = Question::of_topics(prompt);
+        if question.terms.is_empty() {
+            return Ok(());
+        }
+        locked.freshen_index()?;
+        let mut cards = locked.ledger.card_finder().like(&question, Bar::CARD)?;
+        cards.retain(|card| !locked.conversation.has_in_window(card));
+        add_cards(locked, digest::wording::RECALL_HEADER, &cards, context);
         if self.workspace.settings.archive.enabled {
-            recall_messages(locked, prompt, context)?;
+            recall_messages(locked, prompt, &question, context)?;
         }
         Ok(())
     }
-}
-
-fn recall_cards(
-    locked: &mut LockedConversation,
-    prompt: &str,
-    context: &mut Context,
-) -> Result<()> {
-    let window = &locked.conversation.state.window;
-    let session = &locked.conversation.session;
-    let mut cards = locked.ledger.strongly_related(prompt)?;
-    cards.retain(|card| !window.shown.contains(&card.id));
-    // A hot card needs no recall, unless another conversation said it after this one's digest.
-    let came_later =
-        |card: &Card| window.has_digest && card.source.conversation.as_ref() != Some(session);
-    if !cards.iter().all(came_later) {
-        let hot = locked.digest_as_it_stands()?;
-        cards.retain(|card| came_later(card) || !hot.holds(card.id));
-    }
-    add_cards(locked, digest::wording::RECALL_HEADER, &cards, context);
-    Ok(())
 }
 
 /// Adds as many as fit, and notes that the window has them.
@@ -75,18 +64,17 @@ pub fn add_cards(
 fn recall_messages(
     locked: &mut LockedConversation,
     prompt: &str,
+    question: &Question,
     context: &mut Context,
 ) -> Result<()> {
     let state = &locked.conversation.state;
-    let is_first = !state.has_looked_back
+    let is_first = !state.given.has_looked_back
         && state.activity.current() <= OPENING_PROMPTS
         && !state.window.follows_compaction;
     if crate::harvest::is_bare_assent(prompt) {
         return Ok(());
     }
-    let Some(ranking) = locked.look_up(prompt, is_first)? else {
-        return Ok(());
-    };
+    let ranking = locked.look_up(question, is_first)?;
     if is_first {
         // The digest has named one already.
         let limit = PRECEDENTS - usize::from(state.window.earlier.is_some());
@@ -97,7 +85,7 @@ fn recall_messages(
         {
             context.add(text);
         }
-        locked.conversation.state.has_looked_back = true;
+        locked.conversation.state.given.has_looked_back = true;
     }
     if let Some(quotation) = locked.own_words(&ranking, prompt)? {
         let is_given = context.holds(&quotation.text)

@@ -13,30 +13,36 @@ use crate::text::{self, tags};
 use crate::window::handoff::{Input, Step};
 use crate::window::messages;
 
+/// A start reads about this much of the transcripts that the archive lacks.
+const BACKLOG_BYTES: u64 = 1 << 20;
+
 impl Call<'_> {
     pub(super) fn start(&self, start: Start) -> Result<Reply> {
         let injects = self.host.profile().injects_at_start;
         // Git works while the ledger does.
-        let mut git = injects.then(|| git::Summary::ask(&self.workspace.project));
+        let mut git = injects.then(|| self.ask_git());
         let orphans = if self.workspace.project.has_ledger() {
             Vec::new()
         } else {
             self.workspace.likely_orphans()
         };
         let outcome = self.with_ledger(|ledger| {
-            ledger.catch_up_on_recent(Some(&self.session.id))?;
+            ledger
+                .harvester()
+                .catch_up_on_recent(Some(&self.session.id))?;
+            ledger.harvester().read_backlog(BACKLOG_BYTES)?;
             self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
                 for root in &orphans {
                     reply.tell(messages::orphan(root));
                 }
                 locked.touch();
-                ledger.tend_archive(Slice::PAUSE)?;
+                ledger.archive_keeper().tend(Slice::PAUSE)?;
                 match start {
                     Start::Compacted => self.begin_announced_window(locked, &mut reply)?,
                     // This process of the host may have no module, whatever the last one had.
                     Start::Resumed => {
-                        locked.conversation.state.has_module = false;
+                        locked.conversation.state.handoffs.has_module = false;
                         locked.conversation.state.meter.forget_allowance();
                     }
                     Start::New => {}
@@ -48,7 +54,7 @@ impl Call<'_> {
                         locked,
                         start == Start::New,
                         room,
-                        git.take().unwrap_or_default(),
+                        git.take().unwrap_or_else(|| self.ask_git()),
                         &mut reply,
                     )?;
                     self.tell_news(locked, &mut reply);
@@ -70,6 +76,10 @@ impl Call<'_> {
         })
     }
 
+    fn ask_git(&self) -> git::Summary {
+        git::Summary::ask(&self.workspace.project, self.branch())
+    }
+
     fn begin_announced_window(
         &self,
         locked: &mut LockedConversation,
@@ -84,8 +94,11 @@ impl Call<'_> {
 
     fn start_without_writing(&self, start: Start) -> Result<Reply> {
         let ledger = ContextLedger::open_without_rescoring(self.workspace, Patience::Glance)?;
-        let digest =
-            ledger.digest_without_writing(self.host, &self.session.id, start == Start::New)?;
+        let digest = ledger.composer().digest_without_writing(
+            self.host,
+            &self.session.id,
+            start == Start::New,
+        )?;
         let notice = (digest.pins_over_budget > 0)
             .then(|| messages::pins_over_budget(digest.pins_over_budget));
         Ok(Reply {
@@ -107,7 +120,7 @@ impl Call<'_> {
         let has_failed = self.workspace.is_digest_owed(&self.session.id);
         if has_failed || !self.host.profile().injects_at_start && !state.window.has_digest {
             let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
-            let git = git::Summary::ask(&self.workspace.project);
+            let git = self.ask_git();
             if let Some(digest) = self.inject_digest(locked, is_new, context.room, git, reply)? {
                 context.add(digest);
             }
@@ -119,7 +132,12 @@ impl Call<'_> {
     pub(super) fn subagent_start(&self) -> Result<Reply> {
         let answer = |ledger: &ContextLedger| {
             Ok(Reply {
-                context: text::non_empty(ledger.subagent_digest(self.host)?.text),
+                context: text::non_empty(
+                    ledger
+                        .composer()
+                        .subagent_digest(self.host, self.branch())?
+                        .text,
+                ),
                 ..Reply::default()
             })
         };
@@ -143,43 +161,37 @@ impl Call<'_> {
         git: git::Summary,
         reply: &mut Reply,
     ) -> Result<Option<String>> {
+        let git = if git.is_ready() {
+            git.lines()
+        } else {
+            locked.unlocked(|| git.lines())?
+        };
         let kickoff = self.kickoff_for_digest(locked, is_new, reply)?;
         let view = if is_new {
             View::New(Some(&locked.conversation))
         } else {
             View::Continuing(&locked.conversation)
         };
-        let compose = |room, git| {
-            locked.ledger.compose(DigestRequest {
-                view,
-                host: self.host,
-                room,
-                git,
-            })
-        };
-        let mut digest_room = room;
-        let mut kickoff = kickoff;
-        if let Some(text) = &kickoff {
-            // Pins come before a kickoff, which `handoff resume` can print again.
-            let fits = digest_room.take_line(text)
-                && compose(digest_room, None)?.pins_over_budget
-                    <= compose(room, None)?.pins_over_budget;
-            if !fits {
-                digest_room = room;
-                kickoff = None;
-                reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
-            }
+        let digest = locked.ledger.composer().compose(DigestRequest {
+            view,
+            host: self.host,
+            room,
+            git: Some(git),
+            kickoff: kickoff.as_deref(),
+        })?;
+        if kickoff.is_some() && !digest.has_kickoff {
+            reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
         }
-        let digest = compose(digest_room, Some(git))?;
-        locked.ledger.write_digest_file(&digest);
+        locked.digest_copy = Some(digest.text.clone());
         locked.plot(PointKind::Digest, Some(digest.tokens()))?;
         let state = &mut locked.conversation.state;
         state.window.has_digest = true;
         state.window.earlier = digest.earlier.as_deref().and_then(|id| id.parse().ok());
-        state.spill_told = 0;
-        state.displacement_told = 0;
+        state.notices.spill_told = 0;
+        state.notices.displacement_told = 0;
         state.window.show(digest.hot.iter().map(|card| card.id));
-        state.digest_hash = (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
+        state.given.digest_hash =
+            (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         if self.workspace.settings.feedback && !digest.hot.is_empty() {
             reply.tell(messages::loaded(&digest));
         }
@@ -187,7 +199,7 @@ impl Call<'_> {
         self.workspace.settle_digest(&self.session.id)?;
         let parts: Vec<_> = [digest.text]
             .into_iter()
-            .chain(kickoff)
+            .chain(kickoff.filter(|_| digest.has_kickoff))
             .filter(|part| !part.is_empty())
             .collect();
         Ok(text::non_empty(parts.join("\n")))
@@ -202,17 +214,19 @@ impl Call<'_> {
     ) -> Result<()> {
         let pins = locked
             .ledger
-            .tallies()?
+            .catalog()
+            .tallies_with(&[])?
             .iter()
             .map(|tally| tally.pinned)
             .sum();
         let state = &mut locked.conversation.state;
-        let have_changed = state.pins_checked != Some(pins) || !state.news.pinned.is_empty();
-        state.pins_checked = Some(pins);
+        let have_changed =
+            state.notices.pins_checked != Some(pins) || !state.notices.news.pinned.is_empty();
+        state.notices.pins_checked = Some(pins);
         if have_changed {
             let digest = locked.digest_as_it_stands()?;
-            locked.ledger.write_digest_file(&digest);
             tell_of_spill(locked, &digest, reply);
+            locked.digest_copy = Some(digest.text);
         }
         Ok(())
     }
@@ -220,12 +234,10 @@ impl Call<'_> {
     pub(super) fn pre_compact(&self) -> Result<Reply> {
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            locked
-                .ledger
-                .write_digest_file(&locked.digest_as_it_stands()?);
+            locked.digest_copy = Some(locked.digest_as_it_stands()?.text);
             self.advance(locked, Input::CompactionStarted, &mut reply)?;
             let state = &mut locked.conversation.state;
-            state.compacting_for_handoff = state.handoff.step == Step::Compacting;
+            state.handoffs.is_compacting = state.handoff.step == Step::Compacting;
             Ok(reply)
         })
     }
@@ -238,12 +250,10 @@ impl Call<'_> {
             }
             locked.advance_handoff(Input::Aborted);
             locked.conversation.state.has_ended = true;
-            if locked.ledger.has_digest_file() {
-                locked
-                    .ledger
-                    .write_digest_file(&locked.digest_as_it_stands()?);
+            if self.workspace.has_digest_file() {
+                locked.digest_copy = Some(locked.digest_as_it_stands()?.text);
             }
-            locked.ledger.tend_archive(Slice::PAUSE)?;
+            locked.ledger.archive_keeper().tend(Slice::PAUSE)?;
             Ok(Reply::default())
         })
     }
@@ -251,12 +261,12 @@ impl Call<'_> {
 
 fn tell_of_spill(locked: &mut LockedConversation, digest: &Digest, reply: &mut Reply) {
     let state = &mut locked.conversation.state;
-    if digest.pins_over_budget > state.spill_told {
+    if digest.pins_over_budget > state.notices.spill_told {
         reply.tell(messages::pins_over_budget(digest.pins_over_budget));
     }
-    state.spill_told = digest.pins_over_budget;
-    if digest.displaced.len() > state.displacement_told {
+    state.notices.spill_told = digest.pins_over_budget;
+    if digest.displaced.len() > state.notices.displacement_told {
         reply.tell(messages::displaced(&digest.displaced));
     }
-    state.displacement_told = digest.displaced.len();
+    state.notices.displacement_told = digest.displaced.len();
 }

@@ -3,8 +3,6 @@
 use super::Call;
 use crate::error::Result;
 use crate::host::{Reply, TrustedText};
-use crate::ledger::HarvestedText;
-use crate::project::forgotten::Forgotten;
 use crate::window::handoff::Step;
 use crate::window::messages;
 use crate::window::policy::{self};
@@ -12,16 +10,8 @@ use crate::window::policy::{self};
 impl Call<'_> {
     /// The reply counts only if its commit does, so a failure never blocks.
     pub(super) fn stop(&self, last_reply: Option<TrustedText>, continued: bool) -> Result<Reply> {
-        let early = match last_reply {
-            Some(text) => Some(HarvestedText::new(
-                text,
-                false,
-                &Forgotten::load(&self.workspace.project)?,
-            )),
-            None => None,
-        };
         let settings = &self.workspace.settings;
-        self.with_conversation(early.as_ref(), |locked| {
+        self.with_conversation(last_reply.as_ref(), |locked| {
             let mut reply = Reply::default();
             locked.touch();
             let measured = locked.measure(&self.session);
@@ -42,7 +32,7 @@ impl Call<'_> {
                 reply.refuse(reason);
                 reply.tell(notice);
             }
-            if !state.has_module {
+            if !state.handoffs.has_module {
                 self.end_turn(locked, reading, !continued, &mut reply)?;
             }
             self.check_pins(locked, &mut reply)?;

@@ -3,6 +3,7 @@
 use crate::card::Author;
 use crate::text::secrets;
 use crate::time::Time;
+use crate::tombstone::Marks;
 
 /// Text that the person or the main assistant wrote, with its secrets redacted.
 ///
@@ -37,14 +38,19 @@ impl TrustedText {
         Self { author, text }
     }
 
-    #[cfg(any(test, fuzzing))]
+    #[cfg(any(test, feature = "fuzzing"))]
     pub fn assumed(author: Author, text: &str) -> Self {
         Self::new(author, text.to_owned())
     }
 
-    /// Puts `mark` in the place of each range. They are sorted and apart.
-    pub fn cut_out(&mut self, ranges: &[std::ops::Range<usize>], mark: &'static str) {
-        crate::text::replace_ranges(&mut self.text, ranges, mark);
+    /// The same without the marked texts, or `None` if it holds none.
+    pub fn without(&self, marks: &Marks) -> Option<Self> {
+        if marks.places_in(self.text.as_bytes()).is_empty() {
+            return None;
+        }
+        let mut cut = self.clone();
+        marks.cut_from(&mut cut.text);
+        Some(cut)
     }
 
     pub fn author(&self) -> Author {

@@ -135,7 +135,7 @@ impl Folder {
         } else if scope != Scope::Local && is_marked(&ignore) {
             plan.put(&ignore, None, false)?;
         }
-        // Skills that an earlier release had.
+        // The plugin's folder is all ours, and holds only the skills that we ship.
         let retired = files_below(&self.path.join(SKILLS))
             .into_iter()
             .filter(|file| {

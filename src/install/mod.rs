@@ -35,7 +35,7 @@ use crate::host::Host;
 use crate::host::setup::Scope;
 
 /// The settings editor, for its fuzz target.
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub mod for_fuzzing {
     pub use super::command::Launch;
     pub use super::edit::{Editor, Entry as Setting, Holder, Hook, TomlServer, hooks_in};

@@ -36,16 +36,6 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// Whether it lacks only hooks that the first release did not write, and so works as it did.
-    pub fn is_merely_older(&self) -> bool {
-        let needs_after_tool =
-            host::named(self.host).is_ok_and(|host| !host.profile().injects_at_start);
-        self.missing.iter().all(|point| match point {
-            HookPoint::SubagentStart => true,
-            HookPoint::AfterTool => !needs_after_tool,
-            _ => false,
-        })
-    }
     /// The flags of `install` and `uninstall` that name this install, each after a space.
     pub fn flags(&self) -> String {
         let host =

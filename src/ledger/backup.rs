@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tempfile::TempDir;
-
-use super::{Patience, Workspace};
+use super::adopt::{Adopted, Kin};
+use super::{ContextLedger, Patience, Workspace};
+use crate::card::FIRST_GLOBAL_ID;
 use crate::error::{Error, IoContext, Result};
 use crate::files::{self, Draft};
 use crate::project::{Project, forgotten};
@@ -17,14 +17,14 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// Each with its entry in `meta`.
 fn carried_files(project: &Project) -> [(&'static str, PathBuf); 2] {
     [
-        ("backup forgotten", forgotten::path(project)),
+        ("backup forgotten", forgotten::path(&project.state_dir)),
         ("backup config", project.config_path()),
     ]
 }
 
 impl Workspace {
     /// It shows the ledger at one moment, whatever hooks do meanwhile.
-    pub fn back_up(&self, target: &Path) -> Result<()> {
+    pub fn back_up(self: &Arc<Self>, target: &Path) -> Result<()> {
         if !self.project.has_ledger() {
             return Err(Error::invalid(
                 "this project has no ledger",
@@ -37,6 +37,10 @@ impl Workspace {
                 "Choose another name, or remove it.",
             ));
         }
+        // Opening migrates it, which needs the files that lie beside it here.
+        ContextLedger::open_without_rescoring(self, Patience::Command)?
+            .eraser()
+            .finish()?;
         let draft = Draft::beside(target).context("write", target)?;
         Store::copy(&self.project.database(), draft.path())?;
         let copy = Store::open(draft.path(), Patience::Command)?;
@@ -52,11 +56,9 @@ impl Workspace {
     }
 
     /// Adopts a backup. It works on a copy, and checks that first.
-    pub fn restore(self: &Arc<Self>, backup: &Path) -> Result<()> {
+    pub fn restore(self: &Arc<Self>, backup: &Path) -> Result<Adopted> {
         let folder = &self.project.state_dir;
-        files::create_private_dir(folder)?;
-        let scratch =
-            TempDir::with_prefix_in("restore-", folder).context("create a folder in", folder)?;
+        let scratch = self.scratch()?;
         let unpacked = self.project.with_state_dir(scratch.path().to_owned());
         let mut copy = files::private()
             .write(true)
@@ -71,22 +73,33 @@ impl Workspace {
                 "Give a file that `ledger backup` wrote. An export goes to `ledger import`.",
             )),
             Err(error) => Err(error),
-            Ok(()) => self.adopt(scratch.path()),
+            Ok(is_global) if is_global == self.is_global() => self.adopt(scratch.path(), Kin::Same),
+            Ok(true) => Err(Error::invalid(
+                format!("{} holds your cards for every project", backup.display()),
+                "Restore it with `ledger backup --restore --global`.",
+            )),
+            Ok(false) => Err(Error::invalid(
+                format!("{} holds one project's ledger", backup.display()),
+                "Restore it in that project with `ledger backup --restore`, without --global.",
+            )),
         }
     }
 }
 
-fn unpack(project: &Project) -> Result<()> {
-    let store = Store::open(&project.database(), Patience::Command)?;
-    store.check_integrity()?;
+/// Returns whether it is of the person's own ledger.
+fn unpack(project: &Project) -> Result<bool> {
     for (name, path) in carried_files(project) {
-        let content = store
-            .meta(name)?
+        let content = Store::meta_of(&project.database(), name)?
             .ok_or_else(|| Error::Damaged("it lacks a backup's parts".into()))?;
         if !content.is_empty() {
             fs::write(&path, content).context("write", &path)?;
         }
+    }
+    let store = Store::open(&project.database(), Patience::Command)?;
+    store.check_integrity()?;
+    for (name, _) in carried_files(project) {
         store.set_meta(name, "")?;
     }
-    Ok(())
+    Ok(store.newest_card_id()?.0 >= FIRST_GLOBAL_ID - 1
+        && store.recent_conversations(1)?.is_empty())
 }

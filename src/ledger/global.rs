@@ -6,7 +6,7 @@ use super::{ContextLedger, Patience, Workspace};
 use crate::card::{Card, FIRST_GLOBAL_ID};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::store::{Filter, Store, Tally};
+use crate::store::{Filter, Store};
 
 impl Workspace {
     pub fn global(&self) -> Result<Arc<Self>> {
@@ -23,20 +23,22 @@ impl Workspace {
             ));
         }
         let ledger = ContextLedger::open_in(&self.global()?, Patience::Command)?;
+        let transaction = ledger.store.begin()?;
         ledger.store.skip_ids_below(FIRST_GLOBAL_ID)?;
+        transaction.commit()?;
         Ok(ledger)
     }
-}
 
-impl ContextLedger {
+    pub(super) fn is_global(&self) -> bool {
+        Project::global(&self.env).is_ok_and(|global| global.state_dir == self.project.state_dir)
+    }
+
     /// The live ones, best first. A failure to read them costs only them.
     pub(super) fn global_cards(&self) -> Vec<Card> {
         let read = || {
-            let own = Project::global(&self.workspace.env)
-                .ok()
-                .filter(Project::has_ledger);
+            let own = Project::global(&self.env).ok().filter(Project::has_ledger);
             match own {
-                Some(own) if own.state_dir != self.workspace.project.state_dir => {
+                Some(own) if own.state_dir != self.project.state_dir => {
                     Store::open(&own.database(), Patience::Hook)?.cards(&Filter::LIVE)
                 }
                 _ => Ok(Vec::new()),
@@ -48,23 +50,10 @@ impl ContextLedger {
                 cards
             }
             Err(error) => {
-                self.workspace
-                    .log
+                self.log
                     .failure("error", format!("the cards for every project: {error}"));
                 Vec::new()
             }
         }
-    }
-
-    /// Of the project's cards and these.
-    pub(super) fn tallies_with(&self, global: &[Card]) -> Result<Vec<Tally>> {
-        let mut tallies = self.store.tallies()?;
-        for tally in &mut tallies {
-            for card in global.iter().filter(|card| card.kind == tally.kind) {
-                tally.live += 1;
-                tally.pinned += u64::from(card.pinned);
-            }
-        }
-        Ok(tallies)
     }
 }

@@ -1,17 +1,25 @@
 //! The engine: a project's ledger, and everything that is done with it.
+//!
+//! Words come in only through [`admit`], leave only through [`erase`], and pass from one ledger to
+//! another only through [`merge`].
 
+mod admit;
 mod adopt;
 mod archive;
 mod backup;
 mod cards;
+mod clock;
 mod compose;
 mod conversation;
-mod forget;
+mod erase;
+mod find;
 mod global;
-mod queries;
-mod recall;
+mod merge;
 mod rehearsal;
+mod screen;
 mod stats;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 mod workspace;
 
@@ -20,39 +28,38 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use adopt::projects::{KnownProject, Whereabouts};
+pub use adopt::{Adopted, Kin};
 pub use archive::reading::{Hit, Shown, Subject, Summary};
 pub use archive::upkeep::Slice;
 pub use cards::edit::changed;
 pub use cards::portable;
 pub use cards::selection::Selection;
 pub use compose::{DigestRequest, View};
-pub use conversation::{HandoffReport, HarvestedText, LockedConversation, Measured, Selected};
-pub use conversation::{Past, Skip};
-pub use forget::{Forgettable, Plan};
-pub use queries::Snapshot;
-pub use stats::Stats;
+pub use conversation::{HandoffReport, LockedConversation, Measured, Past, Selected, Skip};
+pub use erase::{Forgettable, Plan, Quoted};
+pub use stats::{Snapshot, Stats};
 pub use upkeep::curate::Round;
 pub use upkeep::delivery::Delivery;
 pub use upkeep::rounds;
 pub use workspace::Workspace;
 
 // The shapes of what is stored. The store itself is reached only through the ledger.
+pub use crate::event::Change;
+pub use crate::rank::wanted::Match;
 pub use crate::store::conversation_state::ConversationState;
 pub use crate::store::{
-    ArchivedMessage, Change, Conversation, Filter, HistoryEntry, Match, MessageFilter, Patience,
-    Point, PointKind,
+    ArchivedMessage, Conversation, Filter, HistoryEntry, MessageFilter, Patience, Point, PointKind,
 };
 
-use self::cards::life_cycle::CardWriter;
-use crate::card::Card;
-use crate::config::Settings;
+use self::clock::Clock;
+use crate::card::{Author, Card, CardId, Kind};
+use crate::digest::Digest;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::project::Project;
 use crate::store::Store;
-use crate::time::Time;
-
-const WEIGHTS: &str = "weights";
+use crate::time::{DAY, Time};
+use crate::tombstone::HashKey;
 
 /// One project's cards.
 ///
@@ -72,15 +79,92 @@ impl ContextLedger {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let env = Environment::from_process();
         let project = Project::locate(folder.as_ref(), &env)?;
-        Ok(Self {
-            follows_clock: true,
-            ..Self::open_in(&Workspace::for_writing(env, project), Patience::Command)?
-        })
+        let workspace = Workspace::for_writing(env, project);
+        Ok(Self::open_in(&workspace, Patience::Command)?.following_the_clock())
     }
 
+    /// Stores a card of the person's, with its secrets redacted. The same text again is the same
+    /// card.
+    pub fn add(&self, kind: Kind, text: &str) -> Result<Card> {
+        self.editor().add(Author::User, kind, text, false)
+    }
+
+    /// Makes a live card claim the budget before all unpinned ones.
+    pub fn pin(&self, id: CardId) -> Result<Card> {
+        self.editor().change_one(id, Change::Pinned)
+    }
+
+    /// Leaves a card to its score again.
+    pub fn unpin(&self, id: CardId) -> Result<Card> {
+        self.editor().change_one(id, Change::Unpinned)
+    }
+
+    /// Keeps a card out of every digest. It stays in the ledger.
+    pub fn retire(&self, id: CardId) -> Result<Card> {
+        self.editor().change_one(id, Change::Retired)
+    }
+
+    /// Makes a card live again.
+    pub fn restore(&self, id: CardId) -> Result<Card> {
+        self.editor().change_one(id, Change::Restored)
+    }
+
+    /// Harvests a transcript of any known host, and returns how many new cards it gave.
+    /// Harvesting it again adds only what was written since.
+    pub fn harvest(&self, transcript: impl AsRef<Path>) -> Result<u64> {
+        self.harvester().harvest_file(transcript.as_ref())
+    }
+
+    /// Every live card, oldest first.
+    pub fn cards(&self) -> Result<Vec<Card>> {
+        self.store.cards(&Filter::LIVE)
+    }
+
+    /// Up to `limit` live cards that hold all the words of `query`, best first. A query is plain
+    /// text.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Card>> {
+        self.card_finder()
+            .search(query, Match::AllWords, &Filter::LIVE, limit)
+    }
+
+    /// The digest that the project's newest conversation would get after a compaction, within
+    /// `budget` estimated tokens.
+    pub fn digest(&self, budget: u64) -> Result<Digest> {
+        let newest = self.conversations().newest()?;
+        self.composer().digest_of(newest.as_ref(), budget)
+    }
+}
+
+/// Gives the ledger a method for each of its parts. A part borrows the ledger and has one job.
+macro_rules! parts {
+    ($($name:ident: $module:ident::$type:ident,)+) => {
+        impl ContextLedger {$(
+            pub(crate) fn $name(&self) -> $module::$type<'_> {
+                $module::$type { ledger: self }
+            }
+        )+}
+    };
+}
+
+parts! {
+    catalog: cards::Catalog,
+    editor: cards::Editor,
+    card_finder: find::CardFinder,
+    archive: archive::Archive,
+    archive_keeper: archive::Keeper,
+    composer: compose::Composer,
+    accounts: stats::Accounts,
+    conversations: conversation::Conversations,
+    harvester: conversation::Harvester,
+    handoffs: conversation::Handoffs,
+    eraser: erase::Eraser,
+    upkeep: upkeep::Upkeep,
+}
+
+impl ContextLedger {
     pub(crate) fn open_in(workspace: &Arc<Workspace>, patience: Patience) -> Result<Self> {
         let ledger = Self::open_without_rescoring(workspace, patience)?;
-        ledger.apply_weights()?;
+        ledger.upkeep().apply_weights()?;
         Ok(ledger)
     }
 
@@ -98,10 +182,8 @@ impl ContextLedger {
         workspace: &Arc<Workspace>,
         patience: Patience,
     ) -> Result<Self> {
-        Ok(Self::over(
-            Store::open(&workspace.project.database(), patience)?,
-            workspace,
-        ))
+        let store = Store::open(&workspace.project.database(), patience)?;
+        Ok(Self::over(store, workspace))
     }
 
     fn over(store: Store, workspace: &Arc<Workspace>) -> Self {
@@ -128,70 +210,22 @@ impl ContextLedger {
         }
     }
 
-    fn writer(&self) -> CardWriter<'_> {
-        CardWriter {
+    fn clock(&self) -> Clock<'_> {
+        Clock {
             store: &self.store,
-            weights: &self.workspace.settings.weights,
             now: self.now(),
         }
     }
 
-    /// Scores are stored, so a change of the weights has to be carried into every card.
-    fn apply_weights(&self) -> Result<()> {
-        let spelt =
-            |settings: &Settings| serde_json::to_string(&settings.weights).unwrap_or_default();
-        let wanted = spelt(&self.workspace.settings);
-        if self
-            .store
-            .meta(WEIGHTS)?
-            .unwrap_or_else(|| spelt(&Settings::default()))
-            == wanted
-        {
-            return Ok(());
-        }
-        let transaction = self.store.begin()?;
-        // Until the last card is done, no weights describe the stored scores.
-        self.store.set_meta(WEIGHTS, "")?;
-        let mut last = None;
-        while let page = self.store.cards_after(&Filter::default(), last, 1000)?
-            && !page.is_empty()
-        {
-            for card in &page {
-                self.store.set_rank(card.id, self.writer().rank(card))?;
-            }
-            last = page.last().map(|card| card.id);
-            self.store.yield_if_due()?;
-        }
-        self.store.set_meta(WEIGHTS, &wanted)?;
-        transaction.commit()
+    /// The time before which `archive.keep_days` keeps only marked cards.
+    fn oldest_kept(&self) -> Option<Time> {
+        let days = self.workspace.settings.archive.keep_days?;
+        Some(Time(self.now().0 - days as i64 * DAY))
     }
 
-    /// Every live card, oldest first.
-    pub fn cards(&self) -> Result<Vec<Card>> {
-        self.store.cards(&Filter::LIVE)
-    }
-
-    /// Up to `limit` live cards that hold all the words of `query`, best first. A query is plain
-    /// text.
-    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Card>> {
-        self.find(query, Match::AllWords, &Filter::LIVE, limit)
-    }
-
-    pub(crate) fn find(
-        &self,
-        query: &str,
-        matching: Match,
-        filter: &Filter,
-        limit: usize,
-    ) -> Result<Vec<Card>> {
-        if self.store.has_bare_refs()? {
-            self.freshen_archive()?;
-        }
-        let _view = self.store.begin_reading()?;
+    /// Under the write lock. Returns the keys that tombstones have.
+    fn index_tombstones(&self) -> Result<Vec<HashKey>> {
         self.store
-            .search(query, matching, filter, limit)?
-            .into_iter()
-            .map(|id| self.store.card(id))
-            .collect()
+            .index_tombstones(&self.workspace.project.state_dir)
     }
 }

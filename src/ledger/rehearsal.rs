@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::{ContextLedger, Patience, Workspace};
 use crate::environment::Environment;
 use crate::error::{IoContext, Result};
-use crate::project::forgotten::Forgotten;
+use crate::project::forgotten;
 use crate::project::log::Log;
 use crate::store::Store;
 
@@ -32,7 +32,11 @@ impl Workspace {
         crate::files::create_private_dir(&project.state_dir)?;
         if self.project.has_ledger() {
             Store::copy(&self.project.database(), &project.database())?;
-            Forgotten::record(&project, Forgotten::load(&self.project)?.items())?;
+            let listed = forgotten::path(&self.project.state_dir);
+            if listed.exists() {
+                std::fs::copy(&listed, forgotten::path(&project.state_dir))
+                    .context("copy", &listed)?;
+            }
         }
         let workspace = Arc::new(Self {
             // Without a data folder it is put on no list of projects.

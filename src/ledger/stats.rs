@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::ContextLedger;
-use crate::card::{Card, CardId, Kind, State};
+use crate::card::{Card, CardId, Kind, Scope, State};
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::project::ref_resolver::{RefResolver, Standing};
 use crate::rank::score::{Features, Terms};
-use crate::store::{ArchiveSize, Conversation, HistoryEntry, Scope};
-use crate::text;
+use crate::store::{ArchiveSize, Conversation, Filter, HistoryEntry, Point};
 use crate::text::tokens::Cost;
 use crate::time::{DAY, Time};
 
@@ -69,14 +68,39 @@ pub struct Explanation {
     pub history: Vec<HistoryEntry>,
 }
 
-impl ContextLedger {
-    pub(crate) fn stats(
-        &self,
-        digest: &Digest,
-        conversation: Option<&Conversation>,
-    ) -> Result<Stats> {
-        let mut global = self.global_cards();
-        let tallies = self.tallies_with(&global)?;
+/// The whole ledger at one moment.
+pub struct Snapshot {
+    pub stats: Stats,
+    /// In every state, oldest first.
+    pub cards: Vec<Card>,
+    pub history: Vec<HistoryEntry>,
+    /// Each conversation with its timeline, newest first.
+    pub timelines: Vec<(Vec<Point>, Conversation)>,
+}
+
+pub struct Accounts<'a> {
+    pub(super) ledger: &'a ContextLedger,
+}
+
+impl Accounts<'_> {
+    /// Hooks cannot write while this reads, so it reads nothing but the database.
+    pub fn snapshot(&self, digest: &Digest) -> Result<Snapshot> {
+        let _view = self.ledger.store.begin_reading()?;
+        let mut timelines = Vec::new();
+        for conversation in self.ledger.store.recent_conversations(u32::MAX)? {
+            timelines.push((self.ledger.store.timeline(conversation.id)?, conversation));
+        }
+        Ok(Snapshot {
+            stats: self.stats(digest, None)?,
+            cards: self.ledger.store.cards(&Filter::default())?,
+            history: self.ledger.store.histories()?,
+            timelines,
+        })
+    }
+
+    pub fn stats(&self, digest: &Digest, conversation: Option<&Conversation>) -> Result<Stats> {
+        let mut global = self.ledger.workspace.global_cards();
+        let tallies = self.ledger.catalog().tallies_with(&global)?;
         global.retain(|card| card.pinned);
         let hot = |kind: Option<Kind>| {
             digest
@@ -91,7 +115,11 @@ impl ContextLedger {
         };
         let cards: u64 = tallies.iter().map(|tally| tally.live).sum();
         let pins = if digest.pins_over_budget > 0 {
-            [global, self.store.pins(0, digest.hot.len() + LISTED_PINS)?].concat()
+            [
+                global,
+                self.ledger.store.pins(0, digest.hot.len() + LISTED_PINS)?,
+            ]
+            .concat()
         } else {
             Vec::new()
         };
@@ -107,7 +135,7 @@ impl ContextLedger {
             cold: cards.saturating_sub(digest.hot.len() as u64),
             hot_tokens: tokens(None),
             digest_tokens: digest.tokens(),
-            budget: self.workspace.settings.budget,
+            budget: self.ledger.workspace.settings.budget,
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
             pins_over_budget: digest.pins_over_budget,
             spilled_pins: pins
@@ -123,63 +151,49 @@ impl ContextLedger {
                 .iter()
                 .map(|tally| of_kind(tally.kind, tally.live))
                 .collect(),
-            archive: self.store.archive_size(None)?,
+            archive: self.ledger.store.archive_size(None)?,
             injected: Injected {
-                conversation: conversation.map_or(0, |own| own.state.injected),
+                conversation: conversation.map_or(0, |own| own.state.given.tokens),
                 week: self
+                    .ledger
                     .store
-                    .injected_between(Time(self.now().0 - 6 * DAY), self.now())?,
+                    .injected_between(Time(self.ledger.now().0 - 6 * DAY), self.ledger.now())?,
             },
             displaced: digest.displaced.clone(),
-            database: self.workspace.project.database(),
-        })
-    }
-
-    /// What the ledger holds, in words: `2 decisions, 1 task`.
-    pub(crate) fn holdings(&self) -> Result<String> {
-        let tallies = self.store.tallies()?;
-        let held: Vec<_> = tallies
-            .iter()
-            .filter(|tally| tally.live > 0)
-            .map(|tally| text::count(tally.live, tally.kind.noun()))
-            .collect();
-        Ok(if held.is_empty() {
-            "nothing yet".into()
-        } else {
-            held.join(", ")
+            database: self.ledger.workspace.project.database(),
         })
     }
 
     /// The account of a card, against the digest of `conversation`, or of a new one in its agent.
     /// `home` is the ledger that holds the card.
-    pub(crate) fn explain(
+    pub fn explain(
         &self,
-        home: &Self,
+        home: &ContextLedger,
         id: CardId,
         conversation: Option<&Conversation>,
         is_new: bool,
     ) -> Result<Explanation> {
         let card = home.store.card(id)?;
-        let project = &self.workspace.project;
-        let weights = &self.workspace.settings.weights;
-        let budget = self.workspace.settings.budget;
+        let project = &self.ledger.workspace.project;
+        let weights = &self.ledger.workspace.settings.weights;
+        let budget = self.ledger.workspace.settings.budget;
         let digest = if is_new {
-            self.opening_digest(conversation, budget)?
+            self.ledger
+                .composer()
+                .opening_digest(conversation, budget)?
         } else {
-            self.digest_of(conversation, budget)?
+            self.ledger.composer().digest_of(conversation, budget)?
         };
         let hot = digest.holds(id);
         let conversation = if is_new { None } else { conversation };
-        let is_cited = conversation.is_some_and(|own| {
-            own.state
-                .cited
-                .as_ref()
-                .is_none_or(|cited| cited.contains(&id))
-        });
-        let turn = home.writer().turn_at(self.now(), false)?;
-        let is_here = id.is_global()
-            || self.store.scope_of(id)?
-                == Scope::of(card.kind, &project.worktree, conversation.map(|own| own.id));
+        let is_cited = match conversation {
+            Some(own) => self.ledger.composer().refs_of(own)?.contains(&id),
+            None => false,
+        };
+        let turn = home.clock().turn_at(self.ledger.now())?;
+        let session = conversation.map(|own| own.session.as_str());
+        let is_here =
+            id.is_global() || card.scope == Scope::of(card.kind, &project.worktree, session);
         let reason = match card.state {
             State::Done | State::Retired | State::Superseded => "only live cards reach a digest",
             _ if hot && card.pinned => "it is pinned, and pins claim the budget first",
@@ -197,7 +211,7 @@ impl ContextLedger {
             _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => {
                 "its file is gone"
             }
-            _ if card.kind == Kind::FileRef && !is_cited && !self.store.is_marked_ref(id)? => {
+            _ if card.kind == Kind::FileRef && !is_cited && !card.is_marked => {
                 "it is a ref that another conversation cited"
             }
             _ if super::compose::has_faded(&card, turn) => {
@@ -212,7 +226,7 @@ impl ContextLedger {
         let score = features.score(weights);
         let score_terms = features.terms(weights);
         Ok(Explanation {
-            history: home.store.history_of(id)?,
+            history: home.store.history_of(id, card.kind)?,
             card,
             score,
             score_terms,

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tempfile::TempDir;
+
 use crate::config::Settings;
 use crate::environment::Environment;
 use crate::error::{IoContext, Result};
 use crate::host::{Host, Session};
 use crate::project::Project;
+use crate::project::digest_file::DigestFile;
 use crate::project::known_transcripts::{self, Known};
 use crate::project::log::Log;
 use crate::project::registry;
@@ -58,6 +61,27 @@ impl Workspace {
             && let Err(error) = registry::register(&self.project, &self.env)
         {
             self.log.failure("unlisted", error);
+        }
+    }
+
+    /// A folder for a passing copy of a ledger. It lies beside the database, so that the text stays
+    /// on the same disk and `forget` finds what a killed command has left.
+    pub(super) fn scratch(&self) -> Result<TempDir> {
+        let folder = &self.project.state_dir;
+        files::create_private_dir(folder)?;
+        TempDir::with_prefix_in("restore-", folder).context("create a folder in", folder)
+    }
+
+    pub fn has_digest_file(&self) -> bool {
+        DigestFile::of(&self.project).exists()
+    }
+
+    /// Writes `.context/digest.md`. A failure costs only the copy.
+    pub fn write_digest_file(&self, digest: &str) {
+        if self.settings.digest_file
+            && let Err(error) = DigestFile::of(&self.project).write(digest)
+        {
+            self.log.failure("error", error);
         }
     }
 

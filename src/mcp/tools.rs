@@ -166,7 +166,7 @@ fn handoff_ready(
         .iter()
         .find_map(|host| host.call_origin(meta))
         .unwrap_or_default();
-    let announced = ledger.announcer_of(&origin, &ready.kickoff)?;
+    let announced = ledger.handoffs().announcer_of(&origin, &ready.kickoff)?;
     if origin.subagent || announced.as_ref().is_some_and(|(_, call)| call.by_subagent) {
         return Err(Error::invalid(
             "a subagent called",
@@ -178,7 +178,7 @@ fn handoff_ready(
         None => unannounced_caller(ledger, origin.session.as_deref())?,
     };
     let selected = selected.unwrap_or_else(|| Selected::outside(host));
-    ledger.report_ready(&selected, &ready)?;
+    ledger.handoffs().report_ready(&selected, &ready)?;
     Ok(handoff_messages::reported(ready.sequel).into())
 }
 
@@ -190,7 +190,8 @@ fn unannounced_caller(ledger: &ContextLedger, named: Option<&str>) -> Result<Opt
             stored: Some(stale),
             ..
         }) if named.is_none() && stale.state.has_ended => Ok(ledger
-            .newest_conversation()?
+            .conversations()
+            .newest()?
             .map(|newest| Selected::of(newest, true))),
         selected => Ok(selected),
     }
@@ -212,8 +213,8 @@ fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<Stri
     // Only cards have a kind and a state.
     let mut hits = Vec::new();
     if !arguments.has("kind") && !arguments.has("state") {
-        ledger.freshen_archive_if_behind()?;
-        hits = ledger.recall(
+        ledger.archive_keeper().freshen_if_behind()?;
+        hits = ledger.archive().recall(
             &query,
             &MessageFilter {
                 author: filter.author,
@@ -223,10 +224,14 @@ fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<Stri
         )?;
     }
     let mut heading = "Cards that match, best first.";
-    let mut cards = ledger.find(&query, Match::AllWords, &filter, limit)?;
+    let mut cards = ledger
+        .card_finder()
+        .search(&query, Match::AllWords, &filter, limit)?;
     if cards.is_empty() {
         heading = "No card has all the words. These have some.";
-        cards = ledger.find(&query, Match::AnyWord, &filter, limit)?;
+        cards = ledger
+            .card_finder()
+            .search(&query, Match::AnyWord, &filter, limit)?;
         if !hits.is_empty() {
             cards.retain(|card| card.kind != Kind::Request);
             cards.truncate(LOOSE_CARDS);
@@ -268,8 +273,8 @@ fn show(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String
         Some(id) => Subject::Card(CardId(id as i64)),
         None => optional(arguments, "id")?.ok_or_else(|| missing("id"))?,
     };
-    ledger.freshen_archive_if_behind()?;
-    let shown = ledger.show(
+    ledger.archive_keeper().freshen_if_behind()?;
+    let shown = ledger.archive().show(
         &subject,
         arguments.number("around").map(|reach| reach as usize),
     )?;
@@ -281,7 +286,7 @@ fn show(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String
         block.add("The archive holds no message of it.");
     }
     for message in &shown.messages {
-        let rewound = if message.is_rewound {
+        let rewound = if message.is_rewound() {
             " (taken back by a rewind)"
         } else {
             ""
@@ -302,7 +307,10 @@ fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String>
     let id = optional(arguments, "id")?
         .or(arguments.number("id").map(|id| CardId(id as i64)))
         .ok_or_else(|| missing("id"))?;
-    let explanation = ledger.explain(ledger, id, ledger.newest_conversation()?.as_ref(), false)?;
+    let explanation =
+        ledger
+            .accounts()
+            .explain(ledger, id, ledger.conversations().newest()?.as_ref(), false)?;
     let mut block = Block::of_cards(
         "A quotation and its record.",
         std::slice::from_ref(&explanation.card),

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::project::Project;
@@ -22,6 +23,7 @@ struct Question {
     /// Nothing comes if git could not be started.
     child: mpsc::Receiver<Child>,
     answer: mpsc::Receiver<Vec<u8>>,
+    reader: JoinHandle<()>,
     deadline: Instant,
 }
 
@@ -61,10 +63,10 @@ impl Question {
                 let _ = sender.send(bytes);
             }
         };
-        std::thread::Builder::new().spawn(read).ok()?;
         Some(Self {
             child,
             answer,
+            reader: std::thread::Builder::new().spawn(read).ok()?,
             deadline: Instant::now() + TIMEOUT,
         })
     }
@@ -92,7 +94,6 @@ impl Drop for Question {
 }
 
 /// The branch, the changed files and the last commits, on their way.
-#[derive(Default)]
 pub struct Summary {
     branch: Option<String>,
     status: Option<Question>,
@@ -100,7 +101,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn ask(project: &Project) -> Self {
+    pub fn ask(project: &Project, branch: Option<String>) -> Self {
         let ask = |arguments| {
             project
                 .is_git()
@@ -108,7 +109,7 @@ impl Summary {
                 .flatten()
         };
         Self {
-            branch: project.branch(),
+            branch,
             status: ask(&["status", "--porcelain", "--ignore-submodules=dirty"]),
             log: ask(&[
                 "log",
@@ -118,6 +119,12 @@ impl Summary {
                 "--format=%h %s",
             ]),
         }
+    }
+
+    /// Whether [`Self::lines`] would not have to wait.
+    pub fn is_ready(&self) -> bool {
+        let questions = [&self.status, &self.log].into_iter().flatten();
+        questions.into_iter().all(|it| it.reader.is_finished())
     }
 
     pub fn lines(self) -> Vec<String> {

@@ -73,27 +73,43 @@ impl<'a> RefResolver<'a> {
         }
     }
 
-    fn resolve(&self, said: &str) -> Option<String> {
-        let Project { folder, root, .. } = self.project;
-        let direct = self
-            .inside(&folder.join(said))
-            .or_else(|| (folder != root).then(|| self.inside(&root.join(said)))?);
-        if direct.is_some() || said.contains('/') {
-            return direct;
-        }
-        let listing = self.listing.get_or_init(|| {
+    /// Whether [`Self::anchor`] would have to list the project's files first, which asks git.
+    pub fn needs_listing(&self, card_text: &str) -> bool {
+        let is_lost = |place: FileRef| {
+            !place.path.contains(['/', '\\']) && self.directly(place.path).is_none()
+        };
+        self.listing.get().is_none() && FileRef::of_card(card_text).is_some_and(is_lost)
+    }
+
+    pub fn listing(&self) -> Option<&str> {
+        let root = &self.project.root;
+        let list = || {
             if self.project.is_git() {
                 git::list_files(root)
             } else {
                 walk(root)
             }
-        });
-        let mut named = listing
-            .as_ref()?
+        };
+        self.listing.get_or_init(list).as_deref()
+    }
+
+    fn directly(&self, said: &str) -> Option<String> {
+        let Project { folder, root, .. } = self.project;
+        self.inside(&folder.join(said))
+            .or_else(|| (folder != root).then(|| self.inside(&root.join(said)))?)
+    }
+
+    fn resolve(&self, said: &str) -> Option<String> {
+        let direct = self.directly(said);
+        if direct.is_some() || said.contains('/') {
+            return direct;
+        }
+        let mut named = self
+            .listing()?
             .split('\0')
             .filter(|path| path.rsplit('/').next() == Some(said));
         match (named.next(), named.next()) {
-            (Some(only), None) => self.inside(&root.join(only)),
+            (Some(only), None) => self.inside(&self.project.root.join(only)),
             _ => None,
         }
     }

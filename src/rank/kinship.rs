@@ -5,25 +5,63 @@ use crate::text::terms;
 
 /// A word of this rarity counts in full. About one message in fifty holds it.
 const FULL_RARITY: f64 = 4.0;
-/// Shared words are beyond chance once their rarities add up to this part of what singles out one
-/// message.
-const BEYOND_CHANCE: f64 = 0.8;
-/// A text is on a prompt's subject if it shares this weight of words, and this part of the
-/// prompt's.
-const SUBJECT_WEIGHT: f64 = 1.1;
-const SUBJECT_SHARE: f64 = 0.17;
-/// A sentence is like a prompt if it shares this weight, and on average this part of both.
-const SENTENCE_WEIGHT: f64 = 0.7;
-const SENTENCE_SHARE: f64 = 0.55;
+
+/// What a text has to share with a prompt.
+#[derive(Clone, Copy)]
+pub struct Bar {
+    terms: usize,
+    weight: f64,
+    /// The part of the prompt's weight, and the geometric mean of that and the part of its own.
+    of_prompt: f64,
+    of_both: f64,
+    /// Among many texts, some hold common words together by chance. The shared words' rarities have
+    /// to add up to this part of what singles out one text.
+    beyond_chance: f64,
+}
+
+impl Bar {
+    /// A message that is on the prompt's subject.
+    pub const SUBJECT: Self = Self {
+        terms: 1,
+        weight: 1.1,
+        of_prompt: 0.17,
+        of_both: 0.0,
+        beyond_chance: 0.8,
+    };
+    /// A sentence that says much the same.
+    const SENTENCE: Self = Self {
+        terms: 2,
+        weight: 0.7,
+        of_prompt: 0.3025,
+        of_both: 0.55,
+        beyond_chance: 0.8,
+    };
+    /// A card that comes back unasked.
+    pub const CARD: Self = Self {
+        terms: 1,
+        weight: 1.15,
+        of_prompt: 0.0,
+        of_both: 0.21,
+        beyond_chance: 0.6,
+    };
+    /// A card that goes before others in a digest.
+    pub const RELATED_CARD: Self = Self {
+        weight: 0.61,
+        of_both: 0.0,
+        beyond_chance: 0.0,
+        ..Self::CARD
+    };
+}
+
 /// A longer run without a full stop is pasted, or no single thought.
 const MAX_SENTENCE_BYTES: usize = 300;
 const MAX_SENTENCES: usize = 60;
 
-/// A prompt's terms, each with its rarity among `messages`.
-pub struct Kinship<'a> {
-    pub question: &'a Question,
-    pub rarities: &'a [f64],
-    pub messages: f64,
+/// A prompt's terms, each with its rarity among so many texts.
+pub struct Kinship {
+    pub question: Question,
+    pub rarities: Vec<f64>,
+    pub texts: f64,
 }
 
 /// What a text shares with the prompt.
@@ -37,7 +75,7 @@ struct Shared {
     rarity: f64,
 }
 
-impl Kinship<'_> {
+impl Kinship {
     fn weight(&self, term: usize) -> f64 {
         self.question.terms[term].weight * (self.rarities[term] / FULL_RARITY).min(1.0)
     }
@@ -59,50 +97,46 @@ impl Kinship<'_> {
         shared
     }
 
-    /// Among so many messages, some hold common words together by chance.
-    fn is_beyond_chance(&self, shared: &Shared) -> bool {
-        shared.rarity >= BEYOND_CHANCE * self.messages.ln()
-    }
-
-    pub fn shares_subject(&self, text: &str) -> bool {
+    /// How like the prompt a text is, from 0 to 1, if it clears the bar.
+    pub fn likeness(&self, text: &str, bar: Bar) -> Option<f64> {
         let shared = self.shared(text);
-        shared.weight >= SUBJECT_WEIGHT
-            && shared.weight >= SUBJECT_SHARE * self.whole_weight()
-            && self.is_beyond_chance(&shared)
+        let of_prompt = shared.weight / self.whole_weight();
+        if shared.terms < bar.terms
+            || shared.weight < bar.weight
+            || of_prompt < bar.of_prompt
+            || shared.rarity < bar.beyond_chance * self.texts.ln()
+        {
+            return None;
+        }
+        // Weighing a text's own words costs more than all the rest.
+        if bar.of_both == 0.0 {
+            return Some(of_prompt);
+        }
+        let own_weight: f64 = Question::of_topics(text)
+            .terms
+            .iter()
+            .map(|term| term.weight)
+            .sum();
+        let of_both = (of_prompt * shared.listed_weight / own_weight).sqrt();
+        (of_both >= bar.of_both).then_some(of_both)
     }
 
     /// The sentence of `prose` that is most like the prompt, with how like it is, if any is like it
     /// enough.
     pub fn closest_sentence<'t>(&self, prose: &'t str, prompt: &str) -> Option<(f64, &'t str)> {
-        let scored = sentences(prose)
-            .take(MAX_SENTENCES)
-            .filter_map(|sentence| Some((self.likeness(sentence, prompt)?, sentence)));
-        scored.max_by(|a, b| a.0.total_cmp(&b.0))
-    }
-
-    fn likeness(&self, sentence: &str, prompt: &str) -> Option<f64> {
-        let shared = self.shared(sentence);
-        let share_of_prompt = shared.weight / self.whole_weight();
-        // An old question settles nothing.
-        if shared.terms < 2
-            || share_of_prompt.sqrt() < SENTENCE_SHARE
-            || shared.weight < SENTENCE_WEIGHT
-            || !self.is_beyond_chance(&shared)
-            || sentence.len() > MAX_SENTENCE_BYTES
-            || sentence.ends_with(['?', '？'])
-        {
-            return None;
-        }
-        let own_weight: f64 = Question::of_topics(sentence)
-            .terms
-            .iter()
-            .map(|term| term.weight)
-            .sum();
-        let likeness = (share_of_prompt * shared.listed_weight / own_weight).sqrt();
-        // The same words again, as in a routine request, tell the agent nothing.
         let prompt = prompt.to_lowercase();
-        let adds_a_word = terms::words(sentence).any(|word| !prompt.contains(&word.to_lowercase()));
-        (likeness >= SENTENCE_SHARE && adds_a_word).then_some(likeness)
+        // An old question settles nothing. The same words again, as in a routine request, tell the
+        // agent nothing.
+        let tells = |sentence: &&str| {
+            sentence.len() <= MAX_SENTENCE_BYTES
+                && !sentence.ends_with(['?', '？'])
+                && terms::words(sentence).any(|word| !prompt.contains(&word.to_lowercase()))
+        };
+        sentences(prose)
+            .take(MAX_SENTENCES)
+            .filter_map(|sentence| Some((self.likeness(sentence, Bar::SENTENCE)?, sentence)))
+            .filter(|(_, sentence)| tells(sentence))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
     }
 }
 

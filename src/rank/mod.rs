@@ -5,6 +5,7 @@ pub mod excerpt;
 pub mod kinship;
 pub mod passages;
 pub mod question;
-pub mod relevance;
 pub mod score;
 pub mod tuning;
+pub mod wanted;
+pub mod weights;

@@ -1,4 +1,5 @@
-//! Ranks messages for a question, by BM25 with what their surroundings lend them.
+//! Ranks cards and messages for a question, by BM25. A message also scores for what its
+//! surroundings lend it.
 //!
 //! The index only says which messages hold a stem. [`Holders`] proposes candidates from that, and
 //! [`Ranker`] scores them from their text.
@@ -39,6 +40,9 @@ const PERIOD_WEIGHT: f64 = 1.0;
 const SUBSTANCE_WEIGHT: f64 = 0.2;
 /// A message of this many words has all of the weight for substance.
 const SUBSTANTIAL_WORDS: f64 = 30.0;
+
+/// The length of a usual card.
+const CARD_BYTES: f64 = 150.0;
 
 /// How telling a term is that `holders` of `messages` hold.
 pub fn rarity(holders: f64, messages: f64) -> f64 {
@@ -158,6 +162,15 @@ pub struct Ranker {
 }
 
 impl Ranker {
+    pub fn of_cards(rarities: Vec<f64>) -> Self {
+        Self {
+            rarities,
+            prompt_bytes: CARD_BYTES,
+            reply_bytes: CARD_BYTES,
+            period: None,
+        }
+    }
+
     /// Best first.
     pub fn rank(&self, threads: &[Thread]) -> Vec<Scored> {
         let mean_length = threads
@@ -235,13 +248,7 @@ impl Ranker {
                 count.prefix += share * lent.prefix;
             }
         }
-        let length = own.bytes as f64 / ((self.prompt_bytes + self.reply_bytes) / 2.0).max(1.0);
-        let of_term = |(count, rarity): (&Count, &f64)| {
-            rarity
-                * ((1.0 - PREFIX_SHARE) * saturated(count.stem, length, MESSAGE)
-                    + PREFIX_SHARE * saturated(count.prefix, length, MESSAGE))
-        };
-        let mut score: f64 = counts.iter().zip(&self.rarities).map(of_term).sum();
+        let mut score = self.score_text(&counts, own.bytes);
         if own.author != Author::User && self.reply_bytes > 2.0 * self.prompt_bytes {
             score *= WORDY_REPLY;
         }
@@ -250,6 +257,17 @@ impl Ranker {
             score *= NARRATION;
         }
         score
+    }
+
+    /// Of a text by itself.
+    pub fn score_text(&self, counts: &[Count], bytes: usize) -> f64 {
+        let length = bytes as f64 / ((self.prompt_bytes + self.reply_bytes) / 2.0).max(1.0);
+        let of_term = |(count, rarity): (&Count, &f64)| {
+            rarity
+                * ((1.0 - PREFIX_SHARE) * saturated(count.stem, length, MESSAGE)
+                    + PREFIX_SHARE * saturated(count.prefix, length, MESSAGE))
+        };
+        counts.iter().zip(&self.rarities).map(of_term).sum()
     }
 
     fn score_thread(&self, thread: &Thread, mean_length: f64) -> f64 {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::relevance;
+use super::weights;
 use crate::text::{stems, terms};
 
 /// This many words of a question are looked up.
@@ -73,7 +73,7 @@ impl Question {
             let weight = if is_in_run {
                 None
             } else {
-                relevance::topic_weight(&word)
+                weights::topic_weight(&word)
             };
             if word.is_empty() || weight.is_none() && !with_filler {
                 return;

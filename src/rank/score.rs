@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::card::{Author, Card, Kind};
 use crate::config::Weights;
+use crate::event::{Life, Wording};
 use crate::text::tokens;
 
 /// Human turns that are worth one point.
@@ -49,6 +50,16 @@ impl Features {
             kind,
             author,
             tokens: tokens::estimate(&card.text),
+        }
+    }
+
+    pub fn of_life(wording: &Wording, life: &Life, turn: i64) -> Self {
+        Self {
+            turn,
+            repeats: life.repeats,
+            kind: wording.kind,
+            author: life.author,
+            tokens: tokens::estimate(&wording.text),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The cards as the page's script gets them. `Card` in script.js is the other end.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::ledger::HistoryEntry;
 use crate::project::Project;
 use crate::project::ref_resolver::{RefResolver, Standing};
-use crate::text;
+use crate::text::{self, stems};
 
 /// Each check reads a file, so only the newest refs get one.
 const MAX_CHECKED_REFS: usize = 2000;
@@ -109,6 +109,28 @@ pub fn rows(
     let mut sorted: Vec<_> = cards.iter().collect();
     sorted.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
     sorted.into_iter().map(row).collect()
+}
+
+/// The words of the cards by their stem, so that the page needs no stemmer of its own.
+pub type Forms = BTreeMap<String, BTreeSet<String>>;
+
+pub fn forms(cards: &[Card]) -> Forms {
+    let mut words = BTreeSet::new();
+    for text in cards.iter().map(Card::with_sentence) {
+        stems::each_word(&text, |place| {
+            words.insert(stems::fold(&text[place]).into_owned());
+        });
+    }
+    let mut forms = Forms::new();
+    for word in words {
+        if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            forms
+                .entry(stems::stem(&word).into())
+                .or_default()
+                .insert(word);
+        }
+    }
+    forms
 }
 
 fn origin(Card { author, source, .. }: &Card) -> Step {

@@ -74,7 +74,10 @@ pub fn panels(
 /// Those that hold for the conversation today. The ledger does not keep earlier settings.
 fn thresholds(limits: &Limits, state: &ConversationState, settings: &Settings) -> Vec<Threshold> {
     let tiers = policy::scaled_tiers(limits, settings.tiers);
-    let hands_off = state.handoff.mode(settings.handoff_mode, state.has_module) != HandoffMode::Off;
+    let hands_off = state
+        .handoff
+        .mode(settings.handoff_mode, state.handoffs.has_module)
+        != HandoffMode::Off;
     [
         (
             "gate",

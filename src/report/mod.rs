@@ -46,6 +46,7 @@ pub struct Report {
     size_limit: Option<String>,
     pub conversations: Vec<Panel>,
     pub cards: Vec<Row>,
+    forms: cards::Forms,
 }
 
 /// One part of the budget, with its place on the bar in percent.
@@ -68,10 +69,10 @@ impl Report {
     ) -> Result<Self> {
         let workspace = &ledger.workspace;
         let budget = workspace.settings.budget;
-        let digest = ledger.opening_digest(conversation, budget)?;
+        let digest = ledger.composer().opening_digest(conversation, budget)?;
         let mut compacted = None;
         if let Some(own) = conversation {
-            let digest = ledger.digest_of(Some(own), budget)?;
+            let digest = ledger.composer().digest_of(Some(own), budget)?;
             let text = if with_archive {
                 digest.text
             } else {
@@ -89,7 +90,7 @@ impl Report {
             cards,
             history,
             timelines,
-        } = ledger.snapshot(&digest)?;
+        } = ledger.accounts().snapshot(&digest)?;
         let root = &workspace.project.root;
         Ok(Self {
             project: text::one_line(
@@ -111,6 +112,7 @@ impl Report {
             }),
             conversations: conversations::panels(timelines, &cards, workspace),
             cards: cards::rows(&cards, &history, &digest, &workspace.project),
+            forms: cards::forms(&cards),
             digest: digest.text,
         })
     }

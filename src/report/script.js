@@ -71,19 +71,36 @@ const panels = new Map(
 
 /** @param {string} text */
 const searchable = (text) => text.normalize('NFD').replace(/[\u0300-\u036f]/g, '').toLowerCase()
-/** @param {string} word */
-const stem = (word) => word.replace(/(?<=\p{L}{4})(ing|ies|es|ed|e|s|y)$/u, '')
+/**
+ * The words of the cards by their stem, as the ledger's own index has them.
+ * @type {Map<string, string[]>}
+ */
+const forms = new Map(Object.entries(JSON.parse(find('#forms', HTMLScriptElement).text)))
+const stems = new Map(Array.from(forms).flatMap(([stem, words]) => words.map((word) => [word, stem])))
+/** A word that no card holds goes by a stem that it starts with, if no more than this is left. */
+const ENDING_CHARS = 4
+
+/**
+ * A typed word, and the words of the cards that share its stem.
+ * @param {string} word
+ */
+function formsOf(word) {
+  const starts = Array.from({ length: ENDING_CHARS + 1 }, (_, cut) => word.slice(0, word.length - cut))
+  const guesses = [stems.get(word) ?? word.replace(/y$/, 'i'), ...starts.filter((start) => start.length > 2)]
+  return [word, ...(forms.get(guesses.find((stem) => forms.has(stem)) ?? '') ?? [])]
+}
+
 const texts = cards.map((card) => searchable(`${card.text} ${card.sentence ?? ''}`))
-/** @type {string[]} */
-let stems = []
+/** @type {string[][]} */
+let searched = []
 
 /**
  * A text with each word that matches the search marked.
  * @param {string} text
  */
 function highlighted(text) {
-  const isMatch = (/** @type {string} */ word) => stems.some((wanted) => searchable(word).includes(wanted))
-  if (stems.length === 0) return [text]
+  const isMatch = (/** @type {string} */ word) => searched.flat().some((form) => searchable(word).includes(form))
+  if (searched.length === 0) return [text]
   return text.split(/(\s+)/).map((word) => (isMatch(word) ? make('mark', {}, word) : word))
 }
 
@@ -181,7 +198,7 @@ function refresh() {
   const id = Number(/^#?(\d+)$/.exec(words.join(' '))?.[1])
   const isNamed = words[0]?.startsWith('#') && cards.some((card) => card.id === id)
   const wanted = { kind: kind.value, state: state.value, author: author.value, place: place.value }
-  stems = isNamed ? [] : words.map(stem)
+  searched = isNamed ? [] : words.map(formsOf)
   matches = cards.filter(
     (card, at) =>
       (!wanted.kind || card.kind === wanted.kind) &&
@@ -189,7 +206,7 @@ function refresh() {
       (!wanted.author || card.author === wanted.author) &&
       (!wanted.place || marksOf(card).includes(wanted.place)) &&
       (!conversation.value || card.conversation === conversation.value) &&
-      (card.id === id || (!isNamed && stems.every((word) => texts[at]?.includes(word)))),
+      (card.id === id || (!isNamed && searched.every((word) => word.some((form) => texts[at]?.includes(form))))),
   )
   shown = 0
   rows.replaceChildren()

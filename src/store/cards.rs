@@ -1,33 +1,36 @@
-//! Cards: their identity, and reading and writing them.
+//! Reads cards from the rows that cache their state.
 
-use rusqlite::{Row, params};
+use rusqlite::{Row, ToSql, params};
 use serde::Serialize;
 
-use super::{ConversationId, Store};
-use crate::card::{Anchor, Author, Card, CardId, Kind, Source, State};
+use super::Store;
+use super::values::Json;
+use crate::card::{Anchor, Author, Card, CardId, Kind, Scope, Source, State};
 use crate::error::{Error, Result};
-use crate::text;
 use crate::time::Time;
+
+macro_rules! columns {
+    () => {
+        "c.id, kind, text, author, c.state, pinned, trusted, host, session, message, first_said, \
+         c.branch, last_said, repeats, turn, exchange, c.rank, anchor, is_marked, scope"
+    };
+}
+
+/// Of the cards `c` and their conversations.
+pub(super) const COLUMNS: &str = columns!();
 
 /// A query for whole cards, from `c`, with `rest` after the join.
 macro_rules! select_cards {
     ($($rest:literal),+) => {
         concat!(
-            "SELECT c.id, c.kind, c.text, c.author, c.state, c.pinned, c.trusted, v.host, \
-             v.session, c.message, c.first_said, c.branch, c.last_said, c.repeats, c.turn, \
-             c.exchange, c.rank, c.anchor FROM cards c LEFT JOIN conversations v ON v.id = \
-             c.conversation ",
+            "SELECT ", columns!(), " FROM cards c LEFT JOIN conversations v ON v.id = conversation ",
             $($rest),+
         )
     };
 }
 
 fn card(row: &Row) -> rusqlite::Result<Card> {
-    let anchor = row
-        .get_ref(17)?
-        .as_str()
-        .ok()
-        .and_then(|json| serde_json::from_str(json).ok());
+    let anchor: Option<Json<Anchor>> = row.get(17)?;
     Ok(Card {
         id: row.get(0)?,
         kind: row.get(1)?,
@@ -48,51 +51,10 @@ fn card(row: &Row) -> rusqlite::Result<Card> {
         turn: row.get(14)?,
         exchange: row.get(15)?,
         rank: row.get(16)?,
-        anchor: anchor.unwrap_or_default(),
+        anchor: anchor.map(|json| json.0).unwrap_or_default(),
+        is_marked: row.get(18)?,
+        scope: Scope(row.get(19)?),
     })
-}
-
-fn anchor_json(anchor: &Anchor) -> Option<String> {
-    if *anchor == Anchor::default() {
-        return None;
-    }
-    serde_json::to_string(anchor).ok()
-}
-
-/// To whom a card belongs.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scope(pub(super) String);
-
-impl Scope {
-    /// A request that belongs to no conversation was added by hand, and belongs to the worktree.
-    pub fn of(kind: Kind, worktree: &str, conversation: Option<ConversationId>) -> Self {
-        Self(match conversation {
-            _ if kind.is_lasting() => String::new(),
-            Some(conversation) if kind == Kind::Request => format!("c:{}", conversation.0),
-            _ => format!("w:{worktree}"),
-        })
-    }
-}
-
-impl Scope {
-    /// Names a request's conversation as its host does. Our own number for it changes in a repair.
-    pub fn of_session(session: &str) -> Self {
-        Self(format!("s:{session}"))
-    }
-}
-
-/// A card's identity: the same text of the same kind in the same scope is the same card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CardKey(pub(super) [u8; 16]);
-
-impl CardKey {
-    pub fn new(kind: Kind, scope: &Scope, text: &str) -> Self {
-        Self(text::hash(&[
-            kind.name().as_bytes(),
-            scope.0.as_bytes(),
-            text::one_line(text).as_bytes(),
-        ]))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -133,39 +95,28 @@ impl Store {
             .ok_or(Error::NoCard(id))
     }
 
-    /// For a damaged database, whose conversations may be unreadable.
-    pub(super) fn card_without_source(&self, id: CardId) -> Result<Card> {
-        let sql = select_cards!("WHERE c.id = ?").replace(
-            "conversations v",
-            "(SELECT NULL id, NULL host, NULL session) v",
-        );
-        self.row(&sql, [id], card)?.ok_or(Error::NoCard(id))
-    }
-
-    pub fn card_by_key(&self, key: CardKey) -> Result<Option<Card>> {
-        self.row(select_cards!("WHERE c.key = ?"), [key.0], card)
-    }
-
-    pub fn scope_of(&self, id: CardId) -> Result<Scope> {
-        self.row("SELECT scope FROM cards WHERE id = ?", [id], |row| {
-            row.get(0).map(Scope)
-        })?
-        .ok_or(Error::NoCard(id))
-    }
-
     /// Up to `limit` cards with ids above `after`, oldest first. Long listings go page by page, so
     /// that a slow reader holds no lock.
-    pub fn cards_after(
+    pub fn cards_after(&self, filter: &Filter, after: CardId, limit: usize) -> Result<Vec<Card>> {
+        let select = select_cards!("WHERE c.id > ?6 AND");
+        let sql = format!("{select} {} ORDER BY c.id LIMIT ?7", Filter::SQL);
+        self.filtered_cards(&sql, filter, &after, limit)
+    }
+
+    /// The newest `limit` marked cards with ids above `after`.
+    pub fn marked_after(&self, after: CardId, limit: usize) -> Result<Vec<Card>> {
+        let sql = select_cards!("WHERE c.id > ? AND is_marked ORDER BY c.id DESC LIMIT ?");
+        self.rows(sql, params![after, limit], card)
+    }
+
+    /// `sql` takes the filter, then `argument` and `limit`.
+    pub(super) fn filtered_cards(
         &self,
+        sql: &str,
         filter: &Filter,
-        after: Option<CardId>,
+        argument: &dyn ToSql,
         limit: usize,
     ) -> Result<Vec<Card>> {
-        let sql = format!(
-            "{} {} ORDER BY c.id LIMIT ?7",
-            select_cards!("WHERE c.id > ?6 AND"),
-            Filter::SQL
-        );
         let Filter {
             kind,
             author,
@@ -174,16 +125,8 @@ impl Store {
             until,
         } = filter;
         self.rows(
-            &sql,
-            params![
-                kind,
-                author,
-                state,
-                since,
-                until,
-                after.unwrap_or(CardId(0)),
-                limit
-            ],
+            sql,
+            params![kind, author, state, since, until, argument, limit],
             card,
         )
     }
@@ -192,7 +135,8 @@ impl Store {
         const PAGE: usize = 10_000;
         let mut cards = Vec::new();
         loop {
-            let page = self.cards_after(filter, cards.last().map(|card: &Card| card.id), PAGE)?;
+            let last = cards.last().map_or(CardId(0), |card: &Card| card.id);
+            let page = self.cards_after(filter, last, PAGE)?;
             let is_last = page.len() < PAGE;
             cards.extend(page);
             if is_last {
@@ -249,25 +193,10 @@ impl Store {
     /// Live, unpinned refs that somebody marked or added, best first, from the `skip`th on.
     pub fn marked_refs(&self, scope: &Scope, skip: usize, limit: usize) -> Result<Vec<Card>> {
         let sql = select_cards!(
-            "WHERE c.is_marked_ref AND c.state = 'live' AND NOT c.pinned AND c.scope = ? ",
-            "ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
+            "WHERE kind = 'file_ref' AND is_marked AND c.state = 'live' AND NOT c.pinned ",
+            "AND c.scope = ? ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
         );
         self.rows(sql, params![scope.0, limit, skip], card)
-    }
-
-    pub fn mark_ref(&self, id: CardId) -> Result<()> {
-        self.run(
-            "UPDATE cards SET is_marked_ref = 1 WHERE id = ? AND NOT is_marked_ref",
-            [id],
-        )
-    }
-
-    pub fn is_marked_ref(&self, id: CardId) -> Result<bool> {
-        Ok(self.row(
-            "SELECT is_marked_ref FROM cards WHERE id = ?",
-            [id],
-            |row| row.get(0),
-        )? == Some(true))
     }
 
     /// The live requests of a scope up to `until`: the `oldest` first and the `newest` last ones.
@@ -298,39 +227,27 @@ impl Store {
         Ok(requests)
     }
 
-    /// Live cards that a conversation said first after the card `mark`.
-    pub fn said_after(&self, conversation: ConversationId, mark: i64) -> Result<Vec<Card>> {
-        self.rows(
-            select_cards!("WHERE c.id > ? AND c.conversation = ? AND c.state = 'live'"),
-            params![mark, conversation],
-            card,
-        )
-    }
-
-    /// The cards that a conversation said first, in any state. It reads all cards.
-    pub fn cards_of(&self, conversation: ConversationId) -> Result<Vec<Card>> {
-        self.rows(
-            select_cards!("WHERE c.conversation = ?"),
-            [conversation],
-            card,
-        )
-    }
-
-    /// The cards that hold `text` exactly, in any state. It reads all cards.
-    pub fn cards_holding(&self, text: &str) -> Result<Vec<Card>> {
-        self.rows(select_cards!("WHERE instr(c.text, ?)"), [text], card)
-    }
-
-    pub fn first_request(&self, conversation: ConversationId) -> Result<Option<Card>> {
+    pub fn first_request(&self, session: &str) -> Result<Option<Card>> {
         let sql = select_cards!(
             "WHERE c.state = 'live' AND c.kind = 'task_state' AND c.scope = ? ",
             "ORDER BY c.last_said, c.id LIMIT 1"
         );
-        self.row(
-            sql,
-            [Scope::of(Kind::Request, "", Some(conversation)).0],
-            card,
-        )
+        self.row(sql, [Scope::of_session(session).0], card)
+    }
+
+    /// The highest id that was given out. That of `cards` falls when one is forgotten.
+    pub fn newest_card_id(&self) -> Result<CardId> {
+        let sql = "SELECT seq FROM sqlite_sequence WHERE name = 'cards'";
+        Ok(self.row(sql, [], |row| row.get(0))?.unwrap_or(CardId(0)))
+    }
+
+    /// Has the next card get this id, unless one as high was given out.
+    pub fn skip_ids_below(&self, id: i64) -> Result<()> {
+        if self.newest_card_id()?.0 < id - 1 {
+            self.run("DELETE FROM sqlite_sequence WHERE name = 'cards'", [])?;
+            self.run("INSERT INTO sqlite_sequence VALUES ('cards', ?)", [id - 1])?;
+        }
+        Ok(())
     }
 
     pub fn kinds_after(&self, card: CardId) -> Result<Vec<(Kind, u64)>> {
@@ -352,99 +269,6 @@ impl Store {
         let mut tallies = self.rows("SELECT kind, live, pinned FROM tallies", [], tally)?;
         tallies.sort_by_key(|tally| tally.kind);
         Ok(tallies)
-    }
-
-    /// Stores a new card and returns its id. The card's own `id`, host and conversation are not
-    /// used.
-    pub fn insert_card(
-        &self,
-        key: CardKey,
-        scope: &Scope,
-        conversation: Option<ConversationId>,
-        card: &Card,
-    ) -> Result<CardId> {
-        let Card {
-            kind,
-            text,
-            author,
-            state,
-            pinned,
-            trusted,
-            source,
-            last_said,
-            repeats,
-            turn,
-            exchange,
-            rank,
-            ..
-        } = card;
-        self.run(
-            "INSERT INTO cards (key, kind, scope, state, pinned, trusted, author, rank, turn, \
-             repeats, first_said, last_said, conversation, exchange, message, branch, anchor, \
-             text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![
-                key.0,
-                kind,
-                scope.0,
-                state,
-                pinned,
-                trusted,
-                author,
-                rank,
-                turn,
-                repeats,
-                source.time,
-                last_said,
-                conversation,
-                exchange,
-                source.message,
-                source.branch,
-                anchor_json(&card.anchor),
-                text,
-            ],
-        )?;
-        let id = self.connection.last_insert_rowid();
-        self.unindexed_from
-            .set(self.unindexed_from.get().or(Some(id)));
-        Ok(CardId(id))
-    }
-
-    /// Writes back everything about a card that can change.
-    pub fn update_card(&self, card: &Card) -> Result<()> {
-        let Card {
-            id,
-            author,
-            state,
-            pinned,
-            trusted,
-            source,
-            last_said,
-            repeats,
-            turn,
-            exchange,
-            rank,
-            ..
-        } = card;
-        self.run(
-            "UPDATE cards SET author = ?, state = ?, pinned = ?, trusted = ?, rank = ?, turn = ?, \
-             repeats = ?, first_said = ?, last_said = ?, exchange = ?, message = ?, anchor = ? \
-             WHERE id = ?",
-            params![
-                author,
-                state,
-                pinned,
-                trusted,
-                rank,
-                turn,
-                repeats,
-                source.time,
-                last_said,
-                exchange,
-                source.message,
-                anchor_json(&card.anchor),
-                id,
-            ],
-        )
     }
 
     pub fn set_rank(&self, id: CardId, rank: f64) -> Result<()> {

@@ -1,5 +1,5 @@
-//! What the hooks remember about one conversation between runs. It is stored as JSON: add fields
-//! freely, but never rename one or change its meaning or its default.
+//! What the hooks of one machine remember about a conversation between runs. It is stored as JSON:
+//! add fields freely, but change a name, a meaning or a default only with a migration.
 
 use std::ops::Range;
 
@@ -13,8 +13,8 @@ use crate::window::handoff::Handoff;
 use crate::window::meter::WindowHistory;
 use crate::window::policy::Tier;
 
-/// A conversation remembers this many of its refs. No digest has room for more.
-pub const MAX_CITED: usize = 100;
+/// The lists in a conversation's state are cut to this length.
+const MAX_REMEMBERED: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,55 +22,104 @@ pub struct ConversationState {
     pub meter: WindowHistory,
     pub activity: Activity,
     pub window: WindowState,
+    pub intake: IntakeState,
     pub handoff: Handoff,
-    /// This conversation's newest handoff.
-    pub handoff_id: Option<i64>,
-    /// A saved handoff that this conversation was offered. The first prompt uses it up.
-    pub offered_handoff: Option<i64>,
+    pub handoffs: HandoffLinks,
+    pub notices: Notices,
+    pub given: Given,
+    pub switch: Switch,
+    pub headless: bool,
+    pub has_ended: bool,
+}
+
+/// Which stored handoffs concern it, and who drives the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HandoffLinks {
+    /// Its newest.
+    pub own: Option<i64>,
+    /// A saved one that it was offered. The first prompt uses it up.
+    pub offered: Option<i64>,
     /// The last compaction that started was our handoff's.
-    pub compacting_for_handoff: bool,
+    pub is_compacting: bool,
     pub announced_call: Option<AnnouncedCall>,
     /// The plugin's module drives the handoff.
     pub has_module: bool,
-    pub headless: bool,
-    pub has_ended: bool,
+}
+
+/// A call of `handoff_ready` that the gate saw, by which the MCP server finds its conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnnouncedCall {
+    pub call_id: Option<String>,
+    pub kickoff_hash: i64,
+    pub by_subagent: bool,
+    pub time: Time,
+}
+
+/// What the person has been told, and what they have yet to hear.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notices {
     pub muted: bool,
-    /// The person has turned the ledger off for it.
-    pub is_switched_off: bool,
-    /// The ledger was off for it, for any cause, at its last hook. What it says is never taken.
-    pub is_off: bool,
-    /// What its turns did to cards, of which the person has not been told.
     pub news: News,
-    /// The exchange of the last budget line for the person.
+    /// The exchange of the last budget line.
     pub reported_at: u32,
-    /// The pins over budget that the person was last told of.
+    /// The pins over budget that they were last told of.
     pub spill_told: u64,
-    /// How many pins there were when a turn's end last looked for a spill.
-    pub pins_checked: Option<u64>,
     /// How many other things the pins had then displaced.
     pub displacement_told: usize,
-    /// Closings of the assistant's that were refused and that the person has not been shown.
+    /// How many pins there were when a turn's end last looked for a spill.
+    pub pins_checked: Option<u64>,
+}
+
+/// What its turns did to cards.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct News {
+    /// The marked cards that they made or brought back, and those that they pinned.
+    pub saved: Vec<CardId>,
+    pub pinned: Vec<CardId>,
+    pub closed: Vec<CardId>,
+    /// Those that the assistant was not allowed to close.
     pub refused: Vec<CardId>,
-    /// Pins that a rewind retired, of which the person has not been told.
     pub rewound_pins: Vec<CardId>,
-    pub intake: IntakeState,
-    pub archive: ArchiveState,
-    /// The refs that it has cited, the newest last. `None` where an earlier release kept no list.
-    pub cited: Option<Vec<CardId>>,
+}
+
+impl News {
+    pub fn add(&mut self, more: Self) {
+        remember(&mut self.saved, more.saved);
+        remember(&mut self.pinned, more.pinned);
+        remember(&mut self.closed, more.closed);
+        remember(&mut self.refused, more.refused);
+        remember(&mut self.rewound_pins, more.rewound_pins);
+    }
+}
+
+/// Adds to a list, from which the oldest drop out.
+pub fn remember<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    list.extend(items);
+    list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
+}
+
+/// What the hooks have given the model in the whole conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Given {
+    /// Estimated.
+    pub tokens: u64,
+    /// The hash of the last digest, by which `doctor` finds it in the transcript.
+    pub digest_hash: Option<i64>,
     /// Its first prompt with a subject has looked for earlier conversations.
     pub has_looked_back: bool,
-    /// The estimated tokens that hooks have given the model.
-    pub injected: u64,
-    /// The hash of the last digest injected, by which `doctor` finds it in the transcript.
-    pub digest_hash: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct News {
-    pub saved: Vec<CardId>,
-    pub pinned: Vec<CardId>,
-    pub closed: Vec<CardId>,
+pub struct Switch {
+    /// The person has turned the ledger off for this conversation.
+    pub is_turned_off: bool,
+    /// The ledger was off for it, for any cause, at its last hook. What it says is never taken.
+    pub is_off: bool,
 }
 
 /// What holds from one compaction to the next.
@@ -85,8 +134,10 @@ pub struct WindowState {
     /// The highest tier that the person was told of, and that the model was.
     pub spoken: Tier,
     pub told_model: Tier,
-    /// The conversation's messages up to this position were compacted away.
+    /// The conversation's messages up to this position were compacted away, and its exchanges up
+    /// to this one.
     pub after_message: u64,
+    pub after_exchange: u32,
     /// The earlier conversation that the digest told of.
     pub earlier: Option<super::ConversationId>,
     /// Hashes of the person's sentences that were quoted in this window.
@@ -97,7 +148,7 @@ pub struct WindowState {
     pub shown: Vec<CardId>,
     /// The handoff that led to this window. Its digest quotes it.
     pub handoff: Option<i64>,
-    /// The assistant knows the cards by their ids in a ledger that has since been adopted.
+    /// The assistant knows the cards by the ids that they had in another ledger.
     pub has_foreign_ids: bool,
 }
 
@@ -109,15 +160,6 @@ impl WindowState {
     }
 }
 
-/// A call of `handoff_ready` that the gate saw, by which the MCP server finds its conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AnnouncedCall {
-    pub call_id: Option<String>,
-    pub kickoff_hash: i64,
-    pub by_subagent: bool,
-    pub time: Time,
-}
-
 /// What the harvest needs to go on where it stopped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -126,8 +168,8 @@ pub struct IntakeState {
     /// Hashes of the last prompt, and of the reply if one has followed it.
     pub last_prompt: Option<i64>,
     pub last_reply: Option<i64>,
-    /// Replies taken from a Stop payload whose record is still to come, and the cards that they
-    /// closed.
+    /// Hashes of the replies that came with a Stop payload and whose record is still to come, and
+    /// the cards that they closed.
     pub early_replies: Vec<i64>,
     pub early_closings: Vec<CardId>,
     /// A turn has ended since the last prompt.
@@ -145,6 +187,12 @@ pub struct IntakeState {
     pub has_plan: bool,
     /// The person has moved it to another project, or has yet to move it to this one.
     pub is_elsewhere: bool,
+    /// The running exchange was forgotten.
+    pub withholds_replies: bool,
+    /// Messages went by while the archive was off.
+    pub has_gap: bool,
+    /// The transcript up to this offset has given its cards, and is read again for the archive.
+    pub reread_until: u64,
 }
 
 /// A branch of the conversation that was taken for rewound, and may yet go on.
@@ -152,23 +200,7 @@ pub struct IntakeState {
 pub struct LeftBranch {
     /// Its last bytes in the transcript.
     pub tip: Range<u64>,
-    /// Its messages in the archive.
     pub positions: Range<u64>,
-    /// The history's marks before and after the rewind.
-    pub history: Range<i64>,
-}
-
-/// What the archive needs to go on where it stopped.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ArchiveState {
-    /// Hashes of the replies that were stored from a Stop payload, and whose record is still to
-    /// come.
-    pub early: Vec<i64>,
-    /// The running exchange was forgotten.
-    pub withholds_replies: bool,
-    /// Messages went by while the archive was off.
-    pub has_gap: bool,
 }
 
 /// Takes out of `value` the fields that are as `default` has them.
@@ -193,28 +225,24 @@ impl ConversationState {
     pub fn begin_window(&mut self) {
         // The kickoff hook runs beside the one that calls this, and may have taken the kickoff
         // already.
-        let is_ours = self.compacting_for_handoff || self.handoff.leads_to_kickoff();
-        let handoff = if is_ours { self.handoff_id } else { None };
-        self.compacting_for_handoff = false;
+        let is_ours = self.handoffs.is_compacting || self.handoff.leads_to_kickoff();
+        self.handoffs.is_compacting = false;
         self.window = WindowState {
             follows_compaction: true,
             after_message: self.intake.messages,
-            handoff,
+            after_exchange: self.activity.current(),
+            handoff: self.handoffs.own.filter(|_| is_ours),
             ..WindowState::default()
         };
         self.activity.empty_window();
     }
 
-    /// Drops the ids of another ledger's cards, conversations and handoffs.
+    /// Drops the numbers by which another ledger knew cards, conversations and handoffs.
     pub fn drop_ids(&mut self) {
-        self.handoff_id = None;
-        self.offered_handoff = None;
-        self.cited = None;
-        self.refused.clear();
-        self.news = News::default();
-        self.rewound_pins.clear();
+        self.handoffs.own = None;
+        self.handoffs.offered = None;
+        self.notices.news = News::default();
         self.intake.early_closings.clear();
-        self.intake.left_branches.clear();
         self.window.shown.clear();
         self.window.earlier = None;
         self.window.handoff = None;
@@ -228,6 +256,7 @@ impl ConversationState {
         self.window.stale_before = None;
         self.intake.last_time = None;
         self.intake.left_branches.clear();
+        self.intake.reread_until = 0;
     }
 }
 
@@ -271,11 +300,10 @@ mod tests {
     fn a_state_comes_back_whole_without_its_defaults() {
         let mut state = ConversationState::default();
         assert_eq!(state.to_json(), "{}");
-        state.cited = Some(Vec::new());
-        state.pins_checked = Some(0);
+        state.notices.pins_checked = Some(0);
         state.window.has_digest = true;
         state.activity.recorded = 3;
-        state.announced_call = Some(AnnouncedCall {
+        state.handoffs.announced_call = Some(AnnouncedCall {
             call_id: None,
             kickoff_hash: 0,
             by_subagent: false,

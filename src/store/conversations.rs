@@ -52,8 +52,6 @@ pub struct Conversation {
     /// The conversation whose history this one copied, and the time of the last copied message.
     pub parent: Option<(ConversationId, Time)>,
     pub cursor: Cursor,
-    /// The start of the assistant's last message.
-    pub last_reply: String,
     /// What the host's reader saved.
     pub reader: String,
     pub state: ConversationState,
@@ -64,13 +62,6 @@ impl Conversation {
     pub fn host(&self) -> &'static dyn Host {
         host::named(&self.host).unwrap_or(host::DEFAULT)
     }
-}
-
-/// The newest card and history ids at some point, to which a rewind can return.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Marks {
-    pub card: i64,
-    pub history: i64,
 }
 
 fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
@@ -90,7 +81,6 @@ fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
             offset: row.get("cursor_offset")?,
             hash: row.get("cursor_hash")?,
         },
-        last_reply: row.get("last_reply")?,
         reader: row.get("reader")?,
         state: serde_json::from_str(row.get_ref("state")?.as_str()?).unwrap_or_default(),
     })
@@ -113,6 +103,21 @@ impl Store {
     ) -> Result<Option<Conversation>> {
         let sql = "SELECT * FROM conversations WHERE session = ?1 AND (?2 IS NULL OR host = ?2)";
         self.row(sql, params![session, host], conversation)
+    }
+
+    pub(super) fn conversation_id(
+        &self,
+        host: &str,
+        session: &str,
+    ) -> Result<Option<ConversationId>> {
+        let sql = "SELECT id FROM conversations WHERE session = ? AND host = ?";
+        self.row(sql, [session, host], |row| row.get(0))
+    }
+
+    /// The one with the lowest id above `after`.
+    pub fn conversation_after(&self, after: ConversationId) -> Result<Option<Conversation>> {
+        let sql = "SELECT * FROM conversations WHERE id > ? ORDER BY id LIMIT 1";
+        self.row(sql, [after], conversation)
     }
 
     pub fn conversation_with_transcript(&self, path: &Path) -> Result<Option<Conversation>> {
@@ -139,7 +144,7 @@ impl Store {
     ) -> Result<Vec<Conversation>> {
         let sql = "SELECT * FROM conversations v WHERE (?1 IS NULL OR branch = ?1) AND (EXISTS \
             (SELECT 1 FROM messages WHERE conversation = v.id) OR EXISTS (SELECT 1 FROM cards \
-            WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) ORDER BY \
+            WHERE state = 'live' AND kind = 'task_state' AND scope = 's:' || v.session)) ORDER BY \
             active_at DESC, id DESC LIMIT ?2";
         self.rows(sql, params![branch, limit], conversation)
     }
@@ -190,7 +195,7 @@ impl Store {
                 "SELECT * FROM conversations v WHERE id IS NOT ?1 {condition} \
                  AND (?3 OR json_extract(state, '$.headless') IS NOT 1) \
                  AND (parent OR EXISTS (SELECT 1 FROM cards \
-                     WHERE state = 'live' AND kind = 'task_state' AND scope = 'c:' || v.id)) \
+                     WHERE state = 'live' AND kind = 'task_state' AND scope = 's:' || v.session)) \
                  ORDER BY active_at DESC, id DESC LIMIT 1"
             )
         };
@@ -247,14 +252,13 @@ impl Store {
             active_at,
             parent,
             cursor,
-            last_reply,
             reader,
             ..
         } = changed;
         self.run(
             "UPDATE conversations SET worktree = ?, branch = ?, folder = ?, transcript = ?, \
              active_at = ?, parent = ?, copied_until = ?, cursor_offset = ?, cursor_hash = ?, \
-             last_reply = ?, reader = ?, state = ? WHERE id = ?",
+             reader = ?, state = ? WHERE id = ?",
             params![
                 worktree,
                 branch,
@@ -265,7 +269,6 @@ impl Store {
                 parent.map_or(Time(0), |(_, until)| until),
                 cursor.offset,
                 cursor.hash,
-                last_reply,
                 reader,
                 changed.state.to_json(),
                 id,
@@ -273,48 +276,59 @@ impl Store {
         )
     }
 
-    /// The conversation in which `key` was seen, and where the ledger stood then.
-    pub fn seen(&self, key: i64) -> Result<Option<(ConversationId, Marks)>> {
-        let sql = "SELECT conversation, card_mark, history_mark FROM seen WHERE key = ?";
-        self.row(sql, [key], |row| {
-            Ok((
-                row.get(0)?,
-                Marks {
-                    card: row.get(1)?,
-                    history: row.get(2)?,
-                },
-            ))
-        })
-    }
-
-    /// Notes `key` unless it was seen before. Then it returns what was noted the first time.
+    /// Notes `key` unless it was seen before. Then it returns the conversation that showed it.
     pub fn mark_seen(
         &self,
         key: i64,
         conversation: ConversationId,
-        marks: Marks,
-    ) -> Result<Option<(ConversationId, Marks)>> {
-        let added = self.count_changed(
-            "INSERT OR IGNORE INTO seen (key, conversation, card_mark, history_mark) \
-             VALUES (?, ?, ?, ?)",
-            params![key, conversation, marks.card, marks.history],
-        )?;
-        if added > 0 { Ok(None) } else { self.seen(key) }
+    ) -> Result<Option<ConversationId>> {
+        let sql = "INSERT OR IGNORE INTO seen (key, conversation) VALUES (?, ?)";
+        if self.count_changed(sql, params![key, conversation])? > 0 {
+            return Ok(None);
+        }
+        self.row(
+            "SELECT conversation FROM seen WHERE key = ?",
+            [key],
+            |row| row.get(0),
+        )
     }
 
-    pub fn marks(&self) -> Result<Marks> {
-        // New cards are counted by this mark, and the highest id in `cards` falls when one is
-        // forgotten.
-        let sql = "SELECT (SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'cards'), \
-            (SELECT ifnull(max(id), 0) FROM history)";
-        Ok(self
-            .row(sql, [], |row| {
-                Ok(Marks {
-                    card: row.get(0)?,
-                    history: row.get(1)?,
-                })
-            })?
-            .unwrap_or_default())
+    /// Notes the position of the first message after a point to which a rewind can return, unless
+    /// one was noted before. Then it returns that.
+    pub fn mark_point(
+        &self,
+        point: i64,
+        conversation: ConversationId,
+        position: u64,
+    ) -> Result<Option<u64>> {
+        let sql = "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE \
+            SET position = excluded.position WHERE position IS NULL";
+        if self.count_changed(sql, params![point, conversation, position])? > 0 {
+            return Ok(None);
+        }
+        self.position_at(point)
+    }
+
+    pub fn position_at(&self, point: i64) -> Result<Option<u64>> {
+        let sql = "SELECT position FROM seen WHERE key = ?";
+        Ok(self.row(sql, [point], |row| row.get(0))?.flatten())
+    }
+
+    /// Takes over what `other` has seen, so that no copy of a history is harvested twice.
+    pub fn adopt_seen(
+        &self,
+        other: &Self,
+        renumbered: impl Fn(ConversationId) -> ConversationId,
+    ) -> Result<()> {
+        let mut select = other.connection.prepare("SELECT * FROM seen")?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let (key, conversation, position): (i64, _, Option<i64>) = row.try_into()?;
+            let sql = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?)";
+            self.run(sql, params![key, renumbered(conversation), position])?;
+            self.yield_if_due()?;
+        }
+        Ok(())
     }
 
     /// The last tick of the clock at or before `time`.

@@ -7,8 +7,8 @@ use std::path::Path;
 use rusqlite::ErrorCode;
 use rusqlite::config::DbConfig;
 
-use super::legacy::Column;
-use super::{Filter, Patience, Store};
+use super::salvage::Column;
+use super::{Patience, Store};
 use crate::card::CardId;
 use crate::error::{Error, IoContext, Result};
 use crate::files::Draft;
@@ -54,7 +54,7 @@ impl Store {
     /// Reads the whole database, and fails with [`Error::Damaged`] if anything is amiss.
     pub fn check_integrity(&self) -> Result<()> {
         let present: Vec<_> = self.columns()?.iter().map(Column::label).collect();
-        let wanted = Self::model(super::migrate::NEWEST)?.columns()?;
+        let wanted = Self::in_memory()?.columns()?;
         if let Some(missing) = wanted
             .iter()
             .map(Column::label)
@@ -63,7 +63,6 @@ impl Store {
             return Err(Error::Damaged(format!("it has no column {missing}")));
         }
         // An index is a virtual table, which shows that it is missing only when it is used.
-        self.lasting_cards_with("a", 1)?;
         self.holders_of("a", super::Side::Asked, 1)?;
         // `quick_check` would miss an index that disagrees with its table, which fails later
         // writes.
@@ -74,10 +73,11 @@ impl Store {
             return Err(Error::Damaged(crate::text::one_line(&finding).into()));
         }
         // SQLite keeps no checksums, so a changed byte in a value shows only when that is read.
-        let mut last = None;
-        while let Some(card) = self.cards_after(&Filter::default(), last, 200)?.pop() {
-            self.history_up_to(last, card.id)?;
-            last = Some(card.id);
+        let mut last = CardId(0);
+        while let Some(id) = self.card_ids_after(last, 1)?.pop() {
+            self.card_row(id)?;
+            self.events(id)?;
+            last = id;
         }
         let mut last = super::MessageId::default();
         while let Some(message) = self.messages_after(last, 200)?.pop() {
@@ -85,15 +85,7 @@ impl Store {
         }
         self.recent_conversations(u32::MAX)?;
         self.tallies()?;
-        Ok(())
-    }
-
-    fn history_up_to(&self, after: Option<CardId>, last: CardId) -> Result<()> {
-        let sql = "SELECT DISTINCT card FROM history WHERE card > ? AND card <= ?";
-        let cards = self.rows(sql, [after.unwrap_or(CardId(0)), last], |row| row.get(0))?;
-        for card in cards {
-            self.history_of(card)?;
-        }
+        self.tombstones()?;
         Ok(())
     }
 
@@ -134,18 +126,10 @@ impl Store {
         // Conversations still name the old ids, as in `DONE: #12`, so no new card may get one.
         let damaged = Self::open_damaged(aside).ok();
         let highest = damaged
-            .as_ref()
-            .and_then(Self::highest_id)
+            .and_then(|damaged| damaged.highest_id("cards"))
             .unwrap_or((length / SMALLEST_CARD_BYTES) as i64);
         let transaction = store.begin()?;
-        store.run(
-            "INSERT INTO sqlite_sequence (name, seq) SELECT 'cards', ? \
-             WHERE NOT EXISTS (SELECT 1 FROM cards)",
-            [highest],
-        )?;
-        if let Some(damaged) = damaged {
-            store.inherit_forgotten(&damaged)?;
-        }
+        store.skip_ids_below(highest + 1)?;
         transaction.commit()
     }
 }

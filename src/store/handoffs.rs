@@ -40,7 +40,7 @@ fn handoff(row: &Row) -> rusqlite::Result<StoredHandoff> {
 }
 
 impl Store {
-    /// Stores a handoff and returns its id. An earlier one of the same conversation stops waiting.
+    /// Stores a handoff and returns its id. Only the newest of a conversation can wait.
     pub fn insert_handoff(&self, new: &StoredHandoff) -> Result<i64> {
         let StoredHandoff {
             conversation,
@@ -54,12 +54,13 @@ impl Store {
             ..
         } = new;
         self.run(
-            "UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND waiting",
-            [conversation],
+            "UPDATE handoffs SET waiting = 0 WHERE conversation = ? AND at <= ? AND waiting",
+            params![conversation, time],
         )?;
         self.run(
             "INSERT INTO handoffs (conversation, worktree, at, waiting, path, instructions, \
-             kickoff, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+             kickoff, text) VALUES (?1, ?2, ?3, ?4 AND NOT EXISTS \
+             (SELECT 1 FROM handoffs WHERE conversation = ?1 AND at > ?3), ?5, ?6, ?7, ?8)",
             params![
                 conversation,
                 worktree,
@@ -84,13 +85,27 @@ impl Store {
         worktree: &str,
         only_waiting: bool,
     ) -> Result<Option<StoredHandoff>> {
-        let sql =
-            "SELECT * FROM handoffs WHERE worktree = ? AND waiting >= ? ORDER BY id DESC LIMIT 1";
+        let sql = "SELECT * FROM handoffs WHERE worktree = ? AND waiting >= ? \
+            ORDER BY at DESC, id DESC LIMIT 1";
         self.row(sql, params![worktree, only_waiting], handoff)
     }
 
-    pub fn handoffs(&self) -> Result<Vec<StoredHandoff>> {
-        self.rows("SELECT * FROM handoffs ORDER BY id", [], handoff)
+    /// The one with the lowest id above `after`.
+    pub fn handoff_after(&self, after: i64) -> Result<Option<StoredHandoff>> {
+        self.row(
+            "SELECT * FROM handoffs WHERE id > ? ORDER BY id LIMIT 1",
+            [after],
+            handoff,
+        )
+    }
+
+    pub fn handoff_at(
+        &self,
+        conversation: ConversationId,
+        time: Time,
+    ) -> Result<Option<StoredHandoff>> {
+        let sql = "SELECT * FROM handoffs WHERE conversation = ? AND at = ?";
+        self.row(sql, params![conversation, time], handoff)
     }
 
     pub fn rewrite_handoff(&self, changed: &StoredHandoff) -> Result<()> {
@@ -105,11 +120,8 @@ impl Store {
         )
     }
 
-    pub fn delete_handoffs_of(&self, conversation: ConversationId) -> Result<()> {
-        self.run(
-            "DELETE FROM handoffs WHERE conversation = ?",
-            [conversation],
-        )
+    pub fn delete_handoff(&self, id: i64) -> Result<()> {
+        self.run("DELETE FROM handoffs WHERE id = ?", [id])
     }
 
     pub fn set_waiting(&self, id: i64, waiting: bool) -> Result<()> {

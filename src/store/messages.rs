@@ -48,7 +48,8 @@ pub struct ArchivedMessage {
     pub exchange: u32,
     pub author: Author,
     pub is_plan: bool,
-    pub is_rewound: bool,
+    /// How often it was taken back or brought back.
+    pub rewinds: u32,
     pub time: Time,
     /// The host's id.
     pub message: Option<String>,
@@ -57,6 +58,10 @@ pub struct ArchivedMessage {
 }
 
 impl ArchivedMessage {
+    pub fn is_rewound(&self) -> bool {
+        self.rewinds % 2 == 1
+    }
+
     /// Who said it, or that it is a plan.
     pub fn speaker(&self) -> &'static str {
         if self.is_plan {
@@ -84,7 +89,7 @@ fn message(row: &Row) -> rusqlite::Result<ArchivedMessage> {
         exchange: row.get(4)?,
         author: row.get(5)?,
         is_plan: row.get(6)?,
-        is_rewound: row.get(7)?,
+        rewinds: row.get(7)?,
         time: row.get(8)?,
         message: row.get(9)?,
         branch: row.get(10)?,
@@ -97,7 +102,7 @@ impl Store {
     pub fn insert_message(&self, new: &ArchivedMessage) -> Result<bool> {
         let added = self.count_changed(
             "INSERT OR IGNORE INTO messages (key, conversation, position, exchange, author, \
-             is_plan, is_rewound, at, message, branch, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, \
+             is_plan, rewinds, at, message, branch, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, \
              ?, ?)",
             params![
                 new.key,
@@ -106,7 +111,7 @@ impl Store {
                 new.exchange,
                 new.author,
                 new.is_plan,
-                new.is_rewound,
+                new.rewinds,
                 new.time,
                 new.message,
                 new.branch,
@@ -174,10 +179,39 @@ impl Store {
         Ok(size.unwrap_or_default())
     }
 
-    pub fn has_message(&self, key: i64) -> Result<bool> {
-        Ok(self
-            .row("SELECT 1 FROM messages WHERE key = ?", [key], |_| Ok(()))?
-            .is_some())
+    /// Takes the higher count of rewinds for the message with this one's key. Returns whether there
+    /// is one.
+    pub fn join_message(&self, theirs: &ArchivedMessage) -> Result<bool> {
+        let sql = "UPDATE messages SET rewinds = max(rewinds, ?) WHERE key = ?";
+        Ok(self.count_changed(sql, params![theirs.rewinds, theirs.key])? > 0)
+    }
+
+    /// The key of the same reply as it came with a Stop payload, if this is its record, or the
+    /// other way round.
+    pub fn twin_of(&self, reply: &ArchivedMessage) -> Result<Option<i64>> {
+        let sql = "SELECT key FROM messages WHERE conversation = ?1 AND position BETWEEN ?2 - 8 \
+            AND ?2 + 8 AND author = 'assistant' AND (message IS NULL) <> ?3 AND text = ?4";
+        let is_early = reply.message.is_none();
+        let values = params![reply.conversation, reply.position, is_early, reply.text];
+        self.row(sql, values, |row| row.get(0))
+    }
+
+    /// The last `chars` characters of every text that was cut for its length.
+    pub fn ends_of_cut_texts(&self, chars: usize) -> Result<Vec<String>> {
+        let sql = "SELECT substr(text, -?1) FROM (SELECT text FROM cards UNION ALL \
+            SELECT text FROM messages UNION ALL SELECT text FROM handoffs) \
+            WHERE substr(text, -length(?2)) = ?2";
+        self.rows(sql, params![chars, crate::text::CUT_MARK], |row| row.get(0))
+    }
+
+    /// The conversation of each of the oldest `limit` messages with ids above `after`.
+    pub fn conversations_of_messages(
+        &self,
+        after: MessageId,
+        limit: usize,
+    ) -> Result<Vec<ConversationId>> {
+        let sql = "SELECT conversation FROM messages WHERE id > ? ORDER BY id LIMIT ?";
+        self.rows(sql, params![after, limit], |row| row.get(0))
     }
 
     pub fn message(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
@@ -249,7 +283,7 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<ArchivedMessage>> {
         let sql = "SELECT * FROM messages WHERE conversation = ? AND position < ? AND author = ? \
-            AND NOT is_rewound ORDER BY position DESC, id DESC LIMIT ?";
+            AND rewinds % 2 = 0 ORDER BY position DESC, id DESC LIMIT ?";
         self.rows(sql, params![conversation, position, author, limit], message)
     }
 
@@ -263,15 +297,6 @@ impl Store {
             "SELECT * FROM messages WHERE conversation = ? AND message IS ? ORDER BY position, id",
             params![conversation, name],
             message,
-        )
-    }
-
-    /// The messages that hold `text` exactly. It reads the whole archive.
-    pub fn messages_holding(&self, text: &str) -> Result<Vec<MessageId>> {
-        self.rows(
-            "SELECT id FROM messages WHERE instr(text, ?) ORDER BY id",
-            [text],
-            |row| row.get(0),
         )
     }
 
@@ -300,32 +325,14 @@ impl Store {
             .unwrap_or_default())
     }
 
-    /// Notes the position of the first message after a point. Returns the one that was noted
-    /// before.
-    pub fn mark_position(&self, point: i64, position: u64) -> Result<Option<u64>> {
-        let sql = "UPDATE seen SET position = ? WHERE key = ? AND position IS NULL";
-        if self.count_changed(sql, params![position, point])? > 0 {
-            return Ok(None);
-        }
-        self.position_at(point)
-    }
-
-    pub fn position_at(&self, point: i64) -> Result<Option<u64>> {
-        Ok(self
-            .row("SELECT position FROM seen WHERE key = ?", [point], |row| {
-                row.get(0)
-            })?
-            .flatten())
-    }
-
     pub fn set_rewound(
         &self,
         conversation: ConversationId,
         positions: std::ops::Range<u64>,
         is_rewound: bool,
     ) -> Result<()> {
-        let sql = "UPDATE messages SET is_rewound = ? WHERE conversation = ? AND position >= ? \
-            AND position < ?";
+        let sql = "UPDATE messages SET rewinds = rewinds + 1 WHERE rewinds % 2 <> ? \
+            AND conversation = ? AND position >= ? AND position < ?";
         self.run(
             sql,
             params![is_rewound, conversation, positions.start, positions.end],

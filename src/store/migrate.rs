@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0001_ledger.sql"),
     include_str!("../../migrations/0002_archive.sql"),
+    include_str!("../../migrations/0003_events.sql"),
 ];
 
 pub const NEWEST: usize = MIGRATIONS.len();
@@ -24,8 +25,11 @@ impl Store {
         }
         let transaction = self.begin()?;
         // Another process may have done it while we waited for the lock.
-        for migration in MIGRATIONS.iter().take(version).skip(self.version()?) {
+        for (number, migration) in (1..=version).zip(MIGRATIONS).skip(self.version()?) {
             self.connection.execute_batch(migration)?;
+            if number == 3 {
+                self.fill_schema_3()?;
+            }
         }
         self.connection
             .pragma_update(None, "user_version", version)?;
@@ -48,7 +52,9 @@ impl Store {
 
     /// An empty database that is on no disk.
     pub fn in_memory() -> Result<Self> {
-        Self::model(NEWEST)
+        let store = Self::over(rusqlite::Connection::open_in_memory()?);
+        store.migrate()?;
+        Ok(store)
     }
 
     pub fn is_in_memory(&self) -> bool {

@@ -5,17 +5,16 @@ mod cards;
 pub mod conversation_state;
 mod conversations;
 mod damage;
-mod erase;
+mod events;
 mod handoffs;
-mod history;
+mod index;
 mod legacy;
-mod merge;
-mod message_index;
+mod message_filter;
 mod messages;
 mod migrate;
 mod salvage;
-mod search;
 mod timeline;
+mod tombstones;
 mod values;
 
 use std::cell::Cell;
@@ -25,14 +24,14 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
-pub use backlog::Backlog;
-pub use cards::{CardKey, Filter, Scope, Tally};
-pub use conversations::{Conversation, ConversationId, Marks};
+pub use cards::{Filter, Tally};
+pub use conversations::{Conversation, ConversationId};
+pub use events::{CardRow, HistoryEntry};
 pub use handoffs::StoredHandoff;
-pub use history::{Change, HistoryEntry};
-pub use message_index::{MessageFilter, Side};
+pub use index::Side;
+pub use message_filter::MessageFilter;
 pub use messages::{ArchiveSize, ArchivedMessage, MessageId};
-pub use search::Match;
+pub use salvage::Losses;
 pub use timeline::{Point, PointKind};
 
 use crate::error::{Error, IoContext, Result};
@@ -63,8 +62,6 @@ pub enum Patience {
 pub struct Store {
     connection: Connection,
     began: Cell<Instant>,
-    /// The oldest card that the running transaction added and the search index still lacks.
-    unindexed_from: Cell<Option<i64>>,
 }
 
 /// Rolls back unless it is committed.
@@ -75,17 +72,11 @@ impl Store {
     /// Opens the database at `path`, and creates or migrates it if need be.
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
         let is_new = !path.exists();
-        if is_new {
-            if let Some(folder) = path.parent() {
-                files::create_private_dir(folder)?;
-            }
-            // SQLite would create it readable by all. Its journal takes the mode from this file.
-            files::private()
-                .append(true)
-                .open(path)
-                .context("create", path)?;
-        }
-        let store = Self::connect(path, patience)?;
+        let store = if is_new {
+            Self::create(path, patience)?
+        } else {
+            Self::connect(path, patience)?
+        };
         store.migrate()?;
         if patience == Patience::Hook {
             store.connection.execute_batch(CACHE_FOR_A_TURN)?;
@@ -97,6 +88,17 @@ impl Store {
             )?;
         }
         Ok(store)
+    }
+
+    fn create(path: &Path, patience: Patience) -> Result<Self> {
+        // SQLite would create it readable by all. Its journal takes the mode from this file.
+        files::open_in_private_dir(files::private().append(true), path).context("create", path)?;
+        Self::connect(path, patience)
+    }
+
+    /// An entry of `meta` in a database of any schema, which is left as it is.
+    pub fn meta_of(path: &Path, name: &str) -> Result<Option<String>> {
+        Self::connect(path, Patience::Command)?.meta(name)
     }
 
     /// When it began to give out ids. A database of schema 1 does not say.
@@ -150,7 +152,6 @@ impl Store {
         Self {
             connection,
             began: Instant::now().into(),
-            unindexed_from: None.into(),
         }
     }
 
@@ -163,9 +164,11 @@ impl Store {
     /// Takes the write lock.
     pub fn begin(&self) -> Result<Transaction<'_>> {
         // The journal mode and `synchronous` keep SQLite's defaults, DELETE and FULL.
-        // `secure_delete` leaves no stale copies of text for `forget` to miss.
-        self.connection
-            .execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
+        // `secure_delete` leaves no stale copies of text for `forget` to miss. Without `fullfsync`,
+        // macOS leaves a commit in the drive's cache, where a power cut can damage the file.
+        self.connection.execute_batch(
+            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON",
+        )?;
         self.lock()?;
         Ok(Transaction(self))
     }
@@ -178,6 +181,11 @@ impl Store {
         }
         self.connection.execute_batch("BEGIN")?;
         Ok(Some(Transaction(self)))
+    }
+
+    pub fn is_locked(&self) -> bool {
+        let state = self.connection.transaction_state(None::<&str>);
+        state.is_ok_and(|state| state == rusqlite::TransactionState::Write)
     }
 
     fn lock(&self) -> Result<()> {
@@ -198,10 +206,16 @@ impl Store {
 
     /// Commits, lets waiting writers in, and takes the lock again.
     pub fn yield_lock(&self) -> Result<()> {
-        self.commit()?;
         self.widen_cache()?;
-        self.let_others_in();
-        self.lock()
+        self.unlocked(|| self.let_others_in())
+    }
+
+    /// Commits, waits for something without the lock, and takes that again.
+    pub fn unlocked<T>(&self, wait: impl FnOnce() -> T) -> Result<T> {
+        self.commit()?;
+        let outcome = wait();
+        self.lock()?;
+        Ok(outcome)
     }
 
     pub fn yield_if_due(&self) -> Result<()> {
@@ -218,8 +232,19 @@ impl Store {
     }
 
     fn commit(&self) -> Result<()> {
-        self.index_new_cards()?;
         Ok(self.connection.execute_batch("COMMIT")?)
+    }
+
+    /// Rebuilds the index and the file, so that neither keeps erased words.
+    pub fn scrub(&self) -> Result<()> {
+        let transaction = self.begin()?;
+        self.compact_index()?;
+        transaction.commit()?;
+        self.let_others_in();
+        // The copy that this builds is as large as the database, and no longer holds those words.
+        Ok(self
+            .connection
+            .execute_batch("PRAGMA temp_store = FILE; VACUUM")?)
     }
 
     pub fn meta(&self, name: &str) -> Result<Option<String>> {
@@ -290,7 +315,6 @@ impl Transaction<'_> {
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
         if !self.0.connection.is_autocommit() {
-            self.0.unindexed_from.set(None);
             // If this fails too, SQLite rolls back from the journal at the next opening.
             let _ = self.0.connection.execute_batch("ROLLBACK");
         }

@@ -2,8 +2,12 @@
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-use super::{Change, ConversationId, MessageId, PointKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{ConversationId, MessageId, PointKind};
 use crate::card::{Author, CardId, Kind, State};
+use crate::event::Change;
 use crate::time::Time;
 
 macro_rules! stored_by_name {
@@ -44,6 +48,25 @@ macro_rules! stored_as_number {
 
 stored_by_name!(Kind, Author, State, Change, PointKind);
 stored_as_number!(CardId, ConversationId, MessageId, Time);
+
+/// A value that is stored as JSON.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .to_sql(slot)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
+    }
+}
 
 /// The number in an id such as `m12`, which starts with `letter` in either case.
 pub fn number_after(letter: char, id: &str) -> Option<i64> {

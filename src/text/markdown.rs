@@ -8,6 +8,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 /// size.
 const PART_BYTES: usize = 64 * 1024;
 const MAX_OPENER_BYTES: usize = 256;
+/// A probe reads to the end of a line, but no further than this: one line can hold thousands of
+/// blocks, after each of which it starts again.
+const LOOK_AHEAD_BYTES: usize = 128;
 /// HTML elements whose content is shown as code, or is a quotation.
 const ELEMENTS: [(&str, &str, Span); 6] = [
     ("<!--", "-->", Span::Comment),
@@ -214,9 +217,8 @@ impl<'a> Probe<'a> {
             let reach = super::head(self.text, at + 1 + self.parsed.len())
                 .len()
                 .max(at);
-            self.parsed.end = self.text[reach..]
-                .find('\n')
-                .map_or(self.text.len(), |end| reach + end + 1);
+            let ahead = super::head(&self.text[reach..], LOOK_AHEAD_BYTES);
+            self.parsed.end = reach + ahead.find('\n').map_or(ahead.len(), |end| end + 1);
             self.regions = regions(self.text, self.parsed.clone());
         }
         let after = self

@@ -83,20 +83,32 @@ pub fn replace_ranges(text: &mut String, ranges: &[Range<usize>], with: &str) {
         .unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
 }
 
-/// Where `words` stand in `text`, other than as a part of a longer word or number.
-pub fn places_of_words(text: &str, words: &str) -> Vec<Range<usize>> {
+/// The places in order, with those that overlap made one.
+pub fn joined(mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    places.sort_by_key(|place| place.start);
+    let mut apart: Vec<Range<usize>> = Vec::new();
+    for place in places {
+        match apart.last_mut() {
+            Some(last) if place.start < last.end => last.end = last.end.max(place.end),
+            _ => apart.push(place),
+        }
+    }
+    apart
+}
+
+/// Whether a place of `text` is no part of a longer word or number.
+pub fn stands_alone(text: &str, place: &Range<usize>) -> bool {
     let is_letter = |c: char| c.is_alphanumeric() && !terms::is_unspaced(c);
-    let are_joined =
-        |before: &str, after: &str| before.ends_with(is_letter) && after.starts_with(is_letter);
-    let places = text
-        .match_indices(words)
-        .map(|(start, _)| start..start + words.len());
-    places
-        .filter(|place| {
-            !place.is_empty()
-                && !are_joined(&text[..place.start], words)
-                && !are_joined(words, &text[place.end..])
-        })
+    let splits_a_word =
+        |at: usize| text[..at].ends_with(is_letter) && text[at..].starts_with(is_letter);
+    !place.is_empty() && !splits_a_word(place.start) && !splits_a_word(place.end)
+}
+
+/// Where `words` stand alone in `text`.
+pub fn places_of_words(text: &str, words: &str) -> Vec<Range<usize>> {
+    text.match_indices(words)
+        .map(|(start, _)| start..start + words.len())
+        .filter(|place| stands_alone(text, place))
         .collect()
 }
 

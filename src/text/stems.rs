@@ -1,4 +1,4 @@
-//! The words of the archive's index and of its ranker, which have to agree.
+//! The words of the index, the ranker and the report, which have to agree.
 //!
 //! The index stores these stems, so a change here needs a migration that empties it.
 
@@ -83,6 +83,16 @@ pub fn stem(folded: &str) -> Cow<'_, str> {
     }
 }
 
+/// The stem of each word, in order.
+pub fn of(text: &str) -> Vec<String> {
+    let mut stems = Vec::new();
+    each_word(text, |place| {
+        stems.push(stem(&fold(&text[place])).into_owned());
+    });
+    stems.retain(|stem| !stem.is_empty());
+    stems
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,12 +100,8 @@ mod tests {
     #[test]
     fn names_accents_and_unspaced_scripts_give_their_stems() {
         let text = "Retries in parseHeader(a_b), Café 缓存";
-        let mut found = Vec::new();
-        each_word(text, |place| {
-            found.push(stem(&fold(&text[place])).into_owned());
-        });
         assert_eq!(
-            found.join(" "),
+            of(text).join(" "),
             "retri in parsehead pars header a b cafe 缓 存 缓存"
         );
     }

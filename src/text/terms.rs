@@ -1,9 +1,4 @@
-//! How text becomes words for the search index and for queries against it.
-//!
-//! SQLite's tokenizer folds case and stems English. This adds what it lacks: the parts of
-//! `camelCase` names, and one word for each character of the scripts that use no spaces.
-
-use std::borrow::Cow;
+//! Splits text into words, and names into their parts.
 
 /// Chinese, Japanese, Korean and Thai, whose words a tokenizer cannot tell by spaces alone.
 pub fn is_unspaced(c: char) -> bool {
@@ -38,69 +33,4 @@ fn split_where(
         rest = after;
         (!piece.is_empty()).then_some(piece)
     })
-}
-
-/// The text that the index holds for a card.
-pub fn indexed(text: &str) -> Cow<'_, str> {
-    let has_hump = text
-        .as_bytes()
-        .windows(2)
-        .any(|pair| pair[0].is_ascii_alphanumeric() && pair[1].is_ascii_uppercase());
-    if text.is_ascii() && !has_hump {
-        return text.into();
-    }
-    let mut spelt = String::with_capacity(2 * text.len());
-    for word in words(text) {
-        spelt.extend([&spaced(word), " "]);
-        if parts(word).nth(1).is_some() {
-            spelt.extend(parts(word).flat_map(|part| [part, " "]));
-        }
-    }
-    spelt.into()
-}
-
-fn spaced(word: &str) -> Cow<'_, str> {
-    if word.starts_with(is_unspaced) {
-        word.chars()
-            .flat_map(|c| [c, ' '])
-            .collect::<String>()
-            .into()
-    } else {
-        word.into()
-    }
-}
-
-/// An FTS5 expression for one of [`words`]. A word holds no quote, so it cannot become syntax.
-pub fn expression(word: &str) -> String {
-    match parts(word).collect::<Vec<_>>().as_slice() {
-        [_] | [] => format!("\"{}\"", spaced(word)),
-        parts => format!("(\"{word}\" OR \"{}\")", parts.join(" ")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_are_indexed_whole_and_in_parts_and_unspaced_text_by_character() {
-        assert_eq!(
-            indexed("parseHTTPHeader(a_b) 用v2数据"),
-            "parseHTTPHeader parse HTTP Header a b 用  v2 数 据  "
-        );
-    }
-
-    #[test]
-    fn a_query_is_only_words() {
-        let query: Vec<_> = words("NEAR(\"a\" -userId*) 数据").map(expression).collect();
-        assert_eq!(
-            query,
-            [
-                "\"NEAR\"",
-                "\"a\"",
-                "(\"userId\" OR \"user Id\")",
-                "\"数 据 \""
-            ]
-        );
-    }
 }

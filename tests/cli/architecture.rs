@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use regex::bytes::RegexBuilder;
 
 /// A module imports only from those before it.
-const IMPORT_ORDER: [&str; 23] = [
+const IMPORT_ORDER: [&str; 25] = [
     "text",
     "time",
     "error",
     "named",
     "card",
+    "event",
+    "tombstone",
     "environment",
     "files",
     "host",
@@ -33,7 +35,16 @@ const IMPORT_ORDER: [&str; 23] = [
 ];
 /// An error can name a card, and a card's id can fail to parse.
 const IMPORT_EXCEPTION: (&str, &str) = ("error", "card");
-const WITHOUT_IO: [&str; 6] = ["text", "config", "harvest", "digest", "rank", "window"];
+const WITHOUT_IO: [&str; 8] = [
+    "text",
+    "event",
+    "tombstone",
+    "config",
+    "harvest",
+    "digest",
+    "rank",
+    "window",
+];
 
 /// Each source file's top module, and its text without its tests.
 fn sources() -> Vec<(String, PathBuf, String)> {
@@ -54,7 +65,7 @@ fn sources() -> Vec<(String, PathBuf, String)> {
                 .unwrap();
             let code = fs::read_to_string(&path)
                 .unwrap()
-                .split("#[cfg(test)]\nmod tests")
+                .split("#[cfg(test)]\nmod tests {")
                 .next()
                 .unwrap()
                 .to_owned();

@@ -337,14 +337,40 @@ fn backfill_rehearses_leaves_out_older_conversations_and_names_what_it_skips() {
     );
 }
 
-/// Takes a ledger back to schema 1, with its cursors where they are.
-pub fn downgrade(world: &World) {
-    let undo = "DROP TABLE messages; DROP TABLE archive_size; DROP TABLE message_index; DROP \
-        TABLE backlog; ALTER TABLE seen DROP COLUMN position; DELETE FROM meta WHERE name = \
-        'indexed_message'; DROP INDEX conversations_by_branch; DROP INDEX cards_of_the_person; \
-        DROP INDEX cards_marked_refs; ALTER TABLE cards DROP COLUMN is_marked_ref; PRAGMA \
-        user_version = 1; VACUUM";
-    open_database(world).execute_batch(undo).unwrap();
+/// Rewrites the ledger as the first release would have left it, with these cards forgotten. Each is
+/// a kind, a scope and a text.
+pub fn downgrade(world: &World, forgotten: &[[&str; 3]]) {
+    let newer = world.database().with_file_name("newer.db");
+    std::fs::rename(world.database(), &newer).unwrap();
+    let database = open_database(world);
+    database
+        .execute_batch(include_str!("../../migrations/0001_ledger.sql"))
+        .unwrap();
+    database
+        .execute("ATTACH ? AS newer", [newer.to_str()])
+        .unwrap();
+    let copy = "PRAGMA user_version = 1;
+        INSERT INTO conversations SELECT id, host, session, worktree, branch, folder, transcript,
+            active_at, parent, copied_until, cursor_offset, cursor_hash, '', reader, state
+            FROM newer.conversations;
+        INSERT INTO seen SELECT key, conversation, 0, 0 FROM newer.seen;
+        INSERT INTO cards SELECT id, key, kind, iif(scope LIKE 's:%', 'c:' || conversation, scope),
+            state, pinned, trusted, author, rank, turn, repeats, first_said, last_said,
+            conversation, exchange, message, branch, anchor, text FROM newer.cards;
+        DETACH newer";
+    database.execute_batch(copy).unwrap();
+    for parts in forgotten {
+        let mut hasher = blake3::Hasher::new();
+        for part in parts {
+            hasher.update(&(part.len() as u64).to_le_bytes());
+            hasher.update(part.as_bytes());
+        }
+        let key = hasher.finalize().as_bytes()[..16].to_vec();
+        database
+            .execute("INSERT INTO forgotten VALUES (?)", [key])
+            .unwrap();
+    }
+    std::fs::remove_file(newer).unwrap();
 }
 
 #[test]
@@ -360,14 +386,12 @@ fn an_upgraded_ledger_gets_its_old_messages_in_order_from_hooks_alone() {
         chat.read_file("a.rs", &"x".repeat(600_000), 9000);
     }
     chat.assistant("fourth").stop();
-    downgrade(&world);
+    downgrade(&world, &[]);
 
     chat.user("fifth").stop();
     let messages = || world.json(&["stats"])["archive"]["messages"].clone();
     assert_eq!(messages(), 1);
     world.chat("two").start("startup");
-    assert_eq!(messages(), 5);
-    world.chat("three").start("startup");
     assert_eq!(messages(), 6);
     assert_eq!(
         shown(&world, &["one"]),
@@ -385,7 +409,7 @@ fn a_repair_salvages_the_messages_of_a_transcript_that_is_gone() {
         .stop();
     fs::remove_file(&chat.transcript).unwrap();
     open_database(&world)
-        .execute_batch("DROP TABLE message_index")
+        .execute_batch("DROP TABLE word_index")
         .unwrap();
     assert!(world.ok(&["doctor", "--repair"]).contains("2 messages"));
     assert_eq!(
@@ -438,7 +462,7 @@ fn no_untrusted_text_of_a_recording_is_in_the_database() {
 }
 
 fn archive_of(world: &World) -> String {
-    let sql = "SELECT group_concat(concat_ws('|', key, position, exchange, author, is_rewound, \
+    let sql = "SELECT group_concat(concat_ws('|', key, position, exchange, author, rewinds, \
         at, text), char(10) ORDER BY id) FROM messages";
     open_database(world)
         .query_row(sql, [], |row| row.get(0))

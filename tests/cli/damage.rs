@@ -126,7 +126,7 @@ fn a_changed_byte_in_a_value_is_survived() {
         // Only a Stop that composes a digest reads that card.
         sql(
             world,
-            "UPDATE conversations SET state = json_remove(state, '$.pins_checked')",
+            "UPDATE conversations SET state = json_remove(state, '$.notices.pins_checked')",
         );
     });
 }

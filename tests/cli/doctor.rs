@@ -24,7 +24,7 @@ fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
 }
 
 #[test]
-fn an_older_install_passes_and_is_told_of_the_new_hooks() {
+fn an_install_that_lacks_hooks_is_told_which() {
     let world = World::new();
     world.ok(&["install"]);
     edit_json(&world, ".claude/settings.json", |settings| {
@@ -32,9 +32,8 @@ fn an_older_install_passes_and_is_told_of_the_new_hooks() {
         settings["hooks"]["SubagentStart"] = json!([]);
     });
     let (status, said) = verdict(&world, "hooks");
-    assert_eq!(status, "warning");
+    assert_eq!(status, "problem");
     assert!(said.contains("after-tool") && said.contains("subagent-start"));
-    world.ok(&["doctor"]);
     world.ok(&["install"]);
     assert_eq!(verdict(&world, "hooks").0, "ok");
 }

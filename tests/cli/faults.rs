@@ -231,6 +231,42 @@ fn a_git_that_hangs_is_ended_and_the_digest_comes_without_it() {
 }
 
 #[test]
+fn no_hook_holds_the_write_lock_while_it_waits_for_git() {
+    for (event, fields) in [
+        ("session-start", json!({ "source": "compact" })),
+        (
+            "stop",
+            json!({ "last_assistant_message": "And in other.rs:3." }),
+        ),
+    ] {
+        let mut world = World::new();
+        world.ok(&["add", "note", "first"]);
+        // This git writes to the ledger once the hook has had time to take the lock.
+        let git = format!(
+            "#!/bin/sh\nsleep 0.1\n'{}' add note beside >/dev/null && touch bin/wrote-$8\n",
+            crate::support::BINARY
+        );
+        world.write("git", git);
+        let copy = world
+            .program("sh")
+            .args(["-ec", "mkdir bin; cp git bin; chmod +x bin/git"])
+            .status();
+        assert!(copy.unwrap().success());
+        let path = std::env::var("PATH").unwrap();
+        world.set("PATH", &format!("{}/bin:{path}", world.project.display()));
+        let chat = world.chat("one");
+        chat.assistant("The fault is in routes.rs:12.");
+        // Git is ended after 700 ms, which on a busy machine can be before it has written.
+        wait_until(|| {
+            chat.assistant("See also main.rs:1.")
+                .hook(event, fields.clone());
+            let has_written = |verb| world.project.join(format!("bin/wrote-{verb}")).exists();
+            has_written("ls-files") && (event == "stop" || has_written("status"))
+        });
+    }
+}
+
+#[test]
 fn bad_arguments_and_payloads_are_logged_and_exit_0() {
     let world = World::new();
     let cases: [(&[&str], &str); 7] = [

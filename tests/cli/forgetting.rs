@@ -69,9 +69,9 @@ fn a_request_takes_its_exchange_with_it_also_a_reply_that_is_still_to_come() {
         chat.assistant(&format!("And {WORD} worked.")).stop();
         assert!(!world.chat("two").start("startup").contains(WORD) && !world.stores(WORD));
         chat.user("go on with the next")
-            .assistant("The walrus is kept.")
+            .assistant("The walrus is kept in b.rs:1.")
             .stop();
-        assert!(world.stores("walrus"));
+        assert!(world.stores("walrus"), "{has_archive}");
     }
 }
 
@@ -115,7 +115,10 @@ fn what_was_forgotten_before_the_upgrade_stays_out_of_the_archive() {
     forget(&world, &request);
     forget(&world, "narwhal");
     fs::remove_file(world.database().with_file_name("forgotten.jsonl")).unwrap();
-    downgrade(&world);
+    downgrade(
+        &world,
+        &[["task_state", "c:1", &request], ["note", "", "narwhal"]],
+    );
     assert_eq!(
         shown(&world, &["one"]),
         ["go on with it all", "Kept.\nNOTE: [forgotten]"]
@@ -135,13 +138,8 @@ fn a_database_that_was_set_aside_earlier_does_not_bring_it_back() {
         world.database().with_file_name("ledger.db.damaged-1-1"),
     )
     .unwrap();
-    assert_eq!(
-        world.json(&["forget", "--text", WORD])["damaged_databases"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    world.ok(&["forget", "--text", WORD]);
+    assert!(!world.stores(WORD));
     world.ok(&["forget", "m2"]);
     world.ok(&["doctor", "--repair"]);
     assert_eq!(world.texts("constraint"), ["keep [forgotten] safe"]);

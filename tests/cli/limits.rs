@@ -222,3 +222,63 @@ fn a_line_of_a_million_empty_blocks_takes_little_memory() {
     stop(&world, &chat, TIGHT);
     assert_decisions(&world, &decisions);
 }
+
+#[test]
+fn a_line_of_many_small_blocks_takes_linear_time() {
+    for piece in [
+        "<li>an item</li>",
+        "<private>a</private>",
+        "<private>a</private> b ",
+        "<data>a</data>",
+        "<tr><td>a</td></tr> ",
+        "<system-reminder>a</system-reminder>",
+        "[context-ledger] a [/context-ledger]",
+        "<think>a</think>",
+    ] {
+        let world = World::new();
+        let chat = world.chat("one");
+        let line = piece.repeat(800_000 / piece.len());
+        chat.user(&line).assistant(&line).user("NOTE: after it");
+        stop(&world, &chat, 2 * TIGHT);
+        assert_eq!(world.texts("note"), ["after it"], "{piece}");
+    }
+}
+
+#[test]
+fn one_card_said_thousands_of_times_takes_linear_time() {
+    let world = World::new();
+    let chat = world.chat("one");
+    for _ in 0..5000 {
+        chat.user("check the build again");
+    }
+    stop(&world, &chat, TIGHT);
+    assert_eq!(world.card("check the build again")["repeats"], 4999);
+}
+
+#[test]
+fn importing_and_forgetting_do_not_hold_the_file_in_memory() {
+    let world = World::new();
+    let line = |number| json!({ "kind": "note", "text": format!("{number}{}", "!".repeat(8000)) });
+    let lines = Vec::from_iter((1000..5000).map(|number| line(number).to_string()));
+    world.write("cards.jsonl", lines.join("\n"));
+    for command in [
+        &["import", "cards.jsonl"][..],
+        &["forget", "--text", "1234"],
+    ] {
+        let ran = crate::support::finish(&mut limited(&world, &caps(TIGHT), command), b"");
+        assert_eq!(ran.code, Some(0), "{command:?}: {}", ran.stderr);
+    }
+    assert_eq!(world.json(&["stats"])["cards"], 4000);
+}
+
+#[test]
+fn an_import_over_1_gib_is_refused_unread() {
+    let world = World::new();
+    let file = std::fs::File::create(world.project.join("cards.jsonl")).unwrap();
+    file.set_len((1 << 30) + 1).unwrap();
+    let ran = crate::support::finish(
+        &mut limited(&world, &caps(TIGHT), &["import", "cards.jsonl"]),
+        b"",
+    );
+    assert!(ran.stderr.contains("larger than 1 GiB"), "{}", ran.stderr);
+}

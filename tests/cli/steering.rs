@@ -163,7 +163,7 @@ fn a_global_card_reaches_every_project_within_the_cap_and_only_the_person_writes
     world.set("CONTEXT_LEDGER_BUDGET", "200");
     assert_eq!(world.json(&["stats"])["spilled_pins"], json!(["g2"]));
     world.ok(&["forget", "g2"]);
-    assert_eq!(ids(&world.json(&["list", "--global", "--all"])), ["g1"]);
+    assert_eq!(world.json(&["list", "--global", "--all"]), json!([]));
 }
 
 #[test]

@@ -43,12 +43,16 @@ pub fn checks(workspace: &Arc<Workspace>) -> Vec<Check> {
             ),
         )
     };
-    checks.extend(workspace.unsalvaged().iter().map(unsalvaged));
+    let set_aside = workspace.set_aside();
+    let untried = set_aside
+        .iter()
+        .filter(|it| !it.is_salvaged() && !it.is_unread());
+    checks.extend(untried.map(|file| unsalvaged(&file.path)));
     checks
 }
 
 fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
-    let health = ledger.health()?;
+    let health = ledger.upkeep().health()?;
     let database = format!(
         "{} holds {}.",
         ledger.workspace.project.database().display(),

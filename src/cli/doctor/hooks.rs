@@ -68,10 +68,6 @@ fn of_files(found: &Installed) -> Check {
             Status::Ok,
             format!("{file} has them all ({}, {}).", found.host, found.scope),
         ),
-        None if found.is_merely_older() => (
-            Status::Warning,
-            format!("{file} works, and this release would add these hooks: {missing}. {again}"),
-        ),
         None => (
             Status::Problem,
             format!("{file} lacks these hooks, or has old ones: {missing}. {again}"),

@@ -145,7 +145,8 @@ fn switched_off(workspace: &std::sync::Arc<Workspace>, context: &Context) -> Opt
     );
     conversation
         .state
-        .is_switched_off
+        .switch
+        .is_turned_off
         .then(|| check("switch", Status::Warning, detail))
 }
 

@@ -4,10 +4,10 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::search::{Effort, Ranking};
 use crate::card::{Author, Card, CardId};
 use crate::error::{Error, Result};
 use crate::ledger::ContextLedger;
+use crate::ledger::find::{Effort, Ranking, rank_messages};
 use crate::rank::dates::Period;
 use crate::rank::excerpt::Excerpt;
 use crate::rank::question::Question;
@@ -99,35 +99,36 @@ pub struct Summary {
     pub resume: String,
 }
 
-impl ContextLedger {
+pub struct Archive<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
+
+impl Archive<'_> {
     /// The messages that best answer a question.
-    pub(crate) fn recall(
-        &self,
-        question: &str,
-        filter: &MessageFilter,
-        limit: usize,
-    ) -> Result<Vec<Hit>> {
-        let _view = self.store.begin_reading()?;
-        let period = Period::named_in(question, self.now());
-        let Ranking { question, hits, .. } = self.rank_messages(
+    pub fn recall(&self, question: &str, filter: &MessageFilter, limit: usize) -> Result<Vec<Hit>> {
+        let _view = self.ledger.store.begin_reading()?;
+        let period = Period::named_in(question, self.ledger.now());
+        let Ranking { kinship, hits } = rank_messages(
+            &self.ledger.store,
             &Question::new(question),
             period,
             filter,
             Effort::thorough(limit),
         )?;
-        let oldest = self.oldest_kept();
+        let oldest = self.ledger.oldest_kept();
         let mut found = Vec::new();
         for scored in hits {
             if found.len() == limit {
                 break;
             }
-            let Some(message) = self.store.message(MessageId(scored.id))? else {
+            let Some(message) = self.ledger.store.message(MessageId(scored.id))? else {
                 continue;
             };
             if oldest.is_some_and(|oldest| message.time < oldest) {
                 continue;
             }
             let conversation = self
+                .ledger
                 .store
                 .conversation(message.conversation)?
                 .unwrap_or_default();
@@ -139,7 +140,7 @@ impl ContextLedger {
                 plan: message.is_plan,
                 time: message.time,
                 branch: message.branch,
-                excerpt: Excerpt::of(&message.text, &question, EXCERPT_BYTES),
+                excerpt: Excerpt::of(&message.text, &kinship.question, EXCERPT_BYTES),
                 score: scored.score,
                 project: None,
             });
@@ -147,8 +148,8 @@ impl ContextLedger {
         Ok(found)
     }
 
-    pub(crate) fn message(&self, id: MessageId) -> Result<ArchivedMessage> {
-        self.store.message(id)?.ok_or_else(|| {
+    pub fn message(&self, id: MessageId) -> Result<ArchivedMessage> {
+        self.ledger.store.message(id)?.ok_or_else(|| {
             Error::invalid(
                 format!("there is no message {id}"),
                 "`ledger recall` gives the ids.",
@@ -156,36 +157,14 @@ impl ContextLedger {
         })
     }
 
-    /// The conversation with our id, the host's id, or the start of only one such.
-    pub(crate) fn conversation_called(&self, name: &str) -> Result<Conversation> {
-        let mut found = Vec::from_iter(self.store.conversation_named(None, name)?);
-        if found.is_empty()
-            && let Ok(id) = name.parse()
-        {
-            found.extend(self.store.conversation(id)?);
-        } else if found.is_empty() {
-            found = self.store.conversations_starting(name, 2)?;
-        }
-        let name = text::cut_chars(name, TITLE_CHARS);
-        let cause = match found.len() {
-            1 => return Ok(found.remove(0)),
-            0 => format!("there is no card, message or conversation {name:?}"),
-            _ => format!("the ids of several conversations start with {name:?}"),
-        };
-        Err(Error::invalid(
-            cause,
-            "A card is 12, a message m12, and `ledger conversations` lists the conversations.",
-        ))
-    }
-
     /// A card or a message with `around` messages on each side, else with its exchange; or a whole
     /// conversation.
-    pub(crate) fn show(&self, subject: &Subject, around: Option<usize>) -> Result<Shown> {
-        let _view = self.store.begin_reading()?;
+    pub fn show(&self, subject: &Subject, around: Option<usize>) -> Result<Shown> {
+        let _view = self.ledger.store.begin_reading()?;
         let mut shown = Shown::default();
         let focus = match subject {
             Subject::Card(id) => {
-                let card = self.store.card(*id)?;
+                let card = self.ledger.store.card(*id)?;
                 let source = self.source_of(&card)?;
                 shown.card = Some(card);
                 let Some(source) = source else {
@@ -195,14 +174,16 @@ impl ContextLedger {
             }
             Subject::Message(id) => self.message(*id)?,
             Subject::Conversation(name) => {
-                let conversation = self.conversation_called(name)?;
-                shown.messages =
-                    self.standing_messages(self.store.message_ids(conversation.id)?, usize::MAX)?;
+                let conversation = self.ledger.conversations().called(name)?;
+                shown.messages = self.standing_messages(
+                    self.ledger.store.message_ids(conversation.id)?,
+                    usize::MAX,
+                )?;
                 shown.conversation = Some(conversation);
                 return Ok(shown);
             }
         };
-        shown.conversation = self.store.conversation(focus.conversation)?;
+        shown.conversation = self.ledger.store.conversation(focus.conversation)?;
         shown.focus = Some(focus.id);
         shown.messages = match around {
             Some(reach) => self.messages_around(focus, reach)?,
@@ -223,9 +204,10 @@ impl ContextLedger {
                 break;
             }
             messages.extend(
-                self.store
+                self.ledger
+                    .store
                     .message(id)?
-                    .filter(|message| !message.is_rewound),
+                    .filter(|message| !message.is_rewound()),
             );
         }
         Ok(messages)
@@ -236,7 +218,7 @@ impl ContextLedger {
         focus: ArchivedMessage,
         reach: usize,
     ) -> Result<Vec<ArchivedMessage>> {
-        let ids = self.store.message_ids(focus.conversation)?;
+        let ids = self.ledger.store.message_ids(focus.conversation)?;
         let place = ids
             .iter()
             .position(|&id| id == focus.id)
@@ -250,9 +232,10 @@ impl ContextLedger {
 
     fn exchange_around(&self, focus: &ArchivedMessage) -> Result<Vec<ArchivedMessage>> {
         let mut all = self
+            .ledger
             .store
             .messages_of_exchange(focus.conversation, focus.exchange)?;
-        all.retain(|message| message.is_rewound == focus.is_rewound);
+        all.retain(|message| message.is_rewound() == focus.is_rewound());
         let own = all
             .iter()
             .position(|message| message.id == focus.id)
@@ -270,17 +253,19 @@ impl ContextLedger {
     }
 
     /// The message in which a card was first said.
-    pub(in crate::ledger) fn source_of(&self, card: &Card) -> Result<Option<ArchivedMessage>> {
+    fn source_of(&self, card: &Card) -> Result<Option<ArchivedMessage>> {
         let Some(session) = &card.source.conversation else {
             return Ok(None);
         };
         let Some(conversation) = self
+            .ledger
             .store
             .conversation_named(card.source.host.as_deref(), session)?
         else {
             return Ok(None);
         };
         let mut same_id = self
+            .ledger
             .store
             .messages_named(conversation.id, card.source.message.as_deref())?;
         // One record of a host can hold several messages, and a reply from a Stop payload has no
@@ -294,15 +279,15 @@ impl ContextLedger {
     }
 
     /// Those in which anything was said, newest first.
-    pub(crate) fn conversations(&self, branch: Option<&str>, limit: usize) -> Result<Vec<Summary>> {
-        let _view = self.store.begin_reading()?;
+    pub fn conversations(&self, branch: Option<&str>, limit: usize) -> Result<Vec<Summary>> {
+        let _view = self.ledger.store.begin_reading()?;
         let mut summaries = Vec::new();
-        for conversation in self.store.conversations_with_words(branch, limit)? {
+        for conversation in self.ledger.store.conversations_with_words(branch, limit)? {
             let id = shlex::try_quote(&conversation.session).unwrap_or_default();
             summaries.push(Summary {
                 id: conversation.id.to_string(),
                 title: self.title_of(&conversation)?,
-                messages: self.store.message_ids(conversation.id)?.len(),
+                messages: self.ledger.store.message_ids(conversation.id)?.len(),
                 resume: format!("{} {id}", conversation.host().profile().resume_command),
                 time: conversation.active_at,
                 host: conversation.host,
@@ -314,12 +299,12 @@ impl ContextLedger {
     }
 
     /// The start of its first request, or else of its first message.
-    pub(in crate::ledger) fn title_of(&self, conversation: &Conversation) -> Result<String> {
-        let words = match self.store.first_request(conversation.id)? {
+    pub fn title_of(&self, conversation: &Conversation) -> Result<String> {
+        let words = match self.ledger.store.first_request(&conversation.session)? {
             Some(request) => request.text,
             None => {
                 let first = self
-                    .standing_messages(self.store.message_ids(conversation.id)?, 1)?
+                    .standing_messages(self.ledger.store.message_ids(conversation.id)?, 1)?
                     .pop();
                 // A marker is a card, which may have been closed since.
                 first

@@ -4,21 +4,21 @@
 //! Both come from the ranker that serves `recall`. That always has a best hit, so a hit is offered
 //! only if it also shares much with the prompt.
 
-use super::search::{Effort, Ranking};
-use crate::card::{Author, Kind, State};
+use crate::card::{Author, Kind, Scope, State};
 use crate::digest::reminders::{Precedent, Quotation};
 use crate::error::Result;
+use crate::event::CardKey;
 use crate::harvest;
 use crate::ledger::LockedConversation;
+use crate::ledger::find::{Effort, Ranking, rank_messages};
 use crate::rank::excerpt::Excerpt;
-
+use crate::rank::kinship::Bar;
 use crate::rank::question::Question;
-use crate::store::{
-    ArchivedMessage, CardKey, ConversationId, MessageFilter, MessageId, Scope, Side,
-};
+use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Side};
 use crate::text;
 
-/// The index is brought up to date once it lacks this many of the conversation's own messages.
+/// The index is brought up to date once it lacks this many cards, or of the conversation's own
+/// messages.
 const MAX_LAG: usize = 64;
 /// A prompt indexes about this many bytes at most.
 const INDEXED_BYTES: usize = 64 << 10;
@@ -57,44 +57,45 @@ struct Lead {
 impl LockedConversation<'_> {
     /// The conversation's own messages are in its window, so only another's make the index worth a
     /// write.
-    fn freshen_index(&self) -> Result<()> {
+    pub fn freshen_index(&self) -> Result<()> {
         let store = &self.ledger.store;
-        let waiting = store.unindexed_conversations(MAX_LAG)?;
-        if waiting.len() == MAX_LAG || waiting.iter().any(|&id| id != self.conversation.id) {
-            store.index_messages(INDEXED_BYTES)?;
+        let waiting = store.conversations_of_messages(store.indexed_message()?, MAX_LAG)?;
+        let cards = store.newest_card_id()?.0 - store.indexed_card()?.0;
+        if waiting.len().max(cards as usize) >= MAX_LAG
+            || waiting.iter().any(|&id| id != self.conversation.id)
+        {
+            store.index_words(INDEXED_BYTES)?;
         }
         Ok(())
     }
 
-    /// Looks a prompt up in the archive. `None` if it has no telling word.
-    pub fn look_up(&self, prompt: &str, is_first: bool) -> Result<Option<Ranking>> {
-        let question = Question::of_topics(prompt);
-        if question.terms.is_empty() {
-            return Ok(None);
-        }
-        self.freshen_index()?;
+    /// Looks a prompt up in the archive.
+    pub fn look_up(&self, prompt: &Question, is_first: bool) -> Result<Ranking> {
         let effort = if is_first { FIRST_PROMPT } else { LATER_PROMPT };
-        Ok(Some(self.ledger.rank_messages(
-            &question,
+        rank_messages(
+            &self.ledger.store,
+            prompt,
             None,
             &MessageFilter::default(),
             effort,
-        )?))
+        )
     }
 
     /// Up to `limit` earlier conversations on the subject of a first prompt, best first.
     pub fn precedents(&self, ranking: &Ranking, limit: usize) -> Result<Vec<Precedent>> {
-        let lineage = self.ledger.lineage(&self.conversation)?;
+        let lineage = self.ledger.conversations().lineage(&self.conversation)?;
         let mut passed: Vec<ConversationId> = lineage.iter().map(|(own, _)| own.id).collect();
         passed.extend(self.conversation.state.window.earlier);
-        let kinship = ranking.kinship();
+        let kinship = &ranking.kinship;
         let best = ranking.hits.first().map_or(1.0, |hit| hit.score);
         let mut leads = Vec::new();
         for hit in &ranking.hits {
             let Some(message) = self.offerable(MessageId(hit.id))? else {
                 continue;
             };
-            if passed.contains(&message.conversation) || !kinship.shares_subject(&message.text) {
+            if passed.contains(&message.conversation)
+                || kinship.likeness(&message.text, Bar::SUBJECT).is_none()
+            {
                 continue;
             }
             passed.push(message.conversation);
@@ -124,12 +125,12 @@ impl LockedConversation<'_> {
             {
                 continue;
             }
-            let title = self.ledger.title_of(&conversation)?;
+            let title = self.ledger.archive().title_of(&conversation)?;
             // A marker is a card, which may have been closed since.
             let prose = harvest::prose(message.author, &message.text);
             let excerpt = Excerpt::of(
                 without_title(&prose, &title),
-                &ranking.question,
+                &kinship.question,
                 EXCERPT_BYTES,
             )
             .text;
@@ -150,7 +151,7 @@ impl LockedConversation<'_> {
     /// The sentence of the person's that is most like the prompt, if any is like it enough and the
     /// window lacks it.
     pub fn own_words(&self, ranking: &Ranking, prompt: &str) -> Result<Option<Quotation>> {
-        let kinship = ranking.kinship();
+        let kinship = &ranking.kinship;
         let mut best: Option<(f64, MessageId, Quotation)> = None;
         for hit in &ranking.hits {
             let Some(message) = self.offerable(MessageId(hit.id))? else {
@@ -209,18 +210,18 @@ impl LockedConversation<'_> {
         {
             return Ok(true);
         }
-        let scope = Scope::of(Kind::Request, "", Some(message.conversation));
-        if let Some(request) = store.card_by_key(CardKey::new(Kind::Request, &scope, prose))? {
+        let other = store
+            .conversation(message.conversation)?
+            .unwrap_or_default();
+        let key = CardKey::new(Kind::Request, &Scope::of_session(&other.session), prose);
+        if let Some(request) = store.card_row_by_key(key)? {
             let is_shown_whole = state.window.shown.contains(&request.id)
                 && prose.len() <= crate::digest::SHORT_CHARS;
-            if request.state != State::Live || is_shown_whole {
+            if request.life.state != State::Live || is_shown_whole {
                 return Ok(true);
             }
         }
-        Ok(!state.headless
-            && store
-                .conversation(message.conversation)?
-                .is_some_and(|other| other.state.headless))
+        Ok(!state.headless && other.state.headless)
     }
 }
 

@@ -3,114 +3,119 @@
 
 use crate::error::{Error, Result};
 use crate::ledger::ContextLedger;
-use crate::time::{DAY, Time};
+use crate::ledger::find::UNINDEXED_READ;
 
 /// How much of each job is done under one lock.
 #[derive(Clone, Copy)]
 pub struct Slice {
-    /// Bytes of transcripts.
-    backlog: u64,
-    /// Messages.
+    /// Messages, and as many cards.
     expired: usize,
-    /// Bytes of messages.
+    /// Bytes of messages, and as many of cards.
     unindexed: usize,
-    /// Cards.
-    bare_refs: i64,
 }
 
 impl Slice {
     /// At the start and the end of a conversation, and at a compaction.
     pub const PAUSE: Self = Self {
-        backlog: 1 << 20,
         expired: 100,
         unindexed: 256 << 10,
-        bare_refs: 200,
     };
     const COMMAND: Self = Self {
-        backlog: 16 << 20,
         expired: 2000,
         unindexed: 2 << 20,
-        bare_refs: 5000,
     };
 }
 
 /// After this many slices the index is in so many pieces that merging them pays.
 const SLICES_BEFORE_COMPACTING: u32 = 4;
 
-impl ContextLedger {
-    /// The time before which `archive.keep_days` keeps no message.
-    pub(in crate::ledger) fn oldest_kept(&self) -> Option<Time> {
-        let days = self.workspace.settings.archive.keep_days?;
-        Some(Time(self.now().0 - days as i64 * DAY))
-    }
+pub struct Keeper<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
 
-    /// Does one slice under the caller's lock, and returns whether that was all.
-    pub(crate) fn tend_archive(&self, slice: Slice) -> Result<bool> {
-        let is_complete = self.read_backlog(slice.backlog)?;
-        let mut expired = 0;
-        if let Some(oldest) = self.oldest_kept() {
-            while expired < slice.expired
-                && let Some(message) = self.store.messages_before(oldest, 1)?.pop()
-            {
-                self.store.delete_message(&message)?;
-                expired += 1;
-            }
-        }
+impl Keeper<'_> {
+    /// Does one slice under the caller's lock.
+    pub fn tend(&self, slice: Slice) -> Result<()> {
+        let store = &self.ledger.store;
+        let expired = self.ledger.eraser().expire(slice.expired)?;
         // The index drops a deleted message's words when it merges, which a large one does bit by
         // bit.
-        if expired > 0 && self.store.archive_size(None)?.bytes <= 8 * slice.unindexed as u64 {
-            self.store.compact_message_index()?;
+        if expired > 0 && store.archive_size(None)?.bytes <= 8 * slice.unindexed as u64 {
+            store.compact_index()?;
         }
-        let is_indexed = self.store.index_messages(slice.unindexed)?;
-        let has_sentences = self.store.index_bare_refs(slice.bare_refs)?;
-        Ok(is_complete && has_sentences && expired < slice.expired && is_indexed)
+        store.index_words(slice.unindexed)
     }
 
-    /// Does all of it, and lets hooks in between the slices.
-    pub(crate) fn complete_archive(&self) -> Result<()> {
+    /// How many messages the index lacks.
+    pub fn lag(&self) -> Result<u64> {
+        let store = &self.ledger.store;
+        Ok((store.newest_message_id()?.0 - store.indexed_message()?.0).max(0) as u64)
+    }
+
+    /// Does all of it, and lets hooks in between the slices. `progress` hears of the lag.
+    pub fn complete(&self, progress: impl Fn(u64)) -> Result<()> {
+        let store = &self.ledger.store;
+        self.ledger.harvester().read_backlog(u64::MAX)?;
+        self.ledger.eraser().finish()?;
         let mut slices = 0;
         while self.needs_tending()? {
-            let transaction = self.store.begin()?;
-            let is_done = self.tend_archive(Slice::COMMAND)?;
+            progress(self.lag()?);
+            let transaction = store.begin()?;
+            self.tend(Slice::COMMAND)?;
             slices += 1;
+            let is_done = !self.needs_tending()?;
             if is_done && slices > SLICES_BEFORE_COMPACTING {
-                self.store.compact_message_index()?;
+                store.compact_index()?;
             }
             transaction.commit()?;
             if is_done {
                 break;
             }
-            self.store.let_others_in();
+            store.let_others_in();
         }
         Ok(())
     }
 
     fn needs_tending(&self) -> Result<bool> {
-        let _view = self.store.begin_reading()?;
-        let has_expired = match self.oldest_kept() {
-            Some(oldest) => !self.store.messages_before(oldest, 1)?.is_empty(),
-            None => false,
-        };
-        Ok(has_expired
-            || self.store.has_bare_refs()?
-            || self.store.indexed_until()? < self.store.newest_message_id()?
-            || self.workspace.settings.archive.enabled && self.store.next_backlog()?.is_some())
-    }
-
-    /// The same, but only if a search could not read past the index's lag. The agent's tools seldom
-    /// write.
-    pub(crate) fn freshen_archive_if_behind(&self) -> Result<()> {
-        let lag = self.store.newest_message_id()?.0 - self.store.indexed_until()?.0;
-        if lag > super::search::UNINDEXED_READ || self.store.next_backlog()?.is_some() {
-            self.freshen_archive()?;
-        }
-        Ok(())
+        let store = &self.ledger.store;
+        let _view = store.begin_reading()?;
+        Ok(self.lag()? > 0
+            || !store.card_ids_after(store.indexed_card()?, 1)?.is_empty()
+            || self.ledger.eraser().is_expiry_due()?)
     }
 
     /// Brings the archive up to date before a command reads it. A ledger that cannot be written is
     /// read as it is.
-    pub(crate) fn freshen_archive(&self) -> Result<()> {
-        match self.complete_archive() {
+    pub fn freshen(&self, progress: impl Fn(u64)) -> Result<()> {
+        match self.complete(progress) {
+            Err(Error::ReadOnly | Error::Busy) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// The same, but only if a search could not read past the index's lag. The agent's tools seldom
+    /// write.
+    pub fn freshen_if_behind(&self) -> Result<()> {
+        if self.lag()? > UNINDEXED_READ as u64 || !self.ledger.store.backlog(1)?.is_empty() {
+            self.freshen(|_| {})?;
+        }
+        Ok(())
+    }
+
+    /// The same for the cards alone, if the index lacks more than `lag` of them.
+    pub fn freshen_cards(&self, lag: i64) -> Result<()> {
+        let store = &self.ledger.store;
+        if store.newest_card_id()?.0 - store.indexed_card()?.0 <= lag {
+            return Ok(());
+        }
+        let index = || {
+            let transaction = store.begin()?;
+            while store.index_cards(Slice::COMMAND.unindexed)? {
+                store.yield_if_due()?;
+            }
+            transaction.commit()
+        };
+        match index() {
             Err(Error::ReadOnly | Error::Busy) => Ok(()),
             outcome => outcome,
         }

@@ -1,25 +1,34 @@
 //! What a person does to cards by hand.
 
-use crate::card::{Anchor, Author, Card, CardId, Kind, State};
+use crate::card::{Anchor, Author, Card, CardId, Kind, Scope, State};
 use crate::error::{Error, Result};
-use crate::harvest::Draft;
+use crate::event::{Change, Event, Saying, What, Wording};
 use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::{Attribution, Era};
-
+use crate::ledger::admit::{Admission, Origin};
+use crate::ledger::screen::Story;
 use crate::project::ref_resolver::RefResolver;
-use crate::store::{CardKey, Change, HistoryEntry, Scope};
-use crate::text::secrets;
+use crate::store::CardRow;
+use crate::text;
 
-/// A text as a card stores it.
-fn checked_text(kind: Kind, text: &str) -> Result<String> {
-    let text = Draft::new(kind, &secrets::redacted(text)).text;
-    if crate::text::one_line(&text).is_empty() {
+pub struct Editor<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
+
+fn check_words(wording: &Wording) -> Result<()> {
+    if text::one_line(&wording.text).is_empty() {
         return Err(Error::invalid(
             "the card has no text",
             "Give the words to keep.",
         ));
     }
-    Ok(text)
+    Ok(())
+}
+
+fn forgotten() -> Error {
+    Error::invalid(
+        "this text was forgotten",
+        "`ledger add` without --untrusted keeps it again.",
+    )
 }
 
 fn check_live(Card { id, state, .. }: &Card) -> Result<()> {
@@ -32,7 +41,7 @@ fn check_live(Card { id, state, .. }: &Card) -> Result<()> {
     ))
 }
 
-/// The card as a change leaves it.
+/// The card as a command would leave it, or why the command does not fit it.
 pub fn changed(old: &Card, change: Change) -> Result<Card> {
     let mut card = old.clone();
     match change {
@@ -79,188 +88,160 @@ fn split_replaced(text: &str) -> (&str, Option<CardId>) {
     split().unwrap_or((text, None))
 }
 
-impl ContextLedger {
-    /// Stores a card of the person's, with its secrets redacted. The same text again is the same
-    /// card.
-    pub fn add(&self, kind: Kind, text: &str) -> Result<Card> {
-        self.add_as(Author::User, kind, text, false)
-    }
-
+impl Editor<'_> {
     /// A card of [`Author::Import`] is untrusted.
-    pub(crate) fn add_as(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
+    pub fn add(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
+        let ledger = self.ledger;
         let (text, replaced) = split_replaced(text);
-        let text = checked_text(kind, text)?;
-        let project = &self.workspace.project;
-        let anchor = if kind == Kind::FileRef {
-            RefResolver::new(project).anchor(&text, true)
-        } else {
-            Anchor::default()
+        let scope = Scope::of(kind, &ledger.workspace.project.worktree, None);
+        let wording = Wording {
+            kind,
+            scope,
+            text: text.to_owned(),
         };
-        let branch = project.branch();
-        let transaction = self.store.begin()?;
-        let attribution = Attribution {
-            author,
-            turn: self.writer().turn_at(self.now(), true)?,
-            branch,
-            ..self.person()
-        };
-        let forgotten = || {
-            Error::invalid(
-                "this text was forgotten",
-                "Add it without --untrusted to keep it again.",
-            )
-        };
-        let mut card = self
-            .writer()
-            .insert_or_repeat(kind, &text, anchor, &attribution)?
-            .ok_or_else(forgotten)?;
-        if kind == Kind::FileRef {
-            self.store.mark_ref(card.id)?;
-        }
+        let saying = Event::new(ledger.now(), author, What::Said(self.saying(&wording)));
 
-        if let Some(id) = replaced {
-            let old = self.store.card(id)?;
-            if old.state == State::Live
-                && old.id != card.id
-                && !self
-                    .writer()
-                    .close(old, State::Superseded, Some(card.id), &attribution)?
-            {
-                return Err(Error::invalid(
-                    format!("an untrusted card cannot replace card {id}"),
-                    format!("Run `ledger retire {}` yourself.", id.0),
-                ));
-            }
+        let transaction = ledger.store.begin()?;
+        let origin = if author == Author::User {
+            Origin::Added
+        } else {
+            Origin::Command
+        };
+        let admission = Admission::new(ledger, origin)?;
+        check_words(&admission.stored(&wording))?;
+        ledger.clock().tick(saying.time)?;
+        let card = admission.say(wording, saying)?.ok_or_else(forgotten)?.card;
+        if let Some(id) = replaced.filter(|&id| id != card.id) {
+            self.supersede(&admission, id, &card, author)?;
         }
         if pin {
-            card = self.apply_change(card, Change::Pinned)?;
+            self.apply(&admission, card.id, Change::Pinned)?;
         }
+        let card = ledger.store.card(card.id)?;
         transaction.commit()?;
-        self.workspace.register();
+        ledger.workspace.register();
         Ok(card)
+    }
+
+    /// It can ask git, so it comes before the lock.
+    fn saying(&self, wording: &Wording) -> Saying {
+        let project = &self.ledger.workspace.project;
+        let anchor = match wording.kind {
+            Kind::FileRef => RefResolver::new(project).anchor(&wording.text, true),
+            _ => Anchor::default(),
+        };
+        let is_marked = wording.kind != Kind::Request;
+        Saying {
+            is_marked,
+            pins: false,
+            branch: project.branch(),
+            anchor,
+        }
+    }
+
+    fn supersede(
+        &self,
+        admission: &Admission,
+        id: CardId,
+        new: &CardRow,
+        by: Author,
+    ) -> Result<()> {
+        let old = self.ledger.store.card_row(id)?;
+        if old.life.state != State::Live {
+            return Ok(());
+        }
+        let event = Event {
+            other: Some(new.wording.key()),
+            ..self.asking(by, Change::Superseded)
+        };
+        if admission.change(old, event)?.card.life.state == State::Live {
+            return Err(Error::invalid(
+                format!("an untrusted card cannot replace card {id}"),
+                format!("Run `ledger retire {}` yourself.", id.bare()),
+            ));
+        }
+        Ok(())
+    }
+
+    fn asking(&self, by: Author, change: Change) -> Event {
+        Event::new(self.ledger.now(), by, What::Asked(change))
     }
 
     /// Supersedes a live card by one with another text, which keeps its place, its pin and its
     /// history.
-    pub(crate) fn edit(&self, id: CardId, text: &str) -> Result<Card> {
-        let transaction = self.store.begin()?;
-        let old = self.store.card(id)?;
-        let text = checked_text(old.kind, text)?;
-        check_live(&old)?;
-        let scope = self.store.scope_of(id)?;
-        let key = CardKey::new(old.kind, &scope, &text);
-        let writer = self.writer();
-        let edited = Card {
-            text,
-            author: Author::User,
-            trusted: true,
-            ..old.clone()
+    pub fn edit(&self, id: CardId, text: &str) -> Result<Card> {
+        let store = &self.ledger.store;
+        let wording = Wording {
+            text: text.to_owned(),
+            ..store.card_row(id)?.wording
         };
-        let mut card = match self.store.card_by_key(key)? {
-            Some(same) if same.id == id => return Ok(old),
-            Some(known) => Card {
-                state: State::Live,
-                pinned: known.pinned || old.pinned,
-                author: Author::User,
-                trusted: true,
-                ..known
-            },
-            None => self.insert_edited(edited, key, &scope)?,
+        let anchor = self.saying(&wording).anchor;
+
+        let transaction = store.begin()?;
+        let admission = Admission::new(self.ledger, Origin::Command)?;
+        let wording = admission.stored(&wording);
+        check_words(&wording)?;
+        check_live(&store.card(id)?)?;
+        let old = store.card_row(id)?;
+        if wording.key() == old.wording.key() {
+            return store.card(id);
+        }
+        let mut edit = Event {
+            other: Some(old.wording.key()),
+            ..self.asking(Author::User, Change::Edited)
         };
-        card.rank = writer.rank(&card);
-        self.store.update_card(&card)?;
-        writer.record_change(card.id, Change::Edited, &self.person(), None)?;
-        writer.set_state(old, State::Superseded, Some(card.id), &self.person())?;
+        let new = match store.card_row_by_key(wording.key())? {
+            Some(known) => admission.change(known, edit)?.card,
+            None => {
+                admission.date(
+                    &mut edit,
+                    Some(&old.life),
+                    admission.screen.when_card(&wording)?,
+                );
+                let mut events = store.events(id)?;
+                for event in &mut events {
+                    event.vouched = edit.vouched;
+                    if let What::Said(saying) = &mut event.what {
+                        saying.anchor = anchor.clone();
+                    }
+                }
+                events.push(edit);
+                admission
+                    .story(Story { wording, events })?
+                    .ok_or_else(forgotten)?
+                    .card
+            }
+        };
+        if old.life.pinned {
+            self.apply(&admission, new.id, Change::Pinned)?;
+        }
+        self.supersede(&admission, id, &new, Author::User)?;
+        let card = store.card(new.id)?;
         transaction.commit()?;
         Ok(card)
     }
 
-    /// `card` still has the id of the one that it replaces.
-    fn insert_edited(&self, mut card: Card, key: CardKey, scope: &Scope) -> Result<Card> {
-        let history = self.store.history_of(card.id)?;
-        let conversation = match &card.source.conversation {
-            Some(session) => self
-                .store
-                .conversation_named(card.source.host.as_deref(), session)?,
-            None => None,
-        };
-        if card.kind == Kind::FileRef {
-            card.anchor = RefResolver::new(&self.workspace.project).anchor(&card.text, true);
-        }
-        card.id = self
-            .store
-            .insert_card(key, scope, conversation.map(|it| it.id), &card)?;
-        if card.kind == Kind::FileRef {
-            self.store.mark_ref(card.id)?;
-        }
-        for entry in history {
-            self.store.record(&HistoryEntry {
-                card: card.id,
-                ..entry
-            })?;
-        }
-        Ok(card)
-    }
-
-    /// The person, acting now and outside any conversation.
-    pub(in crate::ledger) fn person(&self) -> Attribution {
-        Attribution {
-            author: Author::User,
-            time: self.now(),
-            turn: 0,
-            worktree: self.workspace.project.worktree.clone(),
-            conversation: None,
-            exchange: 0,
-            message: None,
-            branch: None,
-            era: Era::Present,
-            is_marker: false,
-        }
-    }
-
-    /// Makes a live card claim the budget before all unpinned ones.
-    pub fn pin(&self, id: CardId) -> Result<Card> {
-        self.change_one(id, Change::Pinned)
-    }
-
-    /// Leaves a card to its score again.
-    pub fn unpin(&self, id: CardId) -> Result<Card> {
-        self.change_one(id, Change::Unpinned)
-    }
-
-    /// Keeps a card out of every digest. It stays in the ledger.
-    pub fn retire(&self, id: CardId) -> Result<Card> {
-        self.change_one(id, Change::Retired)
-    }
-
-    /// Makes a card live again.
-    pub fn restore(&self, id: CardId) -> Result<Card> {
-        self.change_one(id, Change::Restored)
-    }
-
-    fn change_one(&self, id: CardId, change: Change) -> Result<Card> {
+    pub fn change_one(&self, id: CardId, change: Change) -> Result<Card> {
         self.change(&[id], change)?.pop().ok_or(Error::NoCard(id))
     }
 
     /// Changes all of the cards or none.
-    pub(crate) fn change(&self, ids: &[CardId], change: Change) -> Result<Vec<Card>> {
-        let transaction = self.store.begin()?;
-        let cards = ids
-            .iter()
-            .map(|&id| self.apply_change(self.store.card(id)?, change))
-            .collect::<Result<_>>()?;
+    pub fn change(&self, ids: &[CardId], change: Change) -> Result<Vec<Card>> {
+        let transaction = self.ledger.store.begin()?;
+        let admission = Admission::new(self.ledger, Origin::Command)?;
+        let mut cards = Vec::new();
+        for &id in ids {
+            self.apply(&admission, id, change)?;
+            cards.push(self.ledger.store.card(id)?);
+        }
         transaction.commit()?;
         Ok(cards)
     }
 
-    fn apply_change(&self, old: Card, change: Change) -> Result<Card> {
-        let id = old.id;
-        let card = changed(&old, change)?;
-        if card != old || change == Change::LookedUp {
-            self.store.update_card(&card)?;
-            self.writer()
-                .record_change(id, change, &self.person(), None)?;
-        }
-        Ok(card)
+    fn apply(&self, admission: &Admission, id: CardId, change: Change) -> Result<()> {
+        let store = &self.ledger.store;
+        changed(&store.card(id)?, change)?;
+        admission.change(store.card_row(id)?, self.asking(Author::User, change))?;
+        Ok(())
     }
 }

@@ -1,145 +1,148 @@
-//! Applies what one message holds to the cards.
+//! Turns what one message holds into events of cards.
 
-use super::life_cycle::CardWriter;
-use crate::card::{Anchor, Card, CardId, Kind, State};
-use crate::error::Result;
-use crate::harvest::{Draft, Finding, Harvest, Target};
-use crate::ledger::cards::life_cycle::Attribution;
+use crate::card::{Anchor, Author, CardId, Kind, State};
+use crate::error::{Error, Result};
+use crate::event::{CardKey, Change, Event, Saying, What};
+use crate::harvest::{Draft, Finding, Target};
+use crate::ledger::admit::{Admission, Admitted, Origin};
 use crate::project::ref_resolver::RefResolver;
-use crate::text;
+use crate::store::conversation_state::News;
+use crate::store::{CardRow, Conversation};
 
-/// The cards that a message closed, and those that it was not allowed to.
-#[derive(Default)]
-pub struct Closings {
-    pub closed: Vec<CardId>,
-    pub refused: Vec<CardId>,
-    /// The live refs that it cited.
-    pub cited: Vec<CardId>,
-    /// The marked cards that it made or brought back, and those that it pinned.
-    pub saved: Vec<CardId>,
-    pub pinned: Vec<CardId>,
+/// One message, as its events name it.
+pub struct Speech<'a> {
+    pub admission: &'a Admission<'a>,
+    pub conversation: &'a Conversation,
+    /// `None` if the conversation's worktree is gone.
+    pub resolver: Option<&'a RefResolver<'a>>,
+    /// Its time, its author and its place.
+    pub event: Event,
+    /// The ids in it are this ledger's.
+    pub knows_ids: bool,
+    /// An earlier copy of the message has had its say on these, and the person may have restored
+    /// them since.
+    pub settled: Vec<CardId>,
 }
 
-/// Makes the ids in a message name no card. No card has the id 0.
-pub fn void_ids(found: &mut Harvest) {
-    for finding in &mut found.findings {
-        if let Finding::Closing(_, Target::Id(id))
-        | Finding::Card(Draft {
-            replaces: Some((Target::Id(id), _)),
-            ..
-        }) = finding
-        {
-            *id = CardId(0);
-        }
-    }
-}
-
-impl CardWriter<'_> {
-    /// Cards in `settled` are not closed: an earlier copy of the message has had its say on them,
-    /// and the person may have restored them since. `resolver` is `None` if the worktree is gone.
-    pub fn apply(
-        &self,
-        found: Harvest,
-        attribution: &Attribution,
-        resolver: Option<&RefResolver>,
-        settled: &[CardId],
-    ) -> Result<Closings> {
-        let mut closings = Closings::default();
-        for finding in found.findings {
-            let (state, targets, by_card) = match finding {
+impl Speech<'_> {
+    pub fn take(&self, findings: Vec<Finding>) -> Result<News> {
+        let mut news = News::default();
+        for finding in findings {
+            match finding {
+                Finding::Card(draft) => self.take_draft(draft, &mut news)?,
                 Finding::Closing(state, target) => {
-                    let mut targets = self.targets(&target, attribution)?;
+                    let mut targets = self.targets(&target)?;
                     // `DONE: #2` is as likely to be about an issue as about a card.
-                    targets.retain(|card| state != State::Done || card.kind.is_closable());
-                    (state, targets, None)
-                }
-                Finding::Card(draft) => {
-                    let is_ref = draft.kind == Kind::FileRef;
-                    let is_marked = draft.kind != Kind::Request && !draft.is_unmarked;
-                    let before = if is_marked {
-                        self.store
-                            .card_by_key(attribution.key(draft.kind, &draft.text).0)?
-                    } else {
-                        None
-                    };
-                    let newest = if is_marked {
-                        self.store.marks()?.card
-                    } else {
-                        i64::MAX
-                    };
-                    let Some((card, replaced)) = self.keep_draft(draft, attribution, resolver)?
-                    else {
-                        continue;
-                    };
-                    let id = card.id;
-                    let was_closed = before.as_ref().is_some_and(|old| old.state != State::Live);
-                    let is_new = id.0 > newest || was_closed;
-                    if card.pinned && (is_new || before.is_some_and(|old| !old.pinned)) {
-                        closings.pinned.push(id);
-                    } else if is_new {
-                        closings.saved.push(id);
-                    }
-                    if is_ref {
-                        closings.cited.push(id);
-                    }
-                    (State::Superseded, replaced, Some(id))
-                }
-            };
-            let is_open = |card: &Card| {
-                card.state == State::Live && Some(card.id) != by_card && !settled.contains(&card.id)
-            };
-            for card in targets.into_iter().filter(is_open) {
-                let id = card.id;
-                if self.close(card, state, by_card, attribution)? {
-                    closings.closed.push(id);
-                } else {
-                    closings.refused.push(id);
+                    targets.retain(|card| state != State::Done || card.wording.kind.is_closable());
+                    self.close(targets, Change::to(state), None, &mut news)?;
                 }
             }
         }
-        Ok(closings)
+        Ok(news)
     }
 
-    /// Returns the card and the cards that it replaces, unless it is only an echo of a closed
-    /// one.
-    fn keep_draft(
-        &self,
-        draft: Draft,
-        attribution: &Attribution,
-        resolver: Option<&RefResolver>,
-    ) -> Result<Option<(Card, Vec<Card>)>> {
-        let Draft {
-            kind,
-            mut text,
-            replaces,
-            cited_in,
-            is_unmarked,
-        } = draft;
+    fn take_draft(&self, mut draft: Draft, news: &mut News) -> Result<()> {
         let mut replaced = Vec::new();
-        if let Some((target, length)) = replaces {
-            replaced = self.targets(&target, attribution)?;
+        if let Some((target, length)) = &draft.replaces {
+            replaced = self.targets(target)?;
             // Words that name no card, as in "(replaces the old job)", are part of the text.
             if matches!(target, Target::Id(_)) || !replaced.is_empty() {
-                text.truncate(text::head(&text, length).len());
+                draft.text = crate::text::head(&draft.text, *length).to_owned();
             }
         }
-        // Today's line says nothing about what an old conversation cited.
-        let anchor = match resolver {
-            Some(resolver) if kind == Kind::FileRef => {
-                resolver.anchor(&text, !attribution.is_past())
+        let wording = self.conversation.wording(draft.kind, &draft.text);
+        let is_marked = draft.kind != Kind::Request && !draft.is_unmarked;
+        let what = What::Said(self.saying(draft, is_marked));
+        let saying = Event {
+            what,
+            ..self.event.clone()
+        };
+        let Some(Admitted { before, card }) = self.admission.say(wording, saying)? else {
+            return Ok(());
+        };
+        // It was only the echo of a closed card.
+        if card.life.state != State::Live {
+            return Ok(());
+        }
+        let was_live = before.filter(|before| before.state == State::Live);
+        match was_live {
+            _ if !is_marked => {}
+            Some(before) if before.pinned == card.life.pinned => {}
+            _ if card.life.pinned => news.pinned.push(card.id),
+            _ => news.saved.push(card.id),
+        }
+        replaced.retain(|old| old.id != card.id);
+        self.close(replaced, Change::Superseded, Some(card.wording.key()), news)
+    }
+
+    fn saying(&self, draft: Draft, is_marked: bool) -> Saying {
+        let anchor = match self.resolver {
+            // Today's line says nothing about what an old conversation cited.
+            Some(resolver) if draft.kind == Kind::FileRef => {
+                resolver.anchor(&draft.text, self.admission.origin == Origin::Present)
             }
             _ => Anchor::default(),
         };
-        let card =
-            self.insert_or_repeat(kind, &text, Anchor { cited_in, ..anchor }, attribution)?;
-        if let Some(card) = &card
-            && kind == Kind::FileRef
-            && !is_unmarked
-        {
-            self.store.mark_ref(card.id)?;
+        // A program's prompt is no rule of the person's.
+        let is_persons = self.event.by == Author::User && !self.conversation.state.headless;
+        Saying {
+            is_marked,
+            pins: is_persons && draft.kind == Kind::Constraint,
+            branch: self.conversation.branch.clone(),
+            anchor: Anchor {
+                cited_in: draft.cited_in,
+                ..anchor
+            },
         }
-        Ok(card
-            .filter(|card| card.state == State::Live)
-            .map(|card| (card, replaced)))
+    }
+
+    /// The cards that a closing names, in any state.
+    fn targets(&self, target: &Target) -> Result<Vec<CardRow>> {
+        let store = &self.admission.ledger.store;
+        let mut found = Vec::new();
+        match target {
+            Target::Id(_) if !self.knows_ids => {}
+            Target::Id(id) => match store.card_row(*id) {
+                Err(Error::NoCard(_)) => {}
+                card => found.push(card?),
+            },
+            Target::Text(text) => {
+                let mut spellings = vec![text.as_str(), text.trim_matches(['"', '`', '“', '”'])];
+                spellings.dedup();
+                for text in spellings {
+                    for &kind in Kind::ALL {
+                        found.extend(
+                            store.card_row_by_key(self.conversation.wording(kind, text).key())?,
+                        );
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn close(
+        &self,
+        cards: Vec<CardRow>,
+        change: Change,
+        other: Option<CardKey>,
+        news: &mut News,
+    ) -> Result<()> {
+        for card in cards {
+            if card.life.state != State::Live || self.settled.contains(&card.id) {
+                continue;
+            }
+            let closing = Event {
+                other,
+                what: What::Asked(change),
+                ..self.event.clone()
+            };
+            let after = self.admission.change(card, closing)?.card;
+            match after.life.state {
+                State::Live => news.refused.push(after.id),
+                _ => news.closed.push(after.id),
+            }
+        }
+        Ok(())
     }
 }

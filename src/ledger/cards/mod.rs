@@ -1,10 +1,11 @@
-//! Writing cards.
+//! Reading and changing cards.
 
 pub mod edit;
+mod export;
 pub mod findings;
 mod import;
-pub mod life_cycle;
 pub mod portable;
 pub mod selection;
-#[cfg(test)]
-mod tests;
+
+pub use self::edit::Editor;
+pub use self::selection::Catalog;

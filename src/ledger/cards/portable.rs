@@ -1,12 +1,20 @@
 //! The files in which cards travel: our JSON Lines, Markdown, and the Python kit's store.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::card::{Card, Kind, State};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::text;
 use crate::time::Time;
 
+const MAX_BYTES: u64 = 1 << 30;
+/// One line is held in memory, and so is the kit's store, which is a single value.
+const MAX_VALUE_BYTES: u64 = 64 << 20;
 const KIT_REQUEST: &str = "Latest request: ";
 
 /// One line of an export. It holds nothing that differs between two ledgers that share the card,
@@ -83,60 +91,126 @@ pub fn to_markdown(cards: &[Card]) -> String {
     page
 }
 
-/// What a file for `import` holds.
-#[derive(Debug, Default, PartialEq)]
-pub struct Parsed {
-    pub cards: Vec<Portable>,
+/// A file for `import` that has no error. Its cards wait in a nameless file, so that neither its
+/// size nor a pipe's single reading matters.
+pub struct Checked {
+    spool: File,
     /// Entries that the kit itself had set aside.
     pub quarantined: usize,
 }
 
-/// Reads either format whole, or names the line of the first error. `name` is the file's.
-pub fn parse(content: &str, name: &str) -> Result<Parsed> {
-    let first = content
-        .trim_start()
-        .split(['\n', '\r'])
-        .next()
-        .unwrap_or_default()
-        .trim();
-    let holds_cards = serde_json::from_str::<serde_json::Value>(first)
-        .is_ok_and(|value| value.get("cards").is_some());
-    if first == "{" || holds_cards {
-        return parse_kit(content, name);
+impl Checked {
+    pub fn cards(self) -> impl Iterator<Item = Result<Portable>> {
+        let cards = serde_json::Deserializer::from_reader(BufReader::new(self.spool)).into_iter();
+        cards.map(|card| {
+            card.map_err(io::Error::from)
+                .context("read from", &std::env::temp_dir())
+        })
     }
-    // Files that were joined have a BOM in the middle.
-    let lines = content
-        .lines()
-        .flat_map(|line| line.split('\r'))
-        .map(|line| text::without_bom(line).trim());
-    let card = |(number, line): (usize, &str)| {
-        let refuse = |cause: &str| refusal(name, number, cause);
-        match serde_json::from_str::<Portable>(line) {
-            _ if ["<<<<<<<", "=======", ">>>>>>>"]
-                .iter()
-                .any(|mark| line.starts_with(mark)) =>
-            {
-                Err(refuse("a merge conflict is not resolved"))
-            }
-            _ if !line.starts_with('{') => {
-                Err(refuse("expected one JSON object, with a kind and a text"))
-            }
-            Ok(card) if text::one_line(&card.text).is_empty() => Err(refuse("the text is empty")),
-            parsed => parsed.map_err(|error| refuse(&without_position(&error))),
-        }
-    };
-    let cards = (1..)
-        .zip(lines)
-        .filter(|(_, line)| !line.is_empty())
-        .map(card)
-        .collect::<Result<_>>()?;
-    Ok(Parsed {
-        cards,
-        quarantined: 0,
-    })
 }
 
-fn parse_kit(content: &str, name: &str) -> Result<Parsed> {
+pub fn check_size(bytes: u64, path: &Path) -> Result<()> {
+    if bytes > MAX_BYTES {
+        let cause = format!("{} is larger than 1 GiB", path.display());
+        return Err(Error::invalid(cause, "Split it, and import each part."));
+    }
+    Ok(())
+}
+
+/// Reads either format to its end, or names the line of the first error.
+pub fn check(source: impl Read, path: &Path) -> Result<Checked> {
+    let name = path.display().to_string();
+    let folder = std::env::temp_dir();
+    let mut spool = BufWriter::new(tempfile::tempfile().context("create a file in", &folder)?);
+    let mut keep = |card: &Portable| {
+        writeln!(spool, "{}", serde_json::json!(card)).context("write in", &folder)
+    };
+    // UTF-8, or UTF-16 with a BOM, as PowerShell's `>` writes it.
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(source);
+    let mut input = BufReader::new(decoded);
+    let mut quarantined = 0;
+    let mut bytes = 0;
+    let mut is_first = true;
+    for number in 1.. {
+        let raw = next_line(&mut input).context("read", path)?;
+        if raw.is_empty() {
+            break;
+        }
+        bytes += raw.len() as u64;
+        check_size(bytes, path)?;
+        let refuse = |cause: &str| refusal(&name, number, cause);
+        if raw.len() as u64 > MAX_VALUE_BYTES {
+            return Err(refuse("it is longer than 64 MiB"));
+        }
+        let line = str::from_utf8(&raw).map_err(|_| refuse("it is not UTF-8"))?;
+        // Files that were joined have a BOM in the middle.
+        let line = text::without_bom(line).trim();
+        if line.is_empty() {
+            continue;
+        }
+        if is_first && opens_kit(line) {
+            let whole = format!("{}{line}\n", "\n".repeat(number - 1));
+            let (cards, set_aside) =
+                parse_kit(whole.as_bytes().chain(input.take(MAX_VALUE_BYTES)), &name)?;
+            for card in &cards {
+                keep(card)?;
+            }
+            quarantined = set_aside;
+            break;
+        }
+        keep(&parse_line(line).map_err(|cause| refuse(&cause))?)?;
+        is_first = false;
+    }
+    let mut spool = spool
+        .into_inner()
+        .map_err(io::Error::from)
+        .context("write in", &folder)?;
+    spool.rewind().context("read from", &folder)?;
+    Ok(Checked { spool, quarantined })
+}
+
+/// With its line break, which is LF, CRLF or a lone CR. It is empty only at the end.
+fn next_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    while line.len() as u64 <= MAX_VALUE_BYTES {
+        let ahead = input.fill_buf()?;
+        let length = match (line.last(), ahead.first()) {
+            (Some(b'\r'), Some(b'\n')) => 1,
+            (Some(b'\r' | b'\n'), _) | (_, None) => break,
+            _ => memchr::memchr2(b'\n', b'\r', ahead).map_or(ahead.len(), |at| at + 1),
+        };
+        line.extend(&ahead[..length]);
+        input.consume(length);
+    }
+    Ok(line)
+}
+
+fn opens_kit(line: &str) -> bool {
+    line == "{"
+        || serde_json::from_str::<serde_json::Value>(line)
+            .is_ok_and(|value| value.get("cards").is_some())
+}
+
+fn parse_line(line: &str) -> Result<Portable, String> {
+    if ["<<<<<<<", "=======", ">>>>>>>"]
+        .iter()
+        .any(|mark| line.starts_with(mark))
+    {
+        return Err("a merge conflict is not resolved".into());
+    }
+    if !line.starts_with('{') {
+        return Err("expected one JSON object, with a kind and a text".into());
+    }
+    match serde_json::from_str::<Portable>(line) {
+        Ok(card) if text::one_line(&card.text).is_empty() => Err("the text is empty".into()),
+        parsed => parsed.map_err(|error| without_position(&error)),
+    }
+}
+
+/// Its cards, and how many entries it had set aside.
+fn parse_kit(content: impl Read, name: &str) -> Result<(Vec<Portable>, usize)> {
     #[derive(Deserialize)]
     struct Store {
         cards: Vec<KitCard>,
@@ -153,7 +227,7 @@ fn parse_kit(content: &str, name: &str) -> Result<Parsed> {
         created: f64,
     }
 
-    let mut store: Store = serde_json::from_str(content)
+    let mut store: Store = serde_json::from_reader(content)
         .map_err(|error| refusal(name, error.line(), &without_position(&error)))?;
     store.cards.sort_by(|a, b| a.created.total_cmp(&b.created));
     let portable = |KitCard { kind, content, .. }| {
@@ -179,10 +253,7 @@ fn parse_kit(content: &str, name: &str) -> Result<Parsed> {
         .map(portable)
         .filter(|card| !text::one_line(&card.text).is_empty())
         .collect();
-    Ok(Parsed {
-        cards,
-        quarantined: store.quarantined.as_array().map_or(0, Vec::len),
-    })
+    Ok((cards, store.quarantined.as_array().map_or(0, Vec::len)))
 }
 
 fn without_position(error: &serde_json::Error) -> String {

@@ -6,14 +6,14 @@ mod work;
 use shelf::StoreShelf;
 pub use shelf::has_faded;
 
-use super::{ContextLedger, LockedConversation};
-
+use super::ContextLedger;
 use crate::config::HandoffMode;
 use crate::digest::{self, Digest, Situation};
 use crate::error::Result;
 use crate::host::{self, Host};
-use crate::project::digest_file::DigestFile;
 use crate::project::git;
+use crate::rank::kinship::Bar;
+use crate::rank::question::Question;
 use crate::store::Conversation;
 use crate::text::tokens::Room;
 
@@ -32,7 +32,9 @@ pub struct DigestRequest<'a> {
     pub room: Room,
     /// Between injections the copy in `.context/` does without git, matching and the
     /// archive, which would cost more than the rest of the hook.
-    pub git: Option<git::Summary>,
+    pub git: Option<Vec<String>>,
+    /// It goes with the digest if the pins leave it room.
+    pub kickoff: Option<&'a str>,
 }
 
 impl<'a> View<'a> {
@@ -44,82 +46,78 @@ impl<'a> View<'a> {
     }
 }
 
-impl ContextLedger {
-    /// The digest that the project's newest conversation would get after a compaction, within
-    /// `budget` estimated tokens.
-    pub fn digest(&self, budget: u64) -> Result<Digest> {
-        self.digest_of(self.newest_conversation()?.as_ref(), budget)
-    }
+pub struct Composer<'a> {
+    pub(super) ledger: &'a ContextLedger,
+}
 
-    pub(crate) fn digest_of(
-        &self,
-        conversation: Option<&Conversation>,
-        budget: u64,
-    ) -> Result<Digest> {
-        self.compose_for(
-            conversation,
-            budget,
-            Some(git::Summary::ask(&self.workspace.project)),
-        )
+impl Composer<'_> {
+    pub fn digest_of(&self, conversation: Option<&Conversation>, budget: u64) -> Result<Digest> {
+        self.compose_for(conversation, budget, Some(self.git_lines()))
     }
 
     /// The digest that a new conversation in the agent of `like` would get.
-    pub(crate) fn opening_digest(
-        &self,
-        like: Option<&Conversation>,
-        budget: u64,
-    ) -> Result<Digest> {
+    pub fn opening_digest(&self, like: Option<&Conversation>, budget: u64) -> Result<Digest> {
         let host = like.map_or(host::DEFAULT, Conversation::host);
-        let git = Some(git::Summary::ask(&self.workspace.project));
-        let _view = self.store.begin_reading()?;
+        let git = Some(self.git_lines());
+        let _view = self.ledger.store.begin_reading()?;
         self.compose(DigestRequest {
             view: View::New(None),
             host,
             room: Room::new(budget, host.profile().size_limit),
             git,
+            kickoff: None,
         })
     }
 
+    fn git_lines(&self) -> Vec<String> {
+        let project = &self.ledger.workspace.project;
+        git::Summary::ask(project, project.branch()).lines()
+    }
+
     /// The pins and the constraints.
-    pub(crate) fn subagent_digest(&self, host: &dyn Host) -> Result<Digest> {
-        let _view = self.store.begin_reading()?;
-        let global = self.global_cards();
+    pub fn subagent_digest(&self, host: &dyn Host, branch: Option<String>) -> Result<Digest> {
+        let _view = self.ledger.store.begin_reading()?;
+        let global = self.ledger.workspace.global_cards();
         let pins = self
+            .ledger
+            .catalog()
             .tallies_with(&global)?
             .iter()
             .map(|tally| tally.pinned)
             .sum();
         let situation = Situation {
             pins,
-            branch: self.workspace.project.branch(),
+            branch,
             ..Situation::default()
         };
-        let mut shelf = StoreShelf::new(self, None, Vec::new(), global)?;
-        let digest = digest::build_for_subagent(&situation, &mut shelf, self.workspace.room(host));
+        let mut shelf = StoreShelf::new(self.ledger, None, Vec::new(), global)?;
+        let digest =
+            digest::build_for_subagent(&situation, &mut shelf, self.ledger.workspace.room(host));
         shelf.finish()?;
         Ok(digest)
     }
 
     /// A conversation's digest without git and matching, as `.context/digest.md` has it between
     /// conversations' starts.
-    pub(crate) fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
-        self.compose_for(conversation, self.workspace.settings.budget, None)
+    pub fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
+        self.compose_for(conversation, self.ledger.workspace.settings.budget, None)
     }
 
     /// The digest for a start that cannot be recorded. A ledger that is locked, full or read-only
     /// can still be read.
-    pub(crate) fn digest_without_writing(
+    pub fn digest_without_writing(
         &self,
         host: &dyn Host,
         session: &str,
         is_new: bool,
     ) -> Result<Digest> {
-        let _view = self.store.begin_reading()?;
+        let _view = self.ledger.store.begin_reading()?;
         let known = self
+            .ledger
             .store
             .conversation_named(Some(host.profile().name), session)?;
         let view = match &known {
-            Some(conversation) if conversation.state.is_switched_off => {
+            Some(conversation) if conversation.state.switch.is_turned_off => {
                 return Ok(Digest::default());
             }
             Some(conversation) if !is_new => View::Continuing(conversation),
@@ -128,8 +126,9 @@ impl ContextLedger {
         self.compose(DigestRequest {
             view,
             host,
-            room: self.workspace.room(host),
+            room: self.ledger.workspace.room(host),
             git: None,
+            kickoff: None,
         })
     }
 
@@ -137,44 +136,51 @@ impl ContextLedger {
         &self,
         conversation: Option<&Conversation>,
         budget: u64,
-        git: Option<git::Summary>,
+        git: Option<Vec<String>>,
     ) -> Result<Digest> {
         let host = conversation.map_or(host::DEFAULT, Conversation::host);
         let view = conversation.map_or(View::New(None), View::Continuing);
-        let _view = self.store.begin_reading()?;
+        let _view = self.ledger.store.begin_reading()?;
         self.compose(DigestRequest {
             view,
             host,
             room: Room::new(budget, host.profile().size_limit),
             git,
+            kickoff: None,
         })
     }
 
-    pub(crate) fn compose(
+    pub fn compose(
         &self,
         DigestRequest {
             view,
             host,
             room,
             git,
+            kickoff,
         }: DigestRequest,
     ) -> Result<Digest> {
-        let project = &self.workspace.project;
-        let settings = &self.workspace.settings;
+        let project = &self.ledger.workspace.project;
+        let settings = &self.ledger.workspace.settings;
         let conversation = view.conversation();
         let state = conversation.map(|conversation| &conversation.state);
         let mode = state
             .map(|state| state.handoff)
             .unwrap_or_default()
             .mode(settings.handoff_mode, false);
-        let global = self.global_cards();
-        let tallies = self.tallies_with(&global)?;
+        let global = self.ledger.workspace.global_cards();
+        let tallies = self.ledger.catalog().tallies_with(&global)?;
+        // Asking for the branch can mean asking git, and a hook has done so before it took the lock.
+        let is_locked = self.ledger.store.is_locked();
         let mut situation = Situation {
             guide: digest::guide(
                 (mode != HandoffMode::Off)
                     .then_some((host.profile().handoff_command, settings.gate_threshold)),
             ),
-            branch: project.branch(),
+            kickoff: kickoff.map(str::to_owned),
+            branch: conversation
+                .filter(|_| is_locked)
+                .map_or_else(|| project.branch(), |own| own.branch.clone()),
             is_answered: state.is_some_and(|state| state.intake.is_answered),
             live: tallies.iter().map(|tally| tally.live).sum(),
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
@@ -186,7 +192,7 @@ impl ContextLedger {
         };
         let mut lineage = Vec::new();
         if let Some(own) = own {
-            lineage = self.lineage(own)?;
+            lineage = self.ledger.conversations().lineage(own)?;
             situation.requests = self.requests_of(&lineage, &own.worktree)?;
         }
         if situation.requests.is_empty()
@@ -199,7 +205,10 @@ impl ContextLedger {
         if situation.requests.is_empty() {
             situation.requests = self.requests_of(&Vec::new(), &project.worktree)?;
         }
-        let handoff = self.handoff(state.and_then(|state| state.window.handoff))?;
+        let handoff = self
+            .ledger
+            .handoffs()
+            .get(state.and_then(|state| state.window.handoff))?;
         situation.handoff = handoff.map(|handoff| handoff.text);
         if let Some(git) = git {
             let running = situation
@@ -207,7 +216,10 @@ impl ContextLedger {
                 .iter()
                 .filter(|request| situation.earlier.is_none() && situation.is_running(request));
             let running: Vec<_> = running.map(|request| request.text.as_str()).collect();
-            situation.matches = self.related(&running.join("\n"))?;
+            situation.matches = self
+                .ledger
+                .card_finder()
+                .like(&Question::of_topics(&running.join("\n")), Bar::RELATED_CARD)?;
             situation.plan = self.plan_of(&lineage)?;
             if situation.plan.is_some() {
                 work::cut_plans_to_titles(&mut situation.requests);
@@ -215,9 +227,13 @@ impl ContextLedger {
             if let Some(own) = own {
                 situation.choices = self.choices_of(own)?;
             }
-            situation.git = git.lines();
+            situation.git = git;
         }
-        let mut shelf = StoreShelf::new(self, own, self.refs_of(&lineage)?, global)?;
+        let mut cited = Vec::new();
+        for (conversation, _) in lineage.iter().rev() {
+            cited.extend(self.refs_of(conversation)?);
+        }
+        let mut shelf = StoreShelf::new(self.ledger, own, cited, global)?;
         let digest = digest::build(&situation, &mut shelf, room);
         shelf.finish()?;
         Ok(digest)
@@ -225,34 +241,13 @@ impl ContextLedger {
 
     /// After a change, brings `.context/digest.md` up to date if hooks keep one. Returns how many
     /// pins spill.
-    pub(crate) fn refresh_digest_file(&self, session: Option<&str>) -> Result<u64> {
-        let selected = self.workspace.select(Some(self), session)?;
+    pub fn refresh_digest_file(&self, session: Option<&str>) -> Result<u64> {
+        let selected = self.ledger.workspace.select(Some(self.ledger), session)?;
         let digest =
             self.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
-        if self.has_digest_file() {
-            self.write_digest_file(&digest);
+        if self.ledger.workspace.has_digest_file() {
+            self.ledger.workspace.write_digest_file(&digest.text);
         }
         Ok(digest.pins_over_budget)
-    }
-
-    pub(crate) fn has_digest_file(&self) -> bool {
-        DigestFile::of(&self.workspace.project).exists()
-    }
-
-    /// Writes `.context/digest.md`. A failure costs only the copy.
-    pub(crate) fn write_digest_file(&self, digest: &Digest) {
-        if !self.workspace.settings.digest_file {
-            return;
-        }
-        if let Err(error) = DigestFile::of(&self.workspace.project).write(&digest.text) {
-            self.workspace.log.failure("error", error);
-        }
-    }
-}
-
-impl LockedConversation<'_> {
-    /// The digest that this conversation would get after a compaction, without git and matching.
-    pub fn digest_as_it_stands(&self) -> Result<Digest> {
-        self.ledger.plain_digest_of(Some(&self.conversation))
     }
 }

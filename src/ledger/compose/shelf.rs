@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::card::{Author, Card, CardId, Kind};
+use crate::card::{Author, Card, CardId, Kind, Scope};
 use crate::digest::{Pile, Shelf};
 use crate::error::{Error, Result};
 use crate::ledger::ContextLedger;
 use crate::project::ref_resolver::RefResolver;
-use crate::store::{Conversation, Scope};
+use crate::store::Conversation;
 
 /// Most piles give a digest only a few cards, and a row that is read in vain costs more than a
 /// query.
@@ -62,7 +62,7 @@ impl<'a> StoreShelf<'a> {
             own,
             cited,
             global,
-            turn: ledger.writer().turn_at(ledger.now(), false)?,
+            turn: ledger.clock().turn_at(ledger.now())?,
             piles: HashMap::new(),
             failure: None,
         })

@@ -1,19 +1,19 @@
 //! Where a conversation's work stands: its requests, its refs, its plan and its last choices.
 
-use crate::card::{Author, Card, CardId, Kind};
-use crate::digest::{Choice, Earlier, Plan};
+use super::Composer;
+use crate::card::{Author, Card, CardId, Kind, Scope};
+use crate::digest::{Choice, Earlier, LAST_REPLY_CHARS, Plan};
 use crate::error::Result;
 use crate::harvest;
-use crate::ledger::ContextLedger;
-use crate::store::conversation_state::MAX_CITED;
-use crate::store::{Conversation, Scope};
+use crate::ledger::conversation::Lineage;
+use crate::store::Conversation;
 use crate::time::Time;
 
 /// No digest holds more requests than this, so no more are read.
 const OLDEST_REQUESTS: usize = 40;
 const NEWEST_REQUESTS: usize = 100;
-/// Copied histories are followed back through this many conversations.
-const MAX_ANCESTORS: usize = 7;
+/// A conversation's refs are looked for among this many of its last events.
+const LAST_EVENTS: usize = 200;
 /// A choice is looked for among this many last prompts.
 const LAST_PROMPTS: usize = 3;
 /// A plan opens a conversation, at most after a few messages that the client copied.
@@ -37,68 +37,36 @@ const PICKING_WORDS: [&str; 14] = [
     "recommended",
 ];
 
-/// A conversation and those whose history it copied, itself first, each with the time up to which
-/// it counts.
-pub type Lineage = Vec<(Conversation, Time)>;
-
-impl ContextLedger {
-    pub(in crate::ledger) fn lineage(&self, conversation: &Conversation) -> Result<Lineage> {
-        let mut lineage = vec![(conversation.clone(), Time(i64::MAX))];
-        while lineage.len() < MAX_ANCESTORS
-            && let Some((id, until)) = lineage.last().and_then(|(last, _)| last.parent)
-            && lineage.iter().all(|(known, _)| known.id != id)
-            && let Some(ancestor) = self.store.conversation(id)?
-        {
-            lineage.push((ancestor, until));
-        }
-        Ok(lineage)
-    }
-
+impl Composer<'_> {
     /// Oldest first, with those that were added by hand in the worktree.
     pub(super) fn requests_of(&self, lineage: &Lineage, worktree: &str) -> Result<Vec<Card>> {
         let own = lineage
             .iter()
             .rev()
-            .map(|(conversation, until)| (Some(conversation.id), *until));
+            .map(|(conversation, until)| (Some(conversation.session.as_str()), *until));
         let mut requests = Vec::new();
-        for (id, until) in [(None, Time(i64::MAX))].into_iter().chain(own) {
-            requests.extend(self.store.requests(
-                &Scope::of(Kind::Request, worktree, id),
+        for (session, until) in [(None, Time(i64::MAX))].into_iter().chain(own) {
+            requests.extend(self.ledger.store.requests(
+                &Scope::of(Kind::Request, worktree, session),
                 until,
                 OLDEST_REQUESTS,
                 NEWEST_REQUESTS,
             )?);
         }
+        // A hook erases only a slice of what has expired.
+        let oldest = self.ledger.oldest_kept();
+        requests.retain(|it| {
+            Some(it.last_said) >= oldest || it.pinned || it.source.conversation.is_none()
+        });
         requests.sort_by_key(|request| request.last_said);
         Ok(requests)
     }
 
-    /// The newest last.
-    pub(super) fn refs_of(&self, lineage: &Lineage) -> Result<Vec<CardId>> {
-        let mut cited = Vec::new();
-        for (conversation, _) in lineage.iter().rev() {
-            match &conversation.state.cited {
-                Some(own) => cited.extend(own),
-                None => cited.extend(self.refs_first_cited_in(conversation)?),
-            }
-        }
-        Ok(cited)
-    }
-
-    /// For a conversation of an earlier release, which kept no list.
-    pub(in crate::ledger) fn refs_first_cited_in(
-        &self,
-        conversation: &Conversation,
-    ) -> Result<Vec<CardId>> {
-        let scope = Scope::of(Kind::FileRef, &conversation.worktree, None);
-        let best = self
+    /// The refs that a conversation has cited, the newest last.
+    pub fn refs_of(&self, conversation: &Conversation) -> Result<Vec<CardId>> {
+        self.ledger
             .store
-            .ranked(&scope, Kind::FileRef, None, 2 * MAX_CITED)?;
-        let own = best
-            .iter()
-            .rev()
-            .filter(|card| card.source.conversation.as_ref() == Some(&conversation.session));
-        Ok(own.map(|card| card.id).collect())
+            .refs_cited_in(conversation.id, LAST_EVENTS)
     }
 
     /// The last conversation on this branch, with its first request and its last.
@@ -108,12 +76,14 @@ impl ContextLedger {
         own: Option<&Conversation>,
     ) -> Result<Option<(Earlier, Vec<Card>)>> {
         let Some(last) = self
+            .ledger
             .store
             .last_conversation(branch, own.map(|own| own.id))?
         else {
             return Ok(None);
         };
-        let mut requests = self.requests_of(&self.lineage(&last)?, &last.worktree)?;
+        let mut requests =
+            self.requests_of(&self.ledger.conversations().lineage(&last)?, &last.worktree)?;
         if requests.len() > 2 {
             requests.drain(1..requests.len() - 1);
         }
@@ -122,11 +92,23 @@ impl ContextLedger {
         for request in &mut requests {
             request.text = harvest::without_line_numbers(&request.text);
         }
+        let reply = self
+            .ledger
+            .store
+            .last_messages(last.id, Author::Assistant, u64::MAX >> 1, 1)?
+            .pop();
+        let reply = reply.filter(|reply| Some(reply.time) >= self.ledger.oldest_kept());
+        let prose = reply
+            .map(|reply| harvest::prose(reply.author, &reply.text))
+            .unwrap_or_default();
         Ok(Some((
             Earlier {
                 id: last.id.to_string(),
                 branch: last.branch,
-                last_reply: harvest::without_line_numbers(&last.last_reply),
+                last_reply: harvest::without_line_numbers(&crate::text::cut_chars(
+                    prose.trim(),
+                    LAST_REPLY_CHARS,
+                )),
             },
             requests,
         )))
@@ -135,14 +117,15 @@ impl ContextLedger {
     pub(super) fn plan_of(&self, lineage: &Lineage) -> Result<Option<Plan>> {
         for (conversation, _) in lineage {
             for id in self
+                .ledger
                 .store
                 .message_ids_around(conversation.id, 0, PLAN_WITHIN)?
                 .into_iter()
                 .rev()
             {
-                if let Some(message) = self.store.message(id)?
+                if let Some(message) = self.ledger.store.message(id)?
                     && message.is_plan
-                    && !message.is_rewound
+                    && !message.is_rewound()
                 {
                     return Ok(Some(Plan {
                         id: id.to_string(),
@@ -157,15 +140,19 @@ impl ContextLedger {
     /// Last prompts that mean nothing without the reply before them, oldest first.
     pub(super) fn choices_of(&self, conversation: &Conversation) -> Result<Vec<Choice>> {
         let mut choices = Vec::new();
-        let prompts =
-            self.store
-                .last_messages(conversation.id, Author::User, u64::MAX >> 1, LAST_PROMPTS)?;
+        let prompts = self.ledger.store.last_messages(
+            conversation.id,
+            Author::User,
+            u64::MAX >> 1,
+            LAST_PROMPTS,
+        )?;
         for (age, prompt) in prompts.into_iter().enumerate() {
             let is_assent = age == 0
                 && !conversation.state.intake.is_answered
                 && harvest::is_bare_assent(&prompt.text);
             if (is_assent || picks_an_option(&prompt.text))
                 && let Some(reply) = self
+                    .ledger
                     .store
                     .last_messages(conversation.id, Author::Assistant, prompt.position, 1)?
                     .pop()

@@ -7,7 +7,7 @@ use std::thread;
 use super::harvested_text::HarvestedText;
 use crate::error::Result;
 use crate::host::{Entry, Host};
-use crate::project::forgotten::Forgotten;
+use crate::tombstone::Marks;
 use crate::transcript::{Cursor, Forward, Skipped, Transcript};
 
 /// A batch ends at either limit, which bounds both its memory and the time that storing it takes.
@@ -25,7 +25,7 @@ pub struct Batch {
 pub struct Batches<'a> {
     transcript: &'a Transcript,
     forward: Forward<'a>,
-    forgotten: &'a Forgotten,
+    forgotten: &'a Marks,
     /// No record that starts here or later is read.
     end: u64,
     is_finished: bool,
@@ -37,7 +37,7 @@ impl<'a> Batches<'a> {
         host: &dyn Host,
         offset: u64,
         reader: &str,
-        forgotten: &'a Forgotten,
+        forgotten: &'a Marks,
     ) -> Result<Self> {
         Ok(Self {
             transcript,
@@ -89,7 +89,7 @@ impl<'a> Batches<'a> {
             self.is_finished =
                 self.forward.offset >= self.end || !self.forward.read(&mut of_record)?;
             for entry in of_record.drain(..).map(|entry| {
-                entry.map_text(|text, is_plan| HarvestedText::new(text, is_plan, self.forgotten))
+                entry.map_text(|text, is_plan| HarvestedText::new(&text, is_plan, self.forgotten))
             }) {
                 items += 1 + if let Entry::Message(message) = &entry {
                     message.text.harvest.findings.len()
@@ -142,7 +142,7 @@ mod tests {
         let database = rusqlite::Connection::open(&path).unwrap();
         database.execute_batch(&five_prompts).unwrap();
         let transcript = Transcript::open(&path.join("ses_1")).unwrap();
-        let forgotten = Forgotten::default();
+        let forgotten = Marks::default();
         let host = crate::host::named("opencode").unwrap();
         let batches = Batches::new(&transcript, host, 0, "", &forgotten).unwrap();
         let sizes: Vec<_> = batches.map(|batch| batch.unwrap().entries.len()).collect();

@@ -6,28 +6,30 @@ use super::discovery::Found;
 use crate::error::{Error, Result};
 use crate::host::{self, Host, Session};
 use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::Era;
+use crate::ledger::admit::Origin;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
-use crate::store::{Backlog, Conversation, ConversationId};
+use crate::store::Conversation;
 use crate::transcript::{self, Transcript, is_compressed};
 
 /// How many other conversations a new one catches up on.
 const RECENT: u32 = 12;
 
-impl ContextLedger {
-    /// Harvests a transcript of any known host, and returns how many new cards it gave.
-    /// Harvesting it again adds only what was written since.
-    pub fn harvest(&self, transcript: impl AsRef<Path>) -> Result<u64> {
-        let path = transcript.as_ref();
+pub struct Harvester<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
+
+impl Harvester<'_> {
+    /// Of any known host. Returns how many new cards it gave.
+    pub fn harvest_file(&self, path: &Path) -> Result<u64> {
         let file = Transcript::open(path)?;
         match file.recognise()? {
-            Some((host, origin)) => self.harvest_as(
-                &self.workspace.project,
+            Some((host, start)) => self.harvest_as(
+                &self.ledger.workspace.project,
                 host,
-                origin.session,
+                start.session,
                 path,
-                Era::Present,
+                Origin::Present,
             ),
             None if file.length == 0 => Ok(0),
             None => Err(Error::invalid(
@@ -37,18 +39,18 @@ impl ContextLedger {
         }
     }
 
-    pub(in crate::ledger) fn harvest_as(
+    fn harvest_as(
         &self,
         project: &Project,
         host: &'static dyn Host,
         id: Option<String>,
         path: &Path,
-        era: Era,
+        origin: Origin,
     ) -> Result<u64> {
-        self.workspace.check_enabled()?;
+        self.ledger.workspace.check_enabled()?;
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
         let id = id.unwrap_or_else(|| path.to_string_lossy().into_owned());
-        let mut locked = self.lock_conversation_in(
+        let mut locked = self.ledger.conversations().lock_in(
             project,
             host,
             &Session {
@@ -57,24 +59,24 @@ impl ContextLedger {
                 ..Session::default()
             },
         )?;
-        let before = self.store.marks()?.card;
-        locked.catch_up_as(era)?;
-        let added = self.store.marks()?.card - before;
+        let before = self.ledger.store.newest_card_id()?.0;
+        locked.catch_up_as(origin)?;
+        let added = self.ledger.store.newest_card_id()?.0 - before;
         locked.commit()?;
         Ok(added.max(0) as u64)
     }
 
     /// Catches up on recent conversations other than `but`, whose last turn no hook may have seen.
     /// Returns how many new cards they gave.
-    pub(crate) fn catch_up_on_recent(&self, but: Option<&str>) -> Result<u64> {
-        if !self.workspace.settings.enabled {
+    pub fn catch_up_on_recent(&self, but: Option<&str>) -> Result<u64> {
+        if !self.ledger.workspace.settings.enabled {
             return Ok(0);
         }
         let mut behind = Vec::new();
         {
-            let _view = self.store.begin_reading()?;
-            let recent = self.store.recent_conversations(RECENT)?;
-            let listed = known_transcripts::newest(&self.workspace.project, RECENT as usize);
+            let _view = self.ledger.store.begin_reading()?;
+            let recent = self.ledger.store.recent_conversations(RECENT)?;
+            let listed = known_transcripts::newest(&self.ledger.workspace.project, RECENT as usize);
             let known = |conversation: &Conversation| {
                 let Conversation {
                     host,
@@ -101,6 +103,7 @@ impl ContextLedger {
                 {
                     Some(conversation) => Some(conversation.cursor.offset),
                     None => self
+                        .ledger
                         .store
                         .conversation_named(Some(&candidate.host), &candidate.session)?
                         .map(|found| found.cursor.offset),
@@ -116,17 +119,18 @@ impl ContextLedger {
         }
         let mut new_cards = 0;
         for known in behind.iter().rev() {
-            new_cards += self.harvest_known(known, Era::Present)?;
+            new_cards += self.harvest_known(known, Origin::Present)?;
         }
         Ok(new_cards)
     }
 
     /// A transcript that can no longer be read gives nothing, and does not stop the others.
-    pub(in crate::ledger) fn harvest_known(&self, known: &Known, era: Era) -> Result<u64> {
+    pub fn harvest_known(&self, known: &Known, origin: Origin) -> Result<u64> {
         let project = self
+            .ledger
             .workspace
             .project_at(&known.folder)
-            .unwrap_or_else(|| self.workspace.project.clone());
+            .unwrap_or_else(|| self.ledger.workspace.project.clone());
         let Ok(host) = host::named(&known.host) else {
             return Ok(0);
         };
@@ -135,55 +139,90 @@ impl ContextLedger {
             host,
             Some(known.session.clone()),
             &known.transcript,
-            era,
+            origin,
         ) {
             Err(error @ Error::Io { .. }) => {
-                self.workspace.log.failure("error", error);
+                self.ledger.workspace.log.failure("error", error);
                 Ok(0)
             }
             outcome => outcome,
         }
     }
 
-    /// Has what went by while the archive was off read again. Only the person's `backfill` does
-    /// that.
-    fn reopen_gap(&self, id: ConversationId) -> Result<()> {
-        let transaction = self.store.begin()?;
-        let mut conversation = self.store.conversation(id)?.unwrap_or_default();
-        conversation.state.archive.has_gap = false;
-        self.store.update_conversation(&conversation)?;
-        self.store.save_backlog(&Backlog {
-            conversation: id,
-            until: conversation.cursor.offset,
-            progress: String::new(),
-        })?;
-        transaction.commit()
+    /// Reads transcripts again that were harvested while there was no archive: the newest first, and
+    /// at least one, until that has been `bytes`.
+    pub fn read_backlog(&self, bytes: u64) -> Result<()> {
+        /// Opening a transcript costs about as much as reading this many bytes.
+        const OPENING: u64 = 64 * 1024;
+        let settings = &self.ledger.workspace.settings;
+        let mut read = 0;
+        while settings.enabled
+            && settings.archive.enabled
+            && read < bytes
+            && let Some(id) = self.ledger.store.backlog(1)?.pop()
+        {
+            let known = self.ledger.store.conversation(id)?.unwrap_or_default();
+            read += known.cursor.offset + OPENING;
+            match self.reread(&known) {
+                Err(error @ Error::Io { .. }) => self.ledger.workspace.log.failure("error", error),
+                outcome => outcome?,
+            }
+            self.ledger.store.clear_backlog(id)?;
+        }
+        Ok(())
+    }
+
+    fn reread(&self, known: &Conversation) -> Result<()> {
+        if known
+            .transcript
+            .as_deref()
+            .and_then(transcript::length_of)
+            .is_none()
+        {
+            return Ok(());
+        }
+        let session = Session {
+            id: known.session.clone(),
+            ..Session::default()
+        };
+        let mut locked = self.ledger.conversations().lock(known.host(), &session)?;
+        locked.catch_up()?;
+        locked.start_rereading();
+        locked.catch_up()?;
+        locked.commit()?;
+        Ok(())
     }
 
     /// Harvests a past conversation, and returns how many new cards it gave.
-    pub(crate) fn backfill(&self, found: &Found) -> Result<u64> {
+    pub fn backfill(&self, found: &Found) -> Result<u64> {
         // One that hooks have followed is only behind, and its last words are as current as any.
         let known = found.session.as_ref().map(|id| {
-            self.store
+            self.ledger
+                .store
                 .conversation_named(Some(found.host.profile().name), id)
         });
         let known = known.transpose()?.flatten();
         if let Some(known) = &known
-            && known.state.archive.has_gap
-            && self.workspace.settings.archive.enabled
+            && known.state.intake.has_gap
+            && self.ledger.workspace.settings.archive.enabled
         {
-            self.reopen_gap(known.id)?;
+            // Only the person's `backfill` brings in what went by while the archive was off.
+            self.ledger.store.add_to_backlog(known.id)?;
         }
-        let is_followed = known.is_some_and(|known| known.state.digest_hash.is_some());
-        let era = if is_followed { Era::Present } else { Era::Past };
+        let is_followed = known.is_some_and(|known| known.state.given.digest_hash.is_some());
+        let origin = if is_followed {
+            Origin::Present
+        } else {
+            Origin::Past
+        };
         let new_cards = self.harvest_as(
             &found.project,
             found.host,
             found.session.clone(),
             &found.path,
-            era,
+            origin,
         )?;
-        self.store.let_others_in();
+        self.ledger.store.let_others_in();
         Ok(new_cards)
     }
 }

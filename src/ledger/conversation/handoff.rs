@@ -5,14 +5,15 @@ use std::path::Path;
 use serde_json::json;
 
 use super::harvested_text::text_hash;
-use crate::card::{Card, Kind};
+use crate::card::{Card, Kind, Scope};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::host::CallOrigin;
+use crate::ledger::admit::{Admission, Origin};
 use crate::ledger::{ContextLedger, LockedConversation, Selected};
 use crate::project::ref_resolver::RefResolver;
 use crate::store::conversation_state::AnnouncedCall;
-use crate::store::{Conversation, PointKind, Scope, StoredHandoff};
+use crate::store::{Conversation, PointKind, StoredHandoff};
 use crate::text;
 use crate::text::secrets;
 use crate::time::HOUR;
@@ -41,10 +42,25 @@ fn hash_of_kickoff(kickoff: &str) -> i64 {
     text_hash(&secrets::redacted(kickoff))
 }
 
-impl ContextLedger {
+pub struct Handoffs<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
+
+impl Handoffs<'_> {
+    pub fn get(&self, id: Option<i64>) -> Result<Option<StoredHandoff>> {
+        id.map_or(Ok(None), |id| self.ledger.store.handoff(id))
+    }
+
+    /// The newest of this worktree, or the one whose kickoff waits for its next conversation.
+    pub fn last(&self, only_waiting: bool) -> Result<Option<StoredHandoff>> {
+        self.ledger
+            .store
+            .last_handoff(&self.ledger.workspace.project.worktree, only_waiting)
+    }
+
     /// The conversation whose gate saw a call of `handoff_ready`. An MCP server cannot know it by
     /// itself.
-    pub(crate) fn announcer_of(
+    pub fn announcer_of(
         &self,
         origin: &CallOrigin,
         kickoff: &str,
@@ -53,17 +69,19 @@ impl ContextLedger {
         let is_it = |call: &AnnouncedCall| match origin.call_id.as_ref().zip(call.call_id.as_ref())
         {
             Some((ours, theirs)) => ours == theirs,
-            None => call.kickoff_hash == hash && self.now().0 - call.time.0 < CALL_LIFETIME,
+            None => call.kickoff_hash == hash && self.ledger.now().0 - call.time.0 < CALL_LIFETIME,
         };
         let announced = |conversation: Conversation| {
             conversation
                 .state
+                .handoffs
                 .announced_call
                 .clone()
                 .filter(is_it)
                 .map(|call| (conversation, call))
         };
         Ok(self
+            .ledger
             .store
             .recent_conversations(CALLERS)?
             .into_iter()
@@ -71,12 +89,15 @@ impl ContextLedger {
             .max_by_key(|(_, call)| call.time))
     }
 
-    pub(crate) fn report_ready(
+    pub fn report_ready(
         &self,
         selected: &Selected,
         ready: &HandoffReport,
     ) -> Result<StoredHandoff> {
-        let mut locked = self.lock_conversation(selected.host, &selected.session)?;
+        let mut locked = self
+            .ledger
+            .conversations()
+            .lock(selected.host, &selected.session)?;
         let handoff = locked.report_ready(ready)?;
         locked.commit()?;
         Ok(handoff)
@@ -84,10 +105,10 @@ impl ContextLedger {
 
     /// The kickoff as a prompt. `saved` says how old it is, for a conversation that did not write
     /// it.
-    pub(crate) fn kickoff_prompt(&self, handoff: &StoredHandoff, saved: bool) -> String {
+    pub fn kickoff_prompt(&self, handoff: &StoredHandoff, saved: bool) -> String {
         let is_intact = self
             .read_handoff_file(&handoff.path)
-            .is_ok_and(|(_, text)| text == handoff.text);
+            .is_ok_and(|(_, text)| text::cut_bytes(&text, STORED_TEXT_BYTES) == handoff.text);
         let place = match is_intact {
             true => format!("The handoff is in {}.", text::one_line(&handoff.path)),
             false => "The handoff file has changed since; `context-ledger handoff resume` prints \
@@ -97,7 +118,7 @@ impl ContextLedger {
         let age = saved.then(|| {
             format!(
                 "(Kickoff of an earlier conversation, saved {}.) ",
-                handoff.time.age(self.now())
+                handoff.time.age(self.ledger.now())
             )
         });
         handoff_messages::kickoff(
@@ -106,9 +127,9 @@ impl ContextLedger {
         )
     }
 
-    /// The path relative to the worktree, and the text as it is stored.
+    /// The path relative to the worktree, and the text without its secrets.
     fn read_handoff_file(&self, path: &str) -> Result<(String, String)> {
-        let project = &self.workspace.project;
+        let project = &self.ledger.workspace.project;
         let found = [&project.root, &project.folder]
             .map(|base| base.join(path))
             .into_iter()
@@ -131,16 +152,13 @@ impl ContextLedger {
             .ok_or_else(outside)?;
         let content =
             secrets::redacted(&files::read_text(&full, MAX_FILE_BYTES)?.ok_or_else(missing)?);
-        Ok((
-            relative,
-            text::cut_bytes(&content, STORED_TEXT_BYTES).into(),
-        ))
+        Ok((relative, content))
     }
 
     /// Writes `handoff.path` and no other file, and follows no link on the way.
     fn write_handoff_file(&self, content: &str) -> Result<()> {
-        let root = &self.workspace.project.root;
-        let relative = Path::new(&self.workspace.settings.handoff_path);
+        let root = &self.ledger.workspace.project.root;
+        let relative = Path::new(&self.ledger.workspace.settings.handoff_path);
         if let Some(link) = relative
             .ancestors()
             .find(|part| !part.as_os_str().is_empty() && root.join(part).is_symlink())
@@ -154,7 +172,7 @@ impl ContextLedger {
         if let Some(folder) = path.parent() {
             files::create_private_dir(folder)?;
         }
-        files::replace(&path, secrets::redacted(content).as_bytes())
+        files::replace(&path, content.as_bytes())
     }
 }
 
@@ -170,7 +188,7 @@ impl LockedConversation<'_> {
 
     pub fn announce_call(&mut self, call_id: Option<String>, kickoff: &str, by_subagent: bool) {
         let kickoff_hash = hash_of_kickoff(kickoff);
-        self.conversation.state.announced_call = Some(AnnouncedCall {
+        self.conversation.state.handoffs.announced_call = Some(AnnouncedCall {
             call_id,
             kickoff_hash,
             by_subagent,
@@ -209,13 +227,13 @@ impl LockedConversation<'_> {
 
     fn report_ready(&mut self, ready: &HandoffReport) -> Result<StoredHandoff> {
         let ledger = self.ledger;
-        if self.conversation.state.is_off {
+        if self.conversation.state.switch.is_off {
             return Err(Error::invalid(
                 "the ledger is off",
                 "Run `ledger on` first.",
             ));
         }
-        let kickoff = secrets::redacted(ready.kickoff.trim());
+        let kickoff = ready.kickoff.trim().to_owned();
         if text::one_line(&kickoff).is_empty() {
             return Err(Error::invalid(
                 "the kickoff is empty",
@@ -236,48 +254,58 @@ impl LockedConversation<'_> {
         }
         let usual = &ledger.workspace.settings.handoff_path;
         let given = ready.text.as_deref().filter(|text| !text.trim().is_empty());
+        let admission = Admission::new(ledger, Origin::Command)?;
         let path = match given {
             Some(text) => {
-                ledger.write_handoff_file(text)?;
+                let mut text = secrets::redacted(text);
+                admission.screen.cut_from_prose(&mut text);
+                ledger.handoffs().write_handoff_file(&text)?;
                 usual
             }
             None => ready.path.as_ref().unwrap_or(usual),
         };
-        let (path, text) = ledger.read_handoff_file(path)?;
+        let (path, mut text) = ledger.handoffs().read_handoff_file(path)?;
+        // A cut for its length must not leave the start of a forgotten text.
+        admission.screen.cut_from_prose(&mut text);
         if path == *usual
             && let Err(error) = ledger.workspace.project.hide_from_git(usual)
         {
             ledger.workspace.log.failure("error", error);
         }
-        let mut handoff = StoredHandoff {
+        let handoff = StoredHandoff {
             id: 0,
             conversation: self.conversation.id,
             worktree: ledger.workspace.project.worktree.clone(),
             time: ledger.now(),
             waiting: ready.sequel == Sequel::End,
             path,
-            instructions: secrets::redacted(ready.instructions.trim()),
+            instructions: ready.instructions.trim().to_owned(),
             kickoff,
-            text,
+            text: text::cut_bytes(&text, STORED_TEXT_BYTES).into(),
         };
-        handoff.id = ledger.store.insert_handoff(&handoff)?;
+        let forgotten = || Error::invalid("this conversation was forgotten", "Report ready again.");
+        let handoff = admission
+            .handoff(handoff, &self.conversation.session)?
+            .ok_or_else(forgotten)?;
         self.plot(PointKind::Handoff, None)?;
         let state = &mut self.conversation.state;
-        state.handoff_id = Some(handoff.id);
-        state.announced_call = None;
+        state.handoffs.own = Some(handoff.id);
+        state.handoffs.announced_call = None;
         self.advance_handoff(Input::Reported(ready.sequel));
         Ok(handoff)
     }
 
     /// This conversation's newest handoff.
     pub fn own_handoff(&self) -> Result<Option<StoredHandoff>> {
-        self.ledger.handoff(self.conversation.state.handoff_id)
+        self.ledger
+            .handoffs()
+            .get(self.conversation.state.handoffs.own)
     }
 
     /// Leaves the kickoff of a handoff that is ready for the next conversation.
     pub fn save_ready_handoff(&self) -> Result<()> {
         let state = &self.conversation.state;
-        match state.handoff_id {
+        match state.handoffs.own {
             Some(id) if state.handoff.step == Step::Ready => {
                 self.ledger.store.set_waiting(id, true)
             }
@@ -302,18 +330,18 @@ impl LockedConversation<'_> {
             .store
             .last_handoff(worktree, true)?
             .filter(|saved| saved.conversation != *id);
-        state.offered_handoff = saved.as_ref().map(|saved| saved.id);
-        state.window.handoff = state.offered_handoff;
+        state.handoffs.offered = saved.as_ref().map(|saved| saved.id);
+        state.window.handoff = state.handoffs.offered;
         Ok(saved)
     }
 
     /// The person has typed, so the saved handoff that this conversation got is now its own.
     pub fn use_up_offer(&mut self) -> Result<()> {
         let state = &mut self.conversation.state;
-        let Some(id) = state.offered_handoff.take() else {
+        let Some(id) = state.handoffs.offered.take() else {
             return Ok(());
         };
-        state.handoff_id = Some(id);
+        state.handoffs.own = Some(id);
         self.ledger.store.set_waiting(id, false)
     }
 }

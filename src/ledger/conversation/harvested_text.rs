@@ -3,11 +3,10 @@
 use crate::card::{Author, Kind};
 use crate::harvest::{self, Finding, Harvest};
 use crate::host::{Message, TrustedText};
-use crate::project::forgotten::{self, Forgotten};
 use crate::text;
+use crate::tombstone::Marks;
 
 /// A text that is harvested, so that the text itself, which can be megabytes, need not be kept.
-#[derive(Clone)]
 pub struct HarvestedText {
     pub author: Author,
     /// Of the text before anything forgotten was cut out, so that the message stays the same one.
@@ -15,28 +14,29 @@ pub struct HarvestedText {
     pub harvest: Harvest,
     /// What the archive takes.
     pub own_words: String,
+    /// The same with the forgotten texts, if it holds any. A forgotten card is known only whole.
+    pub uncut_words: Option<String>,
 }
 
 impl HarvestedText {
-    pub fn new(mut text: TrustedText, is_plan: bool, forgotten: &Forgotten) -> Self {
-        let hash = text_hash(text.as_str());
-        text.cut_out(&forgotten.places_in(text.as_str()), forgotten::MARK);
+    pub fn new(whole: &TrustedText, is_plan: bool, forgotten: &Marks) -> Self {
+        let cut = whole.without(forgotten);
+        let text = cut.as_ref().unwrap_or(whole);
         Self {
             author: text.author(),
-            hash,
+            hash: text_hash(whole.as_str()),
             harvest: if is_plan {
-                harvest::plan(&text)
+                harvest::plan(text)
             } else {
-                harvest::harvest(&text)
+                harvest::harvest(text)
             },
-            own_words: harvest::own_words(&text),
+            own_words: harvest::own_words(text),
+            uncut_words: cut.is_some().then(|| harvest::own_words(whole)),
         }
     }
 
     /// Drops all but the marked cards and the bare refs, which are forgotten one by one.
     pub fn withhold(&mut self) {
-        self.own_words.clear();
-        self.harvest.prose.clear();
         self.harvest.findings.retain(
             |finding| !matches!(finding, Finding::Card(draft) if draft.kind == Kind::Request),
         );
@@ -47,12 +47,17 @@ impl HarvestedText {
         }
     }
 
-    /// Cuts out the text of a forgotten card.
-    pub fn cut(&mut self, card_text: &str) {
-        for text in [&mut self.own_words, &mut self.harvest.prose] {
-            let places = text::places_of_words(text, card_text);
-            text::replace_ranges(text, &places, forgotten::MARK);
-        }
+    /// Drops the cards whose words are not in what was left of the message.
+    pub fn keep_cards_in(&mut self, left: &str) {
+        self.harvest.findings.retain(|finding| match finding {
+            Finding::Card(draft) => draft.text.lines().all(|line| left.contains(line)),
+            Finding::Closing(..) => true,
+        });
+    }
+
+    pub fn is_request(&self) -> bool {
+        let first = self.harvest.findings.first();
+        matches!(first, Some(Finding::Card(draft)) if draft.kind == Kind::Request)
     }
 }
 

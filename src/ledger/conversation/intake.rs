@@ -1,97 +1,124 @@
 //! Carries the entries of one conversation into the ledger.
 
+use std::cell::OnceCell;
+
 use serde_json::json;
 
-use super::harvested_text::HarvestedText;
+use super::harvested_text::{HarvestedText, text_hash};
 use super::keys;
 use crate::card::{Author, CardId};
-use crate::digest::LAST_REPLY_CHARS;
 use crate::error::Result;
-use crate::harvest::Harvest;
+use crate::event::{Event, Place, Saying, What};
 use crate::host::{Compaction, Entry, Message, Usage};
-use crate::ledger::ContextLedger;
-use crate::ledger::archive::archivist::{Archivist, Place};
-use crate::ledger::cards::findings::{Closings, void_ids};
-use crate::ledger::cards::life_cycle::{Attribution, CardWriter, Era};
-use crate::project::forgotten::Item;
+use crate::ledger::admit::{Admission, Archived, Origin};
+use crate::ledger::cards::findings::Speech;
 use crate::project::ref_resolver::RefResolver;
-use crate::store::conversation_state::MAX_CITED;
-use crate::store::{Conversation, Marks, Point, PointKind};
-use crate::text;
+use crate::store::conversation_state::{News, remember};
+use crate::store::{ArchivedMessage, Conversation, MessageId, Point, PointKind, Store};
 use crate::time::{MINUTE, Time};
+use crate::tombstone::Item;
 
-/// The lists in a conversation's state are cut to this length.
-const MAX_REMEMBERED: usize = 32;
-
-pub struct Intake<'a> {
-    ledger: &'a ContextLedger,
-    writer: CardWriter<'a>,
+/// What holds for one whole reading of a transcript.
+pub struct Reading<'a> {
+    pub origin: Origin,
     /// `None` if the conversation's worktree is gone.
-    resolver: Option<RefResolver<'a>>,
-    pub era: Era,
+    pub resolver: Option<RefResolver<'a>>,
     /// A message from before this time names the cards of some earlier ledger.
     pub ids_since: Option<Time>,
     /// When the transcript was last written. It stands in for a date in the future.
     pub written: Time,
-    /// The newest fill of the running exchange. It is plotted once, when the exchange or the run
+}
+
+/// It lives within one hold of the write lock.
+pub struct Intake<'a> {
+    pub(super) admission: &'a Admission<'a>,
+    reading: &'a Reading<'a>,
+    /// These entries have given their cards before, and are read again for the archive.
+    pub is_rereading: bool,
+    /// The newest fill of the running exchange. It is plotted once, when the exchange or the batch
     /// ends.
     fill: Option<u64>,
-
     /// A compaction was read that had not been read before.
     pub compacted: bool,
     /// Of the messages that were said while the ledger was off, those not yet on the list.
     pub unheard: Vec<Item>,
     /// The last message was unheard, so the work that follows it is too.
     in_unheard_turn: bool,
+    kickoffs: OnceCell<Vec<i64>>,
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(ledger: &'a ContextLedger, resolver: Option<RefResolver<'a>>, era: Era) -> Self {
+    pub fn new(admission: &'a Admission<'a>, reading: &'a Reading<'a>) -> Self {
         Self {
-            ledger,
-            writer: ledger.writer(),
-            resolver,
-            era,
-            ids_since: None,
-            written: ledger.now(),
+            admission,
+            reading,
+            is_rereading: false,
             fill: None,
-
             compacted: false,
             unheard: Vec::new(),
             in_unheard_turn: false,
+            kickoffs: OnceCell::new(),
         }
+    }
+
+    pub(super) fn store(&self) -> &'a Store {
+        &self.admission.ledger.store
     }
 
     pub fn take(
         &mut self,
-        archivist: &Archivist,
         conversation: &mut Conversation,
         entry: Entry<HarvestedText>,
     ) -> Result<()> {
         if let Entry::Message(message) = &entry {
-            self.in_unheard_turn = archivist.is_unheard(conversation, message);
-            if self.in_unheard_turn {
-                self.unheard
-                    .extend(archivist.mark_of_unheard(conversation, message));
-                return Ok(());
-            }
+            self.note_if_unheard(conversation, message)?;
         }
         let state = &mut conversation.state;
         match entry {
             Entry::Moved { folder } => {
-                state.intake.is_elsewhere = self.ledger.workspace.is_anothers(&folder);
+                state.intake.is_elsewhere = self.admission.ledger.workspace.is_anothers(&folder);
             }
-            Entry::Message(_) if state.intake.is_elsewhere => {}
-
-            Entry::Message(message) => self.take_message(archivist, conversation, message)?,
+            Entry::Message(_) if self.in_unheard_turn || state.intake.is_elsewhere => {}
+            Entry::Message(message) => self.take_message(conversation, message)?,
             Entry::FileRead { .. } | Entry::FileEdited { .. }
-                if state.is_off || self.in_unheard_turn => {}
+                if state.switch.is_off || self.in_unheard_turn => {}
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
-            Entry::FileRead { path, lines } => state.activity.read_file(path, lines),
+            Entry::FileRead { path, lines } if !self.is_forgotten(&path) => {
+                state.activity.read_file(path, lines);
+            }
+            Entry::FileRead { .. } => {}
             Entry::FileEdited { path } => state.activity.edit_file(&path),
             Entry::Headless => state.headless = true,
-            Entry::Rewind { message } => self.take_rewind(archivist, conversation, &message)?,
+            Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
+        }
+        Ok(())
+    }
+
+    fn is_forgotten(&self, path: &str) -> bool {
+        !self
+            .admission
+            .screen
+            .texts
+            .places_in(path.as_bytes())
+            .is_empty()
+    }
+
+    /// What is said while the ledger is off is listed, which keeps it out of every later reading
+    /// and copy.
+    fn note_if_unheard(
+        &mut self,
+        conversation: &Conversation,
+        message: &Message<HarvestedText>,
+    ) -> Result<()> {
+        let screen = &self.admission.screen;
+        let item = Item::Unheard(keys::of_message(conversation, message, 0));
+        let is_listed = screen.holds(item)?;
+        self.in_unheard_turn = is_listed
+            || conversation.state.switch.is_off && !self.is_rereading
+            || message.time.is_some_and(|time| screen.is_in_pause(time));
+        if self.in_unheard_turn && !is_listed {
+            self.unheard.push(item);
         }
         Ok(())
     }
@@ -115,7 +142,7 @@ impl<'a> Intake<'a> {
             time: self.time(conversation),
             tokens,
         };
-        self.ledger.store.plot(conversation.id, point)
+        self.admission.ledger.store.plot(conversation.id, point)
     }
 
     /// The time of the newest record that had one.
@@ -124,16 +151,16 @@ impl<'a> Intake<'a> {
             .state
             .intake
             .last_time
-            .unwrap_or(self.ledger.now())
+            .unwrap_or(self.admission.ledger.now())
     }
 
     fn advance(&self, conversation: &mut Conversation, time: Option<Time>) {
         let intake = &mut conversation.state.intake;
-        let now = self.ledger.now();
+        let now = self.admission.ledger.now();
         match time {
             Some(time) if time.0 > now.0 + MINUTE => {
                 let next = intake.last_time.map(|last| Time(last.0 + 1));
-                intake.last_time = next.max(Some(self.written.min(now)));
+                intake.last_time = next.max(Some(self.reading.written.min(now)));
             }
             Some(time) => intake.advance_to(time),
             None => {}
@@ -160,13 +187,7 @@ impl<'a> Intake<'a> {
         self.plot_fill(conversation)?;
         self.plot(conversation, PointKind::Compaction, before)?;
         let key = keys::within(conversation, "compaction", &compaction.id);
-        if compaction.id.is_empty()
-            || self
-                .ledger
-                .store
-                .mark_seen(key, conversation.id, Marks::default())?
-                .is_none()
-        {
+        if compaction.id.is_empty() || self.store().mark_seen(key, conversation.id)?.is_none() {
             let window = &mut conversation.state.window;
             // If the host announced it, the window has begun already, with its digest.
             if window.stale_before.take().is_some() {
@@ -181,250 +202,271 @@ impl<'a> Intake<'a> {
 
     fn take_message(
         &mut self,
-        archivist: &Archivist,
         conversation: &mut Conversation,
         mut message: Message<HarvestedText>,
     ) -> Result<()> {
         if message.opens_exchange() {
             self.plot_fill(conversation)?;
             conversation.state.activity.recorded += 1;
+            conversation.state.intake.withholds_replies = false;
         }
         self.advance(conversation, message.time);
-        let intake = &mut conversation.state.intake;
-        intake.messages += u64::from(!message.is_plan);
-        intake.has_plan |= message.is_plan;
-        let place = Place {
-            position: intake.messages,
-            exchange: conversation.state.activity.recorded,
-            time: self.time(conversation),
-        };
-        let mut archive = std::mem::take(&mut conversation.state.archive);
-        archivist.screen(conversation, &mut archive, &mut message, place)?;
-        let is_archived = archivist.keep(conversation, &mut archive, &mut message, place)?;
-        conversation.state.archive = archive;
+        let time = self.time(conversation);
+        let now = self.admission.ledger.now();
+        conversation.active_at = conversation.active_at.max(time.min(now));
+        let was_early = count_message(conversation, &message);
+        let position = conversation.state.intake.messages;
 
-        let point = keys::point_of(conversation, &message);
-        self.take_cards(archivist, conversation, message)?;
-        if is_archived && let Some(point) = point {
-            archivist.mark_prompt(conversation, point, place.position)?;
+        let key = keys::of_message(conversation, &message, conversation.state.activity.recorded);
+        let is_kickoff = self.is_kickoff(&message.text)?;
+        if !is_kickoff {
+            let row = row_of(conversation, &mut message, key, position, time);
+            self.archive(conversation, row, &mut message.text, was_early)?;
         }
-        Ok(())
-    }
-
-    fn take_cards(
-        &self,
-        archivist: &Archivist,
-        conversation: &mut Conversation,
-        message: Message<HarvestedText>,
-    ) -> Result<()> {
         let author = message.text.author;
-        let settled = self.count_message(conversation, &message);
-        if (author != Author::User && message.text.harvest.findings.is_empty())
-            || !self.is_new(conversation, &message)?
-        {
+        if author != Author::User && message.text.harvest.findings.is_empty() {
             return Ok(());
         }
-        self.ledger
-            .follow_prompt(conversation, &message, self.time(conversation))?;
-        if archivist.is_kickoff(&message.text)? {
+        let is_new = !self.is_rereading && self.is_new(conversation, key)?;
+        if is_new || self.is_rereading {
+            self.follow_prompt(conversation, &message)?;
+        }
+        if !is_new || is_kickoff {
             return Ok(());
         }
         if message.branch.is_some() {
             conversation.branch = message.branch;
         }
-        let attribution = Attribution {
-            message: message.id,
-            ..self.attribution(conversation, author, self.time(conversation))?
+        if author == Author::User {
+            self.admission.ledger.clock().tick(time)?;
+        }
+        let closings = &mut conversation.state.intake.early_closings;
+        let settled = if was_early {
+            std::mem::take(closings)
+        } else {
+            Vec::new()
         };
-        self.apply(conversation, message.text.harvest, &attribution, &settled)?;
+        let event = self.event(
+            conversation,
+            author,
+            message.id,
+            position,
+            What::Said(Saying::default()),
+        );
+        self.take_findings(conversation, message.text, event, settled)?;
         Ok(())
     }
 
-    /// Notes a message, new or not, in the conversation's state. If it came early with a Stop
-    /// payload, returns the cards that it had its say on then.
-    fn count_message(
+    /// Takes the last reply from a Stop payload, unless the transcript has given it already. Its
+    /// record may come later, or never.
+    pub fn take_early(&self, conversation: &mut Conversation, text: HarvestedText) -> Result<()> {
+        let hash = text.hash;
+        let intake = &mut conversation.state.intake;
+        if intake.last_reply == Some(hash) {
+            return Ok(());
+        }
+        intake.last_reply = Some(hash);
+        intake.awaits_answer = text.harvest.ends_in_question;
+        remember(&mut intake.early_replies, [hash]);
+        let position = intake.messages + 1;
+        let now = self.admission.ledger.now();
+        let mut reply = Message::new(text, None, None);
+        let row = row_of(
+            conversation,
+            &mut reply,
+            keys::of_early_reply(conversation, hash),
+            position,
+            now,
+        );
+        self.archive(conversation, row, &mut reply.text, false)?;
+
+        let said = self.event(
+            conversation,
+            Author::Assistant,
+            None,
+            position,
+            What::Said(Saying::default()),
+        );
+        let event = Event {
+            time: now,
+            order: now,
+            ..said
+        };
+        let news = self.take_findings(conversation, reply.text, event, Vec::new())?;
+        let closings = news.closed.into_iter().chain(news.refused);
+        remember(&mut conversation.state.intake.early_closings, closings);
+        Ok(())
+    }
+
+    /// Of a message that was forgotten, only its marked cards and bare refs stay in `text`.
+    fn archive(
         &self,
         conversation: &mut Conversation,
-        message: &Message<HarvestedText>,
-    ) -> Vec<CardId> {
-        let hash = message.text.hash;
-        let found = &message.text.harvest;
-        let intake = &mut conversation.state.intake;
-        let activity = &mut conversation.state.activity;
-
-        activity.large_blocks += found.large_blocks;
-        let mut settled = Vec::new();
-        if message.text.author == Author::User {
-            intake.last_prompt = Some(hash);
-            intake.last_reply = None;
-            intake.is_answered = false;
-            intake.awaits_answer = false;
-        } else {
-            if let Some(place) = intake.early_replies.iter().position(|&early| early == hash) {
-                intake.early_replies.remove(place);
-                settled = std::mem::take(&mut intake.early_closings);
+        mut row: ArchivedMessage,
+        text: &mut HarvestedText,
+        was_early: bool,
+    ) -> Result<()> {
+        let screen = &self.admission.screen;
+        let early_key = keys::of_early_reply(conversation, text.hash);
+        let is_reply = text.author != Author::User;
+        let is_request = text.is_request();
+        let mut is_forgotten = is_reply
+            && (conversation.state.intake.withholds_replies
+                || screen.holds(Item::Message(early_key))?);
+        if let Some(uncut) = text.uncut_words.take() {
+            let mut whole = ArchivedMessage {
+                text: uncut,
+                ..row.clone()
+            };
+            is_forgotten |= !screen.message(
+                &mut whole,
+                conversation,
+                self.reading.origin == Origin::Present,
+            )?;
+            if whole.text.len() < row.text.len() {
+                text.keep_cards_in(&whole.text);
+                row = whole;
             }
-            note_reply(conversation, hash, found);
         }
-        conversation.active_at = conversation
-            .active_at
-            .max(self.time(conversation).min(self.ledger.now()));
-        settled
+        let early = was_early.then_some(early_key);
+        if is_forgotten || self.admission.message(row, conversation, early)? == Archived::Forgotten
+        {
+            text.withhold();
+            conversation.state.intake.withholds_replies |= is_request && !is_reply;
+        }
+        conversation.state.intake.has_gap |=
+            !self.admission.ledger.workspace.settings.archive.enabled;
+        Ok(())
+    }
+
+    /// Whether the person sent one of our kickoffs as it stands, without its marks.
+    fn is_kickoff(&self, text: &HarvestedText) -> Result<bool> {
+        if text.author != Author::User {
+            return Ok(false);
+        }
+        if self.kickoffs.get().is_none() {
+            let kickoffs = self.store().recent_kickoffs()?;
+            self.kickoffs
+                .get_or_init(|| kickoffs.iter().map(|kickoff| text_hash(kickoff)).collect());
+        }
+        Ok(self
+            .kickoffs
+            .get()
+            .is_some_and(|hashes| hashes.contains(&text.hash)))
     }
 
     /// Marks a message as seen, and returns whether it is new. One that another conversation showed
     /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(
-        &self,
-        conversation: &mut Conversation,
-        message: &Message<HarvestedText>,
-    ) -> Result<bool> {
-        let key = keys::of_message(conversation, message, conversation.state.activity.recorded);
-        let earlier = self
-            .ledger
-            .store
-            .mark_seen(key, conversation.id, Marks::default())?;
-        if let Some((owner, _)) = earlier.filter(|(owner, _)| *owner != conversation.id) {
+    fn is_new(&self, conversation: &mut Conversation, key: i64) -> Result<bool> {
+        let owner = self.store().mark_seen(key, conversation.id)?;
+        if let Some(owner) = owner.filter(|&owner| owner != conversation.id) {
             conversation.parent = Some((owner, self.time(conversation)));
         }
-        Ok(earlier.is_none())
+        Ok(owner.is_none())
     }
 
-    /// Takes the last reply from a Stop payload, unless the transcript has given it already.
-    pub fn take_early(
-        &self,
-        archivist: &Archivist,
-        conversation: &mut Conversation,
-        text: HarvestedText,
-    ) -> Result<()> {
-        if conversation.state.intake.last_reply == Some(text.hash) {
-            return Ok(());
-        }
-        let mut reply = Message::new(text, None, None);
-        let place = Place {
-            position: conversation.state.intake.messages + 1,
-            exchange: conversation.state.activity.recorded,
-            time: self.ledger.now(),
-        };
-        let mut archive = std::mem::take(&mut conversation.state.archive);
-        archivist.screen(conversation, &mut archive, &mut reply, place)?;
-        archivist.keep_early(conversation, &mut archive, &mut reply, place)?;
-        conversation.state.archive = archive;
-
-        let HarvestedText { hash, harvest, .. } = reply.text;
-        note_reply(conversation, hash, &harvest);
-        if harvest.findings.is_empty() {
-            return Ok(());
-        }
-        let attribution = self.attribution(conversation, Author::Assistant, self.ledger.now())?;
-        let Closings {
-            closed, refused, ..
-        } = self.apply(conversation, harvest, &attribution, &[])?;
-        let intake = &mut conversation.state.intake;
-        remember(&mut intake.early_replies, [hash]);
-        remember(
-            &mut intake.early_closings,
-            closed.into_iter().chain(refused),
-        );
-        Ok(())
-    }
-
-    fn apply(
-        &self,
-        conversation: &mut Conversation,
-        mut found: Harvest,
-        attribution: &Attribution,
-        settled: &[CardId],
-    ) -> Result<Closings> {
-        if self.ids_since.is_some_and(|since| attribution.time < since)
-            || conversation.state.window.has_foreign_ids && attribution.author != Author::User
-        {
-            void_ids(&mut found);
-        }
-        if found.dropped > 0 {
-            self.ledger
-                .workspace
-                .log
-                .record("markers_dropped", json!({ "count": found.dropped }));
-        }
-        let closings = self
-            .writer
-            .apply(found, attribution, self.resolver.as_ref(), settled)?;
-        if !closings.cited.is_empty() {
-            let mut cited = match conversation.state.cited.take() {
-                Some(cited) => cited,
-                None => self.ledger.refs_first_cited_in(conversation)?,
-            };
-            cited.retain(|id| !closings.cited.contains(id));
-            cited.extend(&closings.cited);
-            cited.drain(..cited.len().saturating_sub(MAX_CITED));
-            conversation.state.cited = Some(cited);
-        }
-        if !attribution.is_past() {
-            let news = &mut conversation.state.news;
-            remember(&mut news.saved, closings.saved.iter().copied());
-            remember(&mut news.pinned, closings.pinned.iter().copied());
-            remember(&mut news.closed, closings.closed.iter().copied());
-            remember(
-                &mut conversation.state.refused,
-                closings.refused.iter().copied(),
-            );
-        }
-        Ok(closings)
-    }
-
-    /// An attribution of the person's is a human turn, and moves the clock on.
-    fn attribution(
+    /// Something that happens at the conversation's newest record.
+    pub(super) fn event(
         &self,
         conversation: &Conversation,
-        author: Author,
-        time: Time,
-    ) -> Result<Attribution> {
-        Ok(Attribution {
-            author,
-            time,
-            turn: self.writer.turn_at(time, author == Author::User)?,
-            worktree: conversation.worktree.clone(),
-            conversation: Some(conversation.id),
+        by: Author,
+        message: Option<String>,
+        position: u64,
+        what: What,
+    ) -> Event {
+        let place = Place {
+            host: conversation.host.clone(),
+            session: conversation.session.clone(),
+            message,
+            position,
             exchange: conversation.state.activity.recorded,
-            message: None,
-            branch: conversation.branch.clone(),
-            era: self.era,
-            // A program's prompt is no rule of the person's.
-            is_marker: !conversation.state.headless,
-        })
-    }
-
-    fn take_rewind(
-        &self,
-        archivist: &Archivist,
-        conversation: &mut Conversation,
-        message: &str,
-    ) -> Result<()> {
-        let store = &self.ledger.store;
-        let is_new = store
-            .mark_seen(
-                keys::within(conversation, "rewound", message),
-                conversation.id,
-                Marks::default(),
-            )?
-            .is_none();
-        if is_new && let Some((_, marks)) = store.seen(keys::before(conversation, message))? {
-            archivist.rewind(conversation, message, conversation.state.intake.messages)?;
-            self.ledger
-                .rewind(conversation, marks, self.time(conversation))?;
+        };
+        Event {
+            place: Some(place),
+            ..Event::new(self.time(conversation), by, what)
         }
-        Ok(())
+    }
+
+    fn take_findings(
+        &self,
+        conversation: &mut Conversation,
+        text: HarvestedText,
+        event: Event,
+        settled: Vec<CardId>,
+    ) -> Result<News> {
+        if text.harvest.dropped > 0 {
+            let log = &self.admission.ledger.workspace.log;
+            log.record("markers_dropped", json!({ "count": text.harvest.dropped }));
+        }
+        let has_foreign_ids = conversation.state.window.has_foreign_ids && event.by != Author::User;
+        let speech = Speech {
+            admission: self.admission,
+            conversation,
+            resolver: self.reading.resolver.as_ref(),
+            knows_ids: Some(event.time) >= self.reading.ids_since && !has_foreign_ids,
+            event,
+            settled,
+        };
+        let news = speech.take(text.harvest.findings)?;
+        if self.reading.origin == Origin::Present {
+            conversation.state.notices.news.add(news.clone());
+        }
+        Ok(news)
     }
 }
 
-fn note_reply(conversation: &mut Conversation, hash: i64, found: &Harvest) {
-    conversation.state.intake.last_reply = Some(hash);
-    conversation.state.intake.awaits_answer = found.ends_in_question;
-    conversation.last_reply = text::cut_chars(found.prose.trim(), LAST_REPLY_CHARS).into();
+/// Notes a message, new or not, in the conversation's state. Returns whether it came early, with a
+/// Stop payload.
+fn count_message(conversation: &mut Conversation, message: &Message<HarvestedText>) -> bool {
+    let HarvestedText {
+        hash,
+        harvest,
+        author,
+        ..
+    } = &message.text;
+    let intake = &mut conversation.state.intake;
+    intake.messages += u64::from(!message.is_plan);
+    intake.has_plan |= message.is_plan;
+    conversation.state.activity.large_blocks += harvest.large_blocks;
+    if *author == Author::User {
+        intake.last_prompt = Some(*hash);
+        intake.last_reply = None;
+        intake.is_answered = false;
+        intake.awaits_answer = false;
+        return false;
+    }
+    intake.last_reply = Some(*hash);
+    intake.awaits_answer = harvest.ends_in_question;
+    let early = intake.early_replies.iter().position(|early| early == hash);
+    if let Some(place) = early {
+        intake.early_replies.remove(place);
+    }
+    early.is_some()
 }
 
-fn remember<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
-    list.extend(items);
-    list.drain(..list.len().saturating_sub(MAX_REMEMBERED));
+/// The message's words move into the row.
+fn row_of(
+    conversation: &Conversation,
+    message: &mut Message<HarvestedText>,
+    key: i64,
+    position: u64,
+    time: Time,
+) -> ArchivedMessage {
+    ArchivedMessage {
+        id: MessageId::default(),
+        key,
+        conversation: conversation.id,
+        position,
+        exchange: conversation.state.activity.recorded,
+        author: message.text.author,
+        is_plan: message.is_plan,
+        rewinds: 0,
+        time,
+        message: message.id.clone(),
+        branch: message
+            .branch
+            .clone()
+            .or_else(|| conversation.branch.clone()),
+        text: std::mem::take(&mut message.text.own_words),
+    }
 }

@@ -5,14 +5,6 @@ use crate::host::Message;
 use crate::store::Conversation;
 use crate::text;
 
-/// A point that a rewind can return to.
-#[derive(Clone, Copy)]
-pub struct Point {
-    pub key: i64,
-    /// A second prompt at this point means that the first was taken back.
-    pub shows_rewind: bool,
-}
-
 pub fn within(conversation: &Conversation, purpose: &str, name: &str) -> i64 {
     text::fingerprint(&[
         purpose.as_bytes(),
@@ -44,18 +36,12 @@ pub fn before(conversation: &Conversation, message: &str) -> i64 {
     within(conversation, "before", message)
 }
 
-/// The point at which a message opens an exchange, if it does.
-pub fn point_of(conversation: &Conversation, prompt: &Message<HarvestedText>) -> Option<Point> {
+/// The point at which a message opens an exchange, and to which a rewind can return.
+pub fn point_of(conversation: &Conversation, prompt: &Message<HarvestedText>) -> Option<i64> {
     match (&prompt.parent, &prompt.id) {
         _ if !prompt.opens_exchange() => None,
-        (Some(parent), _) => Some(Point {
-            key: within(conversation, "after", parent),
-            shows_rewind: true,
-        }),
-        (None, Some(id)) => Some(Point {
-            key: before(conversation, id),
-            shows_rewind: false,
-        }),
+        (Some(parent), _) => Some(within(conversation, "after", parent)),
+        (None, Some(id)) => Some(before(conversation, id)),
         (None, None) => None,
     }
 }

@@ -1,11 +1,118 @@
 //! Decides which conversation a command or an MCP call is about.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::{self, Host, Session};
 use crate::ledger::{ContextLedger, Workspace};
+use crate::project::Project;
 use crate::store::{Conversation, Patience};
+use crate::text;
+use crate::time::Time;
+
+/// Copied histories are followed back through this many conversations.
+const MAX_ANCESTORS: usize = 7;
+const QUOTED_NAME_CHARS: usize = 100;
+
+/// A conversation and those whose history it copied, itself first, each with the time up to which
+/// it counts.
+pub type Lineage = Vec<(Conversation, Time)>;
+
+pub struct Conversations<'a> {
+    pub(in crate::ledger) ledger: &'a ContextLedger,
+}
+
+impl Conversations<'_> {
+    /// That of this worktree.
+    pub fn newest(&self) -> Result<Option<Conversation>> {
+        self.ledger
+            .store
+            .newest_conversation(&self.ledger.workspace.project.worktree)
+    }
+
+    pub fn with_transcript(&self, path: &Path) -> Result<Option<Conversation>> {
+        self.ledger.store.conversation_with_transcript(path)
+    }
+
+    /// The conversation with our id, the host's id, or the start of only one such.
+    pub fn called(&self, name: &str) -> Result<Conversation> {
+        if name.trim().is_empty() {
+            return Err(Error::invalid(
+                "the conversation's id is empty",
+                "`ledger conversations` lists the ids.",
+            ));
+        }
+        let mut found = Vec::from_iter(self.ledger.store.conversation_named(None, name)?);
+        if found.is_empty()
+            && let Ok(id) = name.parse()
+        {
+            found.extend(self.ledger.store.conversation(id)?);
+        } else if found.is_empty() {
+            found = self.ledger.store.conversations_starting(name, 2)?;
+        }
+        let name = text::cut_chars(name, QUOTED_NAME_CHARS);
+        let cause = match found.len() {
+            1 => return Ok(found.remove(0)),
+            0 => format!("there is no card, message or conversation {name:?}"),
+            _ => format!("the ids of several conversations start with {name:?}"),
+        };
+        Err(Error::invalid(
+            cause,
+            "A card is 12, a message m12, and `ledger conversations` lists the conversations.",
+        ))
+    }
+
+    /// Looks at a conversation in one view of the database, without the write lock. One that is not
+    /// known looks new.
+    pub fn glance_at<T>(
+        &self,
+        host: &dyn Host,
+        session: &str,
+        look: impl FnOnce(&Conversation) -> Result<T>,
+    ) -> Result<T> {
+        let _view = self.ledger.store.begin_reading()?;
+        let known = self
+            .ledger
+            .store
+            .conversation_named(Some(host.profile().name), session)?;
+        look(&known.unwrap_or_default())
+    }
+
+    pub fn lineage(&self, conversation: &Conversation) -> Result<Lineage> {
+        let mut lineage = vec![(conversation.clone(), Time(i64::MAX))];
+        while lineage.len() < MAX_ANCESTORS
+            && let Some((id, until)) = lineage.last().and_then(|(last, _)| last.parent)
+            && lineage.iter().all(|(known, _)| known.id != id)
+            && let Some(ancestor) = self.ledger.store.conversation(id)?
+        {
+            lineage.push((ancestor, until));
+        }
+        Ok(lineage)
+    }
+
+    /// Under the write lock.
+    pub fn known_or_new(
+        &self,
+        project: &Project,
+        host: &str,
+        session: &str,
+    ) -> Result<Conversation> {
+        if let Some(known) = self.ledger.store.conversation_named(Some(host), session)? {
+            return Ok(known);
+        }
+        let mut new = Conversation {
+            host: host.into(),
+            session: session.into(),
+            worktree: project.worktree.clone(),
+            folder: project.folder.clone(),
+            ..Conversation::default()
+        };
+        self.ledger.store.insert_conversation(&mut new)?;
+        self.ledger.workspace.register();
+        Ok(new)
+    }
+}
 
 pub struct Selected {
     pub host: &'static dyn Host,
@@ -75,7 +182,7 @@ impl Workspace {
         };
         let Some((host, id)) = named.map(|id| (None, id)).or_else(from_variable) else {
             let newest = ledger
-                .map(ContextLedger::newest_conversation)
+                .map(|ledger| ledger.conversations().newest())
                 .transpose()?
                 .flatten();
             return Ok(newest.map(|conversation| Selected::of(conversation, true)));

@@ -13,7 +13,6 @@ use crate::ledger::{ContextLedger, LockedConversation, Selected, Workspace};
 use crate::store::Patience;
 use crate::store::conversation_state::ConversationState;
 use crate::text::tokens;
-use crate::time::Time;
 use crate::transcript::Transcript;
 use crate::window::meter::{Limits, Reading, WindowHistory};
 
@@ -217,7 +216,7 @@ impl Workspace {
         if let Some(ledger) = &ledger
             && state.meter.clone().see_payload(session)
         {
-            ledger.try_update(host, session, |locked| {
+            ledger.conversations().try_update(host, session, |locked| {
                 locked.conversation.state.meter.see_payload(session);
                 Ok(())
             });
@@ -241,30 +240,6 @@ impl Workspace {
             stored.as_ref().map_or(&unknown, |stored| &stored.state),
             false,
         )
-    }
-}
-
-impl ContextLedger {
-    /// Makes a change that is not worth failing over.
-    pub(crate) fn try_update(
-        &self,
-        host: &'static dyn Host,
-        session: &Session,
-        change: impl FnOnce(&mut LockedConversation) -> Result<()>,
-    ) {
-        let update = || {
-            let mut locked = self.lock_conversation(host, session)?;
-            // The hooks of its turn date a known conversation, and doing it again costs three
-            // pages.
-            if locked.conversation.active_at == Time::default() {
-                locked.touch();
-            }
-            change(&mut locked)?;
-            locked.commit()
-        };
-        if let Err(error) = update() {
-            self.workspace.log.failure("error", error);
-        }
     }
 }
 

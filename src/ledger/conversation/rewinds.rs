@@ -1,78 +1,98 @@
 //! A conversation that is taken back, and a branch that only seemed to be.
 
+use std::ops::Range;
+
 use super::harvested_text::HarvestedText;
+use super::intake::Intake;
 use super::keys;
+use crate::card::{Author, State};
 use crate::error::Result;
+use crate::event::What;
 use crate::host::Message;
-use crate::ledger::ContextLedger;
-use crate::ledger::cards::life_cycle::Attribution;
-use crate::store::conversation_state::LeftBranch;
-use crate::store::{Conversation, Marks};
-use crate::time::Time;
+use crate::store::Conversation;
+use crate::store::conversation_state::{LeftBranch, remember};
 use crate::transcript::Transcript;
 
 /// Each is looked at with every prompt.
 const MAX_LEFT_BRANCHES: usize = 4;
 
-impl ContextLedger {
+impl Intake<'_> {
     /// Notes where a new prompt stands. A second prompt after the same record means that the first
     /// was taken back, until its branch goes on, as it does in a second terminal.
     pub(super) fn follow_prompt(
         &self,
         conversation: &mut Conversation,
         prompt: &Message<HarvestedText>,
-        time: Time,
     ) -> Result<()> {
         let Some(point) = keys::point_of(conversation, prompt) else {
             return Ok(());
         };
-        let now = self.store.marks()?;
-        let earlier = self.store.mark_seen(point.key, conversation.id, now)?;
+        let position = conversation.state.intake.messages;
+        let earlier = self.store().mark_point(point, conversation.id, position)?;
         let Some(parent) = &prompt.parent else {
             return Ok(());
         };
-        let Some((_, marks)) = earlier else {
-            return self.resume_branch(conversation, parent, time);
+        let Some(first) = earlier.filter(|&first| first < position) else {
+            return self.resume_branch(conversation, parent);
         };
-        self.rewind(conversation, marks, time)?;
+        self.rewind(conversation, first..position)?;
 
         let (Some(id), Some(transcript)) = (&prompt.id, transcript_of(conversation)?) else {
             return Ok(());
         };
         if let Some(tip) = transcript.branch_left_by(id, parent, conversation.cursor.offset)? {
-            let intake = &mut conversation.state.intake;
-            let first = self.store.position_at(point.key)?;
-            if intake.left_branches.len() == MAX_LEFT_BRANCHES {
-                intake.left_branches.remove(0);
+            let branches = &mut conversation.state.intake.left_branches;
+            if branches.len() == MAX_LEFT_BRANCHES {
+                branches.remove(0);
             }
-            intake.left_branches.push(LeftBranch {
+            branches.push(LeftBranch {
                 tip,
-                positions: first.unwrap_or(intake.messages)..intake.messages,
-                history: now.history..self.store.marks()?.history,
+                positions: first..position,
             });
         }
         Ok(())
     }
 
-    /// Takes back what the conversation did after `marks`.
-    pub(super) fn rewind(
-        &self,
-        conversation: &mut Conversation,
-        marks: Marks,
-        time: Time,
-    ) -> Result<()> {
-        let attribution = self.person_in(conversation, time);
-        let pins = self.writer().rewind(conversation.id, marks, &attribution)?;
-        conversation.state.rewound_pins.extend(pins);
+    /// The host says that the conversation was taken back to before `message`.
+    pub(super) fn take_rewind(&self, conversation: &mut Conversation, message: &str) -> Result<()> {
+        let key = keys::within(conversation, "rewound", message);
+        let is_new = self.store().mark_seen(key, conversation.id)?.is_none();
+        if (is_new || self.is_rereading)
+            && let Some(first) = self
+                .store()
+                .position_at(keys::before(conversation, message))?
+        {
+            self.rewind(conversation, first..conversation.state.intake.messages + 1)?;
+        }
         Ok(())
     }
 
-    fn resume_branch(
-        &self,
-        conversation: &mut Conversation,
-        parent: &str,
-        time: Time,
-    ) -> Result<()> {
+    fn rewind(&self, conversation: &mut Conversation, positions: Range<u64>) -> Result<()> {
+        self.store()
+            .set_rewound(conversation.id, positions.clone(), true)?;
+        let what = What::Rewound(positions.clone());
+        let event = self.event(conversation, Author::User, None, positions.end, what);
+        for id in self
+            .store()
+            .cards_at(conversation.id, positions.start..u64::MAX)?
+        {
+            let old = self.store().card_row(id)?;
+            let was_pin = old.life.pinned && old.life.state == State::Live;
+            if self
+                .admission
+                .change(old, event.clone())?
+                .card
+                .life
+                .is_rewound
+                && was_pin
+            {
+                remember(&mut conversation.state.notices.news.rewound_pins, [id]);
+            }
+        }
+        Ok(())
+    }
+
+    fn resume_branch(&self, conversation: &mut Conversation, parent: &str) -> Result<()> {
         if conversation.state.intake.left_branches.is_empty() {
             return Ok(());
         }
@@ -80,24 +100,24 @@ impl ContextLedger {
             return Ok(());
         };
         for branch in std::mem::take(&mut conversation.state.intake.left_branches) {
-            if transcript.mentions(parent, &branch.tip)? {
-                self.writer()
-                    .undo_rewind(branch.history, &self.person_in(conversation, time))?;
-                self.store
-                    .set_rewound(conversation.id, branch.positions, false)?;
-            } else {
+            if !transcript.mentions(parent, &branch.tip)? {
                 conversation.state.intake.left_branches.push(branch);
+                continue;
             }
+            let position = conversation.state.intake.messages;
+            let what = What::Resumed(branch.positions.clone());
+            let event = self.event(conversation, Author::User, None, position, what);
+            for id in self
+                .store()
+                .cards_at(conversation.id, branch.positions.clone())?
+            {
+                self.admission
+                    .change(self.store().card_row(id)?, event.clone())?;
+            }
+            self.store()
+                .set_rewound(conversation.id, branch.positions, false)?;
         }
         Ok(())
-    }
-
-    fn person_in(&self, conversation: &Conversation, time: Time) -> Attribution {
-        Attribution {
-            time,
-            conversation: Some(conversation.id),
-            ..self.person()
-        }
     }
 }
 

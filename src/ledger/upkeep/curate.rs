@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use crate::card::{CardId, Kind};
+use super::Upkeep;
+use crate::card::{CardId, Kind, Scope};
 use crate::error::Result;
-use crate::ledger::ContextLedger;
 use crate::project::digest_file::DigestFile;
 use crate::project::ref_resolver::{RefResolver, Standing};
-use crate::store::{Filter, Scope};
+use crate::store::Filter;
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -26,20 +26,20 @@ pub struct Round {
     pub state: i64,
 }
 
-impl ContextLedger {
-    pub(crate) fn curate_once(&self) -> Result<Round> {
-        let project = &self.workspace.project;
+impl Upkeep<'_> {
+    pub fn curate_once(&self) -> Result<Round> {
+        let project = &self.ledger.workspace.project;
         let mut round = Round {
-            new_cards: self.catch_up_on_recent(None)?,
+            new_cards: self.ledger.harvester().catch_up_on_recent(None)?,
             ..Round::default()
         };
         let worktree = RefResolver::new(project);
         let here = Scope::of(Kind::FileRef, &project.worktree, None);
-        for card in self.store.cards(&Filter {
+        for card in self.ledger.store.cards(&Filter {
             kind: Some(Kind::FileRef),
             ..Filter::LIVE
         })? {
-            if card.anchor.path.is_some() && self.store.scope_of(card.id)? == here {
+            if card.anchor.path.is_some() && card.scope == here {
                 match worktree.standing(&card.text, &card.anchor) {
                     Standing::AsSaid => {}
                     Standing::Moved { .. } => round.refs_moved += 1,
@@ -48,17 +48,20 @@ impl ContextLedger {
                 }
             }
         }
-        let digest = self.plain_digest_of(self.newest_conversation()?.as_ref())?;
-        if self.workspace.settings.digest_file {
+        let digest = self
+            .ledger
+            .composer()
+            .plain_digest_of(self.ledger.conversations().newest()?.as_ref())?;
+        if self.ledger.workspace.settings.digest_file {
             let copy = DigestFile::of(project);
             let before = copy.ours();
             copy.write(&digest.text)?;
             round.digest_rewritten = copy.ours() != before;
         }
-        let stats = self.stats(&digest, None)?;
+        let stats = self.ledger.accounts().stats(&digest, None)?;
         let state = text::fingerprint(&[
             digest.text.as_bytes(),
-            &self.store.marks()?.card.to_le_bytes(),
+            &self.ledger.store.newest_card_id()?.0.to_le_bytes(),
         ]);
         Ok(Round {
             hot: stats.hot,

@@ -28,7 +28,8 @@ impl Conversation {
             let start = injected.find(tags::OPEN)?;
             let length = injected[start..].find(tags::CLOSE)? + tags::CLOSE.len();
             Some(
-                Some(tags::digest_hash(&injected[start..start + length])) == self.state.digest_hash,
+                Some(tags::digest_hash(&injected[start..start + length]))
+                    == self.state.given.digest_hash,
             )
         };
         let mut shown = false;

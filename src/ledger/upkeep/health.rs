@@ -1,8 +1,8 @@
 //! What `doctor` learns from the database.
 
+use super::Upkeep;
 use super::delivery::Delivery;
 use crate::error::Result;
-use crate::ledger::ContextLedger;
 use crate::store::Conversation;
 
 /// The conversations that are looked at.
@@ -21,15 +21,15 @@ pub struct Health {
     pub has_heard_a_prompt: bool,
 }
 
-impl ContextLedger {
+impl Upkeep<'_> {
     /// Reads the whole database, and fails if it is damaged.
-    pub(crate) fn health(&self) -> Result<Health> {
-        self.store.check_integrity()?;
-        self.store.check_writable()?;
-        let mut recent = self.store.recent_conversations(EXAMINED)?;
+    pub fn health(&self) -> Result<Health> {
+        self.ledger.store.check_integrity()?;
+        self.ledger.store.check_writable()?;
+        let mut recent = self.ledger.store.recent_conversations(EXAMINED)?;
         let served = recent
             .iter()
-            .find(|conversation| conversation.state.digest_hash.is_some());
+            .find(|conversation| conversation.state.given.digest_hash.is_some());
         let delivery = served.map(Conversation::delivery);
         let answered = recent.iter().find(|it| it.state.intake.is_answered);
         let deaf = answered
@@ -42,7 +42,7 @@ impl ContextLedger {
             .any(|it| it.state.intake.last_prompt.is_some());
         recent.retain(|conversation| conversation.state.intake.has_gone_silent());
         Ok(Health {
-            holdings: self.holdings()?,
+            holdings: self.ledger.catalog().holdings()?,
             delivery,
             silent: recent,
             deaf,

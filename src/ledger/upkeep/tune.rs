@@ -2,23 +2,25 @@
 
 use std::collections::HashMap;
 
+use super::Upkeep;
 use crate::card::{Author, Card, CardId, Kind};
 use crate::error::Result;
+use crate::event::Change;
 use crate::host;
-use crate::ledger::ContextLedger;
 use crate::rank::score::Features;
 use crate::rank::tuning::{self, Candidate, Case, Fit};
-use crate::store::{Change, Filter, HistoryEntry};
+use crate::store::{Filter, HistoryEntry};
 use crate::time::Time;
 
 /// The search replays every case a hundred times, so only the newest digests and cards take part.
 const MAX_CASES: usize = 120;
 const MAX_CARDS: usize = 5000;
 
-impl ContextLedger {
-    pub(crate) fn tune(&self) -> Result<Fit> {
+impl Upkeep<'_> {
+    pub fn tune(&self) -> Result<Fit> {
         // Requests are admitted by length and order, not by score.
         let mut cards: Vec<_> = self
+            .ledger
             .store
             .cards(&Filter::default())?
             .into_iter()
@@ -26,13 +28,13 @@ impl ContextLedger {
             .collect();
         cards.drain(..cards.len().saturating_sub(MAX_CARDS));
         let mut histories = HashMap::<CardId, Vec<_>>::new();
-        for entry in self.store.history_after(0)? {
+        for entry in self.ledger.store.histories()? {
             histories.entry(entry.card).or_default().push(entry);
         }
         let history = |card: &Card| histories.get(&card.id).map_or(&[][..], Vec::as_slice);
 
-        let view = self.store.begin_reading()?;
-        let moments = self.store.digest_moments()?;
+        let view = self.ledger.store.begin_reading()?;
+        let moments = self.ledger.store.digest_moments()?;
         let mut turns = HashMap::new();
         for card in &cards {
             for time in history(card)
@@ -40,7 +42,7 @@ impl ContextLedger {
                 .map(|entry| entry.time)
                 .chain([card.source.time])
             {
-                turns.insert(time.0, self.writer().turn_at(time, false)?);
+                turns.insert(time.0, self.ledger.clock().turn_at(time)?);
             }
         }
         drop(view);
@@ -74,7 +76,7 @@ impl ContextLedger {
             .take(MAX_CASES)
             .collect();
         cases.reverse();
-        tuning::fit(&cases, self.workspace.room(host::DEFAULT))
+        tuning::fit(&cases, self.ledger.workspace.room(host::DEFAULT))
     }
 }
 

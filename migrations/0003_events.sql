@@ -1,0 +1,61 @@
+-- The ledger stores what happened to each card. A row of `cards` holds the card's words, and caches
+-- what its events add up to. src/store/legacy.rs fills `events` and `tombstones` from `history` and
+-- `forgotten`, and then drops those.
+--
+-- `id` is a hash of the event. `delay` is how long after `at` it stands in the card's order, `other`
+-- is the card that replaced this one or that an edit replaces, and `what` is JSON.
+CREATE TABLE events (
+    card INTEGER NOT NULL,
+    id INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    delay INTEGER NOT NULL,
+    vouched INTEGER NOT NULL,
+    author TEXT NOT NULL,
+    conversation INTEGER,
+    position INTEGER NOT NULL,
+    exchange INTEGER NOT NULL,
+    message TEXT,
+    other INTEGER,
+    what TEXT NOT NULL,
+    PRIMARY KEY (card, id)
+) WITHOUT ROWID;
+CREATE INDEX events_in_order ON events (conversation, position);
+
+-- The rest of the fold's state, so that a new event costs one step and not the card's whole history.
+-- A request's scope is now 's:' and the host's id of its conversation.
+ALTER TABLE cards ADD COLUMN stated_by TEXT NOT NULL DEFAULT 'import';
+ALTER TABLE cards ADD COLUMN is_rewound INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE cards ADD COLUMN last_order INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE cards ADD COLUMN vouched INTEGER NOT NULL DEFAULT 0;
+DROP INDEX cards_marked_refs;
+ALTER TABLE cards RENAME COLUMN is_marked_ref TO is_marked;
+UPDATE cards SET is_marked = 1 WHERE kind NOT IN ('file_ref', 'task_state');
+CREATE INDEX cards_marked_refs ON cards (scope, rank)
+    WHERE kind = 'file_ref' AND is_marked AND state = 'live' AND NOT pinned;
+
+-- The index of forgotten.jsonl. `item` is JSON. `is_swept` is 0 until what it names has been erased.
+CREATE TABLE tombstones (
+    is_scanned INTEGER NOT NULL,
+    item TEXT NOT NULL,
+    key INTEGER,
+    at INTEGER NOT NULL,
+    is_swept INTEGER NOT NULL,
+    PRIMARY KEY (is_scanned, item)
+) WITHOUT ROWID;
+
+-- One index serves cards and messages. A card's row id is its own, negated, less 2^40. The cards lag
+-- as the messages do, so they are indexed after this.
+DROP TABLE search;
+DELETE FROM meta WHERE name = 'bare_refs';
+ALTER TABLE message_index RENAME TO word_index;
+
+-- A rewind is a range of positions, for cards as for messages. A message is taken back while its
+-- count is odd, so that of two ledgers the higher count is the later word.
+ALTER TABLE seen DROP COLUMN card_mark;
+ALTER TABLE seen DROP COLUMN history_mark;
+ALTER TABLE messages RENAME COLUMN is_rewound TO rewinds;
+
+-- The archive has the last reply. A transcript in the backlog is read again from its start.
+ALTER TABLE conversations DROP COLUMN last_reply;
+ALTER TABLE backlog DROP COLUMN until;
+ALTER TABLE backlog DROP COLUMN progress;
