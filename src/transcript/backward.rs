@@ -10,7 +10,11 @@ use crate::error::Result;
 use crate::host::json::{self, MAX_RECORD_BYTES, Object};
 use crate::host::{Compaction, Entry, GLIMPSE_BYTES, Gauge, Host};
 
-const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 32 * 1024 };
+const CHUNK_BYTES: u64 = if cfg!(feature = "fuzzing") {
+    256
+} else {
+    32 * 1024
+};
 /// The scan gives up this far from the end. That leaves room for one line of the greatest length.
 const REACH_BYTES: u64 = MAX_RECORD_BYTES as u64 + (16 << 20);
 /// How far before the newest usage a past compaction is looked for.

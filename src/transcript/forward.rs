@@ -9,7 +9,11 @@ use crate::host::{Entry, GLIMPSE_BYTES, Host, Reader, Rows};
 
 /// A hook pays for each page of memory that it touches. A fuzzer's inputs are short, and have to
 /// cross chunks too.
-const CHUNK_BYTES: u64 = if cfg!(fuzzing) { 256 } else { 32 * 1024 };
+const CHUNK_BYTES: u64 = if cfg!(feature = "fuzzing") {
+    256
+} else {
+    32 * 1024
+};
 
 /// Lines that could not be read. Each costs only itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
