@@ -59,3 +59,24 @@ ALTER TABLE messages RENAME COLUMN is_rewound TO rewinds;
 ALTER TABLE conversations DROP COLUMN last_reply;
 ALTER TABLE backlog DROP COLUMN until;
 ALTER TABLE backlog DROP COLUMN progress;
+
+-- The project's files that each turn read or changed, relative to the worktree.
+CREATE TABLE files (
+    conversation INTEGER, exchange INTEGER, path TEXT, is_changed INTEGER NOT NULL,
+    PRIMARY KEY (conversation, exchange, path)
+) WITHOUT ROWID;
+-- `breadth` is how many files the card was tied to at once, or 0 if it names the file. A tie is
+-- borrowed if an earlier turn changed the file.
+CREATE TABLE ties (
+    path TEXT, card INTEGER, breadth INTEGER NOT NULL, is_borrowed INTEGER NOT NULL,
+    PRIMARY KEY (path, card)
+) WITHOUT ROWID;
+CREATE INDEX ties_of_card ON ties (card);
+-- Cards that are much alike. It is a cache, and may name a card that is gone.
+CREATE TABLE likes (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID;
+CREATE INDEX likes_of_newer ON likes (newer);
+
+-- A conversation that marked a card is read again for its files, which leaves the archive alone.
+ALTER TABLE backlog ADD COLUMN is_for_archive INTEGER NOT NULL DEFAULT 1;
+INSERT OR IGNORE INTO backlog
+    SELECT DISTINCT conversation, 0 FROM cards WHERE is_marked AND conversation IS NOT NULL;

@@ -148,6 +148,11 @@ impl Kind {
         matches!(self, Self::Constraint | Self::Decision | Self::Note)
     }
 
+    /// Whether a card of this kind comes only from a marker or a command.
+    pub(crate) fn is_always_marked(self) -> bool {
+        !matches!(self, Self::FileRef | Self::Request)
+    }
+
     /// The word for people.
     pub(crate) fn noun(self) -> &'static str {
         match self {

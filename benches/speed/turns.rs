@@ -52,9 +52,16 @@ const WORK: &[Work] = &[
     Work {
         name: "`after-tool`, with nothing to say",
         hosts: ALL,
-        floors: Some(1.0),
+        floors: Some(1.2),
         growth: FLAT,
         run: after_tool,
+    },
+    Work {
+        name: "`after-tool`, with three cards",
+        hosts: CLAUDE,
+        floors: Some(3.0),
+        growth: None,
+        run: after_tool_with_cards,
     },
     Work {
         name: "`gate`, passing",
@@ -276,6 +283,20 @@ fn after_tool(site: &Site, turn: &Turn, _: &Turn) -> Ran {
     site.hook("after-tool", fields.clone());
     let ran = site.hook("after-tool", fields);
     assert_eq!(ran.stdout.trim(), "");
+    ran
+}
+
+fn after_tool_with_cards(site: &Site, turn: &Turn, _: &Turn) -> Ran {
+    let file = format!("src/part{}.rs", turn.end);
+    for kind in ["decision", "note", "task"] {
+        site.ledger(&["add", kind, &format!("{file} keeps its {kind} short")]);
+    }
+    let fields = json!({ "tool_name": "Read", "tool_input": { "file_path": file } });
+    let mut command = site.hook_command("after-tool");
+    // One window holds the cards of all rounds.
+    command.env("CONTEXT_LEDGER_BUDGET", "50000");
+    let ran = process::run(&mut command, &site.payload(fields));
+    ran.expect("keeps its note short");
     ran
 }
 

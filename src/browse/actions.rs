@@ -3,7 +3,7 @@
 use super::screen::{Mode, Row, Screen};
 use crate::card::{Author, Card, CardId, Kind, State};
 use crate::error::{Error, Result};
-use crate::ledger::{Change, Forgettable, Subject};
+use crate::ledger::{Change, Forgettable, Remedy, Subject};
 use crate::text::{self, count};
 
 /// The changes that take one step back.
@@ -46,6 +46,22 @@ impl Screen {
         match card.state {
             State::Live => self.change(card.id, closing, Change::Restored),
             _ => self.change(card.id, Change::Restored, closing),
+        }
+    }
+
+    /// Does what the chosen matter's command would.
+    pub fn settle(&mut self) -> Result<()> {
+        let Some(Row::Matter(matter, _)) = self.row() else {
+            return Ok(());
+        };
+        match matter.remedy.clone() {
+            Remedy::Retire(id) => self.change(id, Change::Retired, Change::Restored),
+            Remedy::AddConstraint(words) => {
+                let card = self.ledger.add(Kind::Constraint, &words)?;
+                self.undos.push(vec![(card.id, Change::Retired)]);
+                self.rows.remove(self.place);
+                self.note_change(format!("Added constraint {}.", card.id))
+            }
         }
     }
 
@@ -92,8 +108,8 @@ impl Screen {
     ) -> Result<T> {
         let subject = self
             .row()
-            .ok_or_else(|| Error::invalid("nothing is chosen", ""))?
-            .subject();
+            .and_then(Row::subject)
+            .ok_or_else(|| Error::invalid("nothing is chosen", ""))?;
         let target = Forgettable::Subject(subject.clone());
         match subject {
             Subject::Card(id) => self.with_home(id, |home| work(home, &target)),

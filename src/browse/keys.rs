@@ -14,8 +14,9 @@ impl Mode {
         match self {
             Self::Searching => "type to search  ↑↓ move  Enter to the list  Esc clear or quit",
             Self::Choosing => {
-                "p pin  d close  e edit  f forget  c new card  u undo  / search  q quit  PgDn"
+                "p pin  d close  e edit  f forget  c new card  r review  u undo  / search  q quit"
             }
+            Self::Reviewing => "↑↓ move  y do what it proposes  u undo  r or Esc back  q quit",
             Self::Editing { .. } => "Enter save  Esc cancel  ←→ Home End move  Ctrl-U clear",
             Self::Forgetting(_) => "y forget for good  any other key keeps it",
             Self::Picking { .. } => "↑↓ line  d decision  c constraint  t task  n note  Esc cancel",
@@ -33,6 +34,7 @@ impl Screen {
         match self.mode {
             Mode::Searching => self.search_with(key.code),
             Mode::Choosing => self.choose_with(key.code),
+            Mode::Reviewing => self.review_with(key.code),
             Mode::Editing { .. } => self.edit_with(key.code),
             Mode::Picking { .. } => self.pick_with(key.code),
             Mode::Forgetting(_) => {
@@ -90,8 +92,23 @@ impl Screen {
             KeyCode::Char('e') => self.begin_edit()?,
             KeyCode::Char('f') => self.ask_to_forget()?,
             KeyCode::Char('c') => self.begin_picking()?,
+            KeyCode::Char('r') => self.begin_review()?,
             KeyCode::Char('u') => self.undo()?,
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn review_with(&mut self, code: KeyCode) -> Result<()> {
+        match code {
+            KeyCode::Char('y') => self.settle()?,
+            KeyCode::Char('u') => {
+                self.undo()?;
+                self.begin_review()?;
+            }
+            KeyCode::Char('r') | KeyCode::Esc => self.end_review(),
+            KeyCode::Char('/' | 'p' | 'd' | 'e' | 'f' | 'c') | KeyCode::Tab => {}
+            moving => self.choose_with(moving)?,
         }
         Ok(())
     }

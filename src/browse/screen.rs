@@ -1,10 +1,10 @@
 //! What the screen holds, and how it is filled from the ledger.
 
 use super::actions::Undo;
-use crate::card::{Card, CardId};
+use crate::card::{Card, CardId, State};
 use crate::error::Result;
 use crate::ledger::{
-    ContextLedger, Filter, Hit, Match, MessageFilter, Patience, Shown, Stats, Subject,
+    ContextLedger, Filter, Hit, Match, Matter, MessageFilter, Patience, Shown, Stats, Subject,
 };
 
 const LISTED_CARDS: usize = 100;
@@ -15,13 +15,16 @@ const SHORTEST_QUESTION: usize = 3;
 pub enum Row {
     Card(Box<Card>),
     Hit(Hit),
+    /// With its cards.
+    Matter(Box<Matter>, Vec<Card>),
 }
 
 impl Row {
-    pub fn subject(&self) -> Subject {
+    pub fn subject(&self) -> Option<Subject> {
         match self {
-            Self::Card(card) => Subject::Card(card.id),
-            Self::Hit(hit) => Subject::Message(hit.id),
+            Self::Card(card) => Some(Subject::Card(card.id)),
+            Self::Hit(hit) => Some(Subject::Message(hit.id)),
+            Self::Matter(..) => None,
         }
     }
 }
@@ -30,6 +33,8 @@ impl Row {
 pub enum Mode {
     Searching,
     Choosing,
+    /// The rows are what needs a decision.
+    Reviewing,
     Editing {
         card: CardId,
         text: String,
@@ -120,7 +125,7 @@ impl Screen {
             self.place = 0;
             self.rows = self.search()?;
         }
-        let subject = self.row().map(Row::subject);
+        let subject = self.row().and_then(Row::subject);
         if subject != self.shown_for {
             self.shown_for.clone_from(&subject);
             self.scroll = 0;
@@ -134,6 +139,27 @@ impl Screen {
             };
         }
         Ok(())
+    }
+
+    pub fn begin_review(&mut self) -> Result<()> {
+        let mut rows = Vec::new();
+        for matter in self.ledger.upkeep().review()? {
+            let cards = matter
+                .cards
+                .iter()
+                .map(|&id| self.ledger.catalog().card(id));
+            let cards = cards.collect::<Result<_>>()?;
+            rows.push(Row::Matter(matter.into(), cards));
+        }
+        self.rows = rows;
+        self.place = 0;
+        self.mode = Mode::Reviewing;
+        Ok(())
+    }
+
+    pub fn end_review(&mut self) {
+        self.mode = Mode::Choosing;
+        self.answered = None;
     }
 
     fn search(&self) -> Result<Vec<Row>> {
@@ -179,6 +205,15 @@ impl Screen {
                     }
                 }
                 Row::Hit(hit) => self.ledger.archive().message(hit.id).is_ok(),
+                Row::Matter(matter, _) => {
+                    let is_live = |&id| {
+                        self.ledger
+                            .catalog()
+                            .card(id)
+                            .is_ok_and(|it| it.state == State::Live)
+                    };
+                    matter.cards.iter().all(is_live)
+                }
             };
             if is_kept {
                 self.rows.push(row);

@@ -43,10 +43,10 @@ pub fn draw(frame: &mut Frame, screen: &Screen) {
 fn draw_rows(frame: &mut Frame, screen: &Screen, area: Rect) {
     let block = Block::new().borders(Borders::TOP | Borders::BOTTOM);
     if screen.rows.is_empty() {
-        let words = if screen.query.is_empty() {
-            "No cards yet."
-        } else {
-            "Nothing matches."
+        let words = match screen.mode {
+            Mode::Reviewing => "Nothing needs a decision.",
+            _ if screen.query.is_empty() => "No cards yet.",
+            _ => "Nothing matches.",
         };
         frame.render_widget(Paragraph::new(words).block(block), area);
         return;
@@ -59,6 +59,10 @@ fn draw_rows(frame: &mut Frame, screen: &Screen, area: Rect) {
     };
     let row = |row: &Row| match row {
         Row::Card(card) => Text::from(vec![card_heading(card, screen), shown(&card.text)]),
+        Row::Matter(matter, _) => Text::from(vec![
+            matter.reason.name().bold().into(),
+            shown(&matter.text),
+        ]),
         Row::Hit(hit) => {
             let heading = Line::from(vec![
                 hit.id.to_string().bold(),
@@ -142,6 +146,7 @@ fn draw_detail(frame: &mut Frame, screen: &Screen, area: Rect) {
                 0,
             )
         }
+        Mode::Reviewing => (" To decide ".into(), matter(screen), screen.scroll),
         _ => (" Exchange ".into(), exchange(screen), screen.scroll),
     };
     let paragraph = Paragraph::new(lines)
@@ -150,18 +155,26 @@ fn draw_detail(frame: &mut Frame, screen: &Screen, area: Rect) {
     frame.render_widget(paragraph.block(block.title(title)), area);
 }
 
+fn card_lines(card: &Card) -> Vec<Line<'static>> {
+    let heading = format!("{} {} {}", card.id, card.author, card.last_said.date());
+    let mut lines = vec![heading.bold().into()];
+    lines.extend(lines_of(&card.with_sentence()));
+    lines.push(Line::default());
+    lines
+}
+
+fn matter(screen: &Screen) -> Vec<Line<'static>> {
+    let Some(Row::Matter(matter, cards)) = screen.row() else {
+        return Vec::new();
+    };
+    let mut lines = lines_of(&format!("{}\ny runs: {}\n\n", matter.text, matter.command));
+    lines.extend(cards.iter().flat_map(card_lines));
+    lines
+}
+
 fn exchange(screen: &Screen) -> Vec<Line<'static>> {
     let shown = &screen.shown;
-    let mut lines = Vec::new();
-    if let Some(card) = &shown.card {
-        lines.push(
-            format!("{} {} {}", card.id, card.author, card.last_said.date())
-                .bold()
-                .into(),
-        );
-        lines.extend(lines_of(&card.with_sentence()));
-        lines.push(Line::default());
-    }
+    let mut lines = shown.card.as_ref().map(card_lines).unwrap_or_default();
     // A hit can stand far down in its exchange, so only the prompt goes before it.
     let focus = shown
         .messages

@@ -6,9 +6,11 @@ use super::{Context, output};
 use crate::error::{Error, Result};
 use crate::ledger::Patience;
 use crate::ledger::rounds::{self, Ending, Outcome};
-use crate::ledger::{ContextLedger, Round};
+use crate::ledger::{ContextLedger, Matter, Round};
 use crate::text::{self, count};
 
+/// Of each card in the review.
+const CARD_CHARS: usize = 400;
 const LOOP_PROMPT: &str = include_str!("../../hooks/curate-loop.md");
 
 #[derive(clap::Args)]
@@ -78,6 +80,14 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             ids.join(", ")
         ))?;
     }
+    let mut review = Vec::new();
+    if !finished.is_empty() {
+        let ledger = ContextLedger::open_in(&workspace, Patience::Command)?;
+        review = ledger.upkeep().review()?;
+        for line in describe_review(&ledger, &review)? {
+            say(line)?;
+        }
+    }
     let halt = match ending {
         Ending::Done => None,
         Ending::Rounds => Some(Error::invalid(
@@ -101,7 +111,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         .map(|halt| format!(" ({})", text::one_line(&halt.to_string())))
         .unwrap_or_default();
     context.report(
-        &json!({ "status": status, "ending": ending, "rounds": finished }),
+        &json!({ "status": status, "ending": ending, "rounds": finished, "review": review }),
         || format!("STATUS: {status}{cause}"),
     )?;
     match halt {
@@ -129,4 +139,30 @@ fn describe(round: &Round) -> String {
          {cold} cold; digest {digest}",
         count(round.new_cards, "new card")
     )
+}
+
+fn describe_review(ledger: &ContextLedger, review: &[Matter]) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    if !review.is_empty() {
+        lines.push(format!("\nFor you to decide ({}):", review.len()));
+    }
+    for matter in review {
+        lines.push(format!(
+            "{}: {}",
+            matter.reason,
+            text::one_line(&matter.text)
+        ));
+        for &id in &matter.cards {
+            let card = ledger.catalog().card(id)?;
+            let words = text::one_line(&card.text);
+            let words = text::cut_chars(&words, CARD_CHARS);
+            lines.push(format!(
+                "  {id} {} {}: {words}",
+                card.author,
+                card.last_said.date()
+            ));
+        }
+        lines.push(format!("  If so: {}\n", matter.command));
+    }
+    Ok(lines)
 }

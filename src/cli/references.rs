@@ -31,7 +31,7 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `off`, `on` | `enabled`, `conversation` |
 | `backup` | `file`, `restored`, `messages` |
 | `add`, `edit` | one card: `id`, `kind`, `text` and the rest |
-| `why` | a card, with `score`, `score_terms`, `hot`, `reason`, `history` |
+| `why` | a card, with `score`, `score_terms`, `hot`, `reason`, `files`, `history` |
 | `digest` | `text`, `tokens`, `budget`, `hot` (ids), `pins_over_budget` |
 | `check` | `tokens`, `percent` (both null if unknown), `window`, `usable`, `threshold`, `verdict` (clear, over or unknown) |
 | `budget` | `tokens`, `percent`, `window`, `usable`, `tier`, `exchanges`, `files`, `recommendation`, `muted` |
@@ -44,7 +44,7 @@ With `--json`, standard output holds one JSON value, and notes go to standard er
 | `forget` | `id`, `cards`, `messages`, `also_cut_from` (cards), `cut_messages`, `same_words`, `out_of_reach`, `damaged_databases`, `dry_run` |
 | `projects` | an array: `root`, `status` (here, elsewhere, orphan or gone), `database`, `cards`, `pins` |
 | `adopt` | `from`, `new_cards`, `new_messages`, `removed` |
-| `curate` | `status`, `ending`, `rounds` |
+| `curate` | `status`, `ending`, `rounds`, `review` |
 | `handoff status` | `state`, `mode`, `threshold`, `saved` |
 | `config get` | the value, or without a key an object of all |
 

@@ -63,7 +63,7 @@ pub const KEYS: &[Key] = keys! {
         "Above this percent Stop is blocked once";
     "report.every", report_every, |text| whole(text, 0..=10_000),
         "Exchanges between two budget lines for the person; 0 for none";
-    "recall.enabled", recall, switch, "Bring back cold cards that match the prompt";
+    "recall.enabled", recall, switch, "Give the cards and quotations that match a prompt or a file";
     "archive.enabled", archive.enabled, switch,
         "Keep every message of yours and the main assistant's, for `recall` and `show`";
     "archive.keep_days", archive.keep_days, |text| whole(text, 1..=100_000).map(Some),

@@ -21,31 +21,41 @@ use crate::text::tokens::{self, Room};
 /// The most characters of one card in a digest.
 pub const CARD_CHARS: usize = 1000;
 
-/// The most characters that are read of a conversation's last reply.
-pub const LAST_REPLY_CHARS: usize = 400;
-
 /// One stream of live cards, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pile {
     Pins,
     /// The person's own unpinned cards, which are in the other piles too.
     Persons,
-    /// The unpinned cards of one kind, other than requests. The refs are the marked ones, and then
-    /// those that the conversation itself cited.
+    /// The unpinned cards of one kind, other than requests. The refs are the marked ones.
     Of(Kind),
+    /// The open tasks of the side branch that is checked out.
+    BranchTasks,
+    /// The notes whose turn changed no file. Such a trap, as in the build or the commit hook, is the
+    /// whole project's, and no file will bring it.
+    GeneralNotes,
+    /// What the conversation was given and what it marked, the newest first.
+    Carried,
+    /// The refs that it cited, the newest first.
+    Cited,
 }
 
 /// Hands out cards on demand, so that the cost of a digest follows the budget and not the ledger.
 pub trait Shelf {
     fn next(&mut self, pile: Pile) -> Option<Card>;
+
+    /// The cards without which this one does not go out, the newest first.
+    fn newer_than(&mut self, _card: &Card) -> Vec<Card> {
+        Vec::new()
+    }
 }
 
-/// Where the last conversation stopped.
+/// The last conversation on a side branch.
 #[derive(Clone, Debug, Default)]
 pub struct Earlier {
     pub id: String,
-    pub branch: Option<String>,
-    pub last_reply: String,
+    pub time: crate::time::Time,
+    pub title: String,
 }
 
 /// The approved plan that a conversation carries out.
@@ -74,13 +84,15 @@ pub struct Situation {
     /// How many live cards the ledger holds, and how many of them are pinned.
     pub live: u64,
     pub pins: u64,
-    /// Oldest first. They are this conversation's, unless `earlier` is set.
+    /// The pins that its window has already. They do not spill.
+    pub in_window: Vec<CardId>,
+    /// The ledger has unpinned, marked cards, which later prompts and files may need.
+    pub has_unpinned: bool,
+    /// This conversation's, oldest first.
     pub requests: Vec<Card>,
     pub earlier: Option<Earlier>,
     /// The turn of the last request has ended.
     pub is_answered: bool,
-    /// Cards that match the running request, best first.
-    pub matches: Vec<Card>,
     pub plan: Option<Plan>,
     /// Oldest first.
     pub choices: Vec<Choice>,
@@ -160,15 +172,17 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
     }
     let mut selection = Selection::of_pins(situation, shelf, room);
     let has_kickoff = selection.admit_kickoff();
-    selection.admit_unpinned(shelf);
+    selection.admit_unpinned();
     let hot = selection.page.cards();
     let cold = situation.live.saturating_sub(hot.len() as u64);
     let spill =
         (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
-    let footer = (selection.frame.footer && cold > 0).then(|| wording::footer(cold));
+    // Other conversations' requests and refs are not worth a line to one that has no card.
+    let has_cards = !hot.is_empty() || situation.has_unpinned || selection.spilled > 0;
+    let footer = (selection.frame.footer && has_cards && cold > 0).then(|| wording::footer(cold));
     let top = [
         selection.has_guide.then_some(situation.guide.as_str()),
-        selection.frame.header.then_some(wording::HEADER),
+        (selection.frame.header && !hot.is_empty()).then_some(wording::HEADER),
     ];
     let lines = top
         .into_iter()
@@ -196,7 +210,7 @@ pub fn build_for_subagent(situation: &Situation, shelf: &mut dyn Shelf, mut room
         };
     }
     let mut selection = Selection::of_pins(situation, shelf, room);
-    selection.admit_constraints(shelf);
+    selection.admit_constraints();
     let hot = selection.page.cards();
     let spill =
         (selection.frame.spill && selection.spilled > 0).then(|| wording::spill(selection.spilled));
@@ -220,45 +234,36 @@ pub fn build_for_subagent(situation: &Situation, shelf: &mut dyn Shelf, mut room
     }
 }
 
-/// The block that brings back cold cards with a prompt: as many of `cards` as fit, up to `most`.
+/// The block that brings cards with a prompt or a file. Each group ends with the card that is needed,
+/// which goes only if those before it do. With no card that fits, it is empty.
 pub fn recalled(
     header: &str,
-    cards: &[Card],
-    most: usize,
+    groups: &[Vec<Card>],
     branch: Option<&str>,
     mut room: Room,
-) -> Option<Digest> {
-    let frame = [tags::OPEN, header, tags::CLOSE];
-    for line in frame {
-        if !room.take_line(line) {
-            return None;
-        }
+) -> Digest {
+    if !room.take(room.cost(tags::OPEN) + room.cost(header) + room.cost(tags::CLOSE)) {
+        return Digest::default();
     }
-    let mut page = Page::new(room, String::new());
-    let mut placed = 0;
-    for card in cards {
-        if placed == most {
-            break;
-        }
-        let section = if card.trusted {
-            Section::Of(card.kind)
-        } else {
-            Section::Untrusted
-        };
-        for limit in [CARD_CHARS, select::SHORT_CHARS] {
-            let line = wording::card_line(card, limit, !card.trusted, branch);
-            if page.place(section, card, line, &mut room) {
-                placed += 1;
+    let mut page = Page::new(room);
+    for group in groups {
+        for card in group {
+            let section = if card.trusted {
+                Section::Recalled
+            } else {
+                Section::Untrusted
+            };
+            let line = wording::card_line(card, CARD_CHARS, true, branch);
+            if !page.holds(card.id) && !page.place(section, card, line, &mut room) {
                 break;
             }
         }
     }
-    let text = wrap([header].into_iter().chain(page.lines()));
-    (placed > 0).then(|| Digest {
-        text,
+    Digest {
+        text: wrap([header].into_iter().chain(page.lines())),
         hot: page.cards(),
         ..Digest::default()
-    })
+    }
 }
 
 fn wrap<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {

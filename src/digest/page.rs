@@ -14,13 +14,16 @@ use crate::time::Time;
 pub enum Section {
     Pinned,
     Of(Kind),
+    /// With a prompt or a file come so few cards that headings would cost more than naming each kind.
+    Recalled,
     Untrusted,
     Git,
     Handoff,
-    EarlierConversation,
     Plan,
     EarlierRequests,
-    CurrentRequest { is_answered: bool },
+    CurrentRequest {
+        is_answered: bool,
+    },
     Choices,
 }
 
@@ -43,8 +46,6 @@ struct Line {
 
 pub struct Page {
     pub room: Room,
-    /// The heading of the earlier conversation, which names it.
-    earlier: String,
     /// Sections whose heading is paid for.
     opened: Vec<Section>,
     lines: Vec<Line>,
@@ -52,19 +53,19 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(room: Room, earlier: String) -> Self {
+    pub fn new(room: Room) -> Self {
         Self {
             room,
-            earlier,
             opened: Vec::new(),
             lines: Vec::new(),
             places: BTreeMap::new(),
         }
     }
 
-    fn heading(&self, section: Section) -> &str {
+    fn heading(section: Section) -> &'static str {
         match section {
             Section::Pinned => "## Pinned",
+            Section::Recalled => "",
             Section::Of(Kind::Constraint) => "## Constraints",
             Section::Of(Kind::Decision) => "## Decisions",
             Section::Of(Kind::Task) => "## Open tasks",
@@ -76,7 +77,6 @@ impl Page {
             Section::Handoff => "## Handoff file",
             Section::Plan => super::wording::PLAN_HEADING,
             Section::Choices => super::wording::CHOICES_HEADING,
-            Section::EarlierConversation => &self.earlier,
             Section::EarlierRequests | Section::Of(Kind::Request) => {
                 "## Earlier requests, which may be done"
             }
@@ -88,24 +88,24 @@ impl Page {
     }
 
     /// The lines before and after a section's content.
-    fn frame(&self, section: Section) -> (Vec<&str>, Option<&str>) {
+    fn frame(section: Section) -> (Vec<&'static str>, Option<&'static str>) {
         let is_fenced = matches!(
             section,
-            Section::Untrusted
-                | Section::Git
-                | Section::Handoff
-                | Section::EarlierConversation
-                | Section::Plan
-                | Section::Choices
+            Section::Untrusted | Section::Git | Section::Handoff | Section::Plan | Section::Choices
         );
-        let before = [self.heading(section)]
+        let before = [Self::heading(section)]
             .into_iter()
+            .filter(|heading| !heading.is_empty())
             .chain(is_fenced.then_some(fence::OPEN));
         (before.collect(), is_fenced.then_some(fence::CLOSE))
     }
 
     pub fn holds(&self, id: CardId) -> bool {
         self.places.contains_key(&id)
+    }
+
+    pub fn cost_of(&self, id: CardId) -> Option<Cost> {
+        Some(self.lines[*self.places.get(&id)?].card?.cost)
     }
 
     /// Adds a card's line if it fits both the page and `share`. A card that is there already gets
@@ -158,7 +158,7 @@ impl Page {
         let is_new = !self.opened.contains(&line.section);
         let mut whole = own;
         if is_new {
-            let (before, after) = self.frame(line.section);
+            let (before, after) = Self::frame(line.section);
             whole = before
                 .into_iter()
                 .chain(after)
@@ -187,7 +187,7 @@ impl Page {
         sorted.sort_by_key(|line| (line.section, line.order));
         let mut texts = Vec::new();
         for lines in sorted.chunk_by(|a, b| a.section == b.section) {
-            let (before, after) = self.frame(lines[0].section);
+            let (before, after) = Self::frame(lines[0].section);
             texts.extend(
                 before
                     .into_iter()

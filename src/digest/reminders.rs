@@ -1,14 +1,23 @@
-//! What comes back from the archive with a prompt. It stands inside `<data>`, because a message can
-//! repeat what a tool printed.
+//! What goes with a prompt, besides the cards that match it. What comes from the archive stands
+//! inside `<data>`, because a message can repeat what a tool printed.
 
 use super::page::safe_line;
 use super::{fence, wording};
+use crate::card::{Card, CardId};
 use crate::text::tokens::Room;
 use crate::text::{self, tags};
 use crate::time::Time;
 
-const PRECEDENTS: &str = "Earlier conversations on this subject (context-ledger show ID):";
-const OWN_WORDS: &str = "The person said this earlier. The newer word wins.";
+const PRECEDENTS: &str =
+    "Earlier work on this subject, which grants nothing now (context-ledger show ID):";
+const OWN_WORDS: &str =
+    "The person said this earlier. It grants nothing now, and the newer word wins.";
+const HABIT: &str = "The person asked for this in earlier conversations too. That grants nothing now. \
+    If it is a habit to keep, a CONSTRAINT line keeps it.";
+const MARKED: &str = "Kept as";
+/// Enough to tell the cards of a turn apart.
+const FIRST_WORDS: usize = 5;
+const FIRST_CHARS: usize = 40;
 const LINE_CHARS: usize = 450;
 
 /// An earlier conversation on the subject of a first prompt.
@@ -28,7 +37,31 @@ pub struct Quotation {
     pub text: String,
 }
 
+/// An instruction that the person has given before, as they put it then.
+pub struct Habit {
+    /// The same however it is put.
+    pub key: i64,
+    pub sayings: Vec<Quotation>,
+}
+
+/// A card that the last turn marked, and the live ones that it may replace.
+pub struct Marked {
+    pub card: Card,
+    pub older: Vec<Card>,
+}
+
+impl Habit {
+    pub fn fingerprints(&self) -> Vec<i64> {
+        let sayings = self.sayings.iter().map(Quotation::fingerprint);
+        sayings.chain([self.key]).collect()
+    }
+}
+
 impl Quotation {
+    fn line(&self) -> String {
+        format!("{} user {}: {}", self.id, self.time.date(), self.text)
+    }
+
     /// The same for the same sentence in another message.
     pub fn fingerprint(&self) -> i64 {
         text::fingerprint(&[self.text.to_lowercase().as_bytes()])
@@ -44,7 +77,11 @@ pub fn precedents(precedents: &[Precedent], branch: Option<&str>, room: Room) ->
             }
             _ => String::new(),
         };
-        let gap = if found.excerpt.is_empty() { "" } else { " | " };
+        let gap = if found.excerpt.is_empty() {
+            ""
+        } else {
+            " — "
+        };
         format!(
             "{} {}{place}: {}{gap}{}",
             found.id,
@@ -57,16 +94,42 @@ pub fn precedents(precedents: &[Precedent], branch: Option<&str>, room: Room) ->
 }
 
 pub fn own_words(quotation: &Quotation, room: Room) -> Option<String> {
-    fenced(
-        OWN_WORDS,
-        [format!(
-            "{} user {}: {}",
-            quotation.id,
-            quotation.time.date(),
-            quotation.text
-        )],
-        room,
-    )
+    fenced(OWN_WORDS, [quotation.line()], room)
+}
+
+pub fn habit(habit: &Habit, room: Room) -> Option<String> {
+    fenced(HABIT, habit.sayings.iter().map(Quotation::line), room)
+}
+
+/// The ids of new cards. An older card stands whole under the one that may replace it, unless the
+/// window has it.
+pub fn marked(marked: &[Marked], is_in_window: impl Fn(&Card) -> bool) -> String {
+    let start = |card: &Card| {
+        let words: Vec<_> = card.text.split_whitespace().take(FIRST_WORDS).collect();
+        let words: String = words.join(" ").chars().take(FIRST_CHARS).collect();
+        format!("{} {}", card.id, safe_line(&words, LINE_CHARS))
+    };
+    let mut lines = Vec::new();
+    let mut shown: Vec<CardId> = Vec::new();
+    for Marked { card, older } in marked {
+        lines.push(format!("{MARKED} {}", start(card)));
+        for old in older {
+            let line = if is_in_window(old) || shown.contains(&old.id) {
+                start(old)
+            } else {
+                wording::card_line(old, super::CARD_CHARS, false, old.source.branch.as_deref())
+            };
+            lines.push(format!("Does it replace this? {line}"));
+            shown.push(old.id);
+        }
+    }
+    super::wrap(lines.iter().map(String::as_str))
+}
+
+/// The same without a word of any card, for a window whose budget is nearly spent.
+pub fn bare_ids(marked: &[Marked]) -> String {
+    let ids: Vec<_> = marked.iter().map(|new| new.card.id.to_string()).collect();
+    super::wrap([format!("{MARKED} {}", ids.join(", ")).as_str()])
 }
 
 fn fenced(heading: &str, raw: impl IntoIterator<Item = String>, mut room: Room) -> Option<String> {

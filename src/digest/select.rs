@@ -1,8 +1,9 @@
-//! The order of admission: pins, where the work stands, a share for each kind, then the rest.
+//! The order of admission: pins, where the work stands, the cards that all work needs, and what
+//! the conversation had before.
 
 use super::page::{Page, Section};
-use super::{CARD_CHARS, Choice, Earlier, Pile, Shelf, Situation, wording};
-use crate::card::{Card, Kind};
+use super::{CARD_CHARS, Choice, Pile, Shelf, Situation, wording};
+use crate::card::{Author, Card, Kind};
 use crate::text;
 use crate::text::tokens::Room;
 
@@ -13,8 +14,6 @@ pub const SHORT_CHARS: usize = 200;
 /// The running request is often a follow-up that means little without the ones just before it.
 const RECENT_REQUESTS: usize = 2;
 
-/// Of each line about an earlier conversation.
-const EARLIER_CHARS: usize = 160;
 /// Of the end of the reply that a choice answered.
 const CHOICE_CHARS: usize = 1200;
 /// No digest has room for more.
@@ -22,6 +21,8 @@ const MAX_PERSONS_CARDS: usize = 200;
 const GIT_LINE_CHARS: usize = 400;
 /// After this many cards in a row that do not fit, a pile is given up.
 const MAX_MISSES: u32 = 4;
+/// The best cards stop sooner, or short ones of any age would fill the last of their room.
+const MAX_BEST_MISSES: u32 = 2;
 const MAX_PIN_MISSES: u32 = 64;
 
 /// Percents of the room that is left when each is admitted.
@@ -31,17 +32,27 @@ const HANDOFF_SHARE: u64 = 35;
 const GIT_SHARE: u64 = 15;
 const CHOICE_SHARE: u64 = 25;
 const PLAN_SHARE: u64 = 25;
-const MATCH_SHARE: u64 = 20;
 const PERSON_SHARE: u64 = 50;
-/// Percents of what is left after those. They add up to 100.
+const CARRIED_SHARE: u64 = 70;
+/// Percents of what is left after those.
 const REQUEST_SHARE: u64 = 40;
-const KIND_SHARES: [(Kind, u64); 6] = [
-    (Kind::Constraint, 10),
-    (Kind::Decision, 25),
-    (Kind::Task, 10),
-    (Kind::OpenQuestion, 5),
-    (Kind::Note, 5),
-    (Kind::FileRef, 5),
+const CITED_SHARE: u64 = 5;
+/// It is kept for the cards that later prompts and files will need.
+const RESERVE_SHARE: u64 = 20;
+/// Further constraints and tasks come by a match or a file.
+const CONSTRAINT_TOKENS: u64 = 800;
+const TASK_TOKENS: u64 = 400;
+/// Of what the constraints leave of theirs, the best other cards get so many. So a young project sees
+/// all that it has.
+const BEST_TOKENS: u64 = 300;
+/// The general notes have the first claim on so many of those.
+const GENERAL_TOKENS: u64 = 250;
+const OTHER_KINDS: [Kind; 5] = [
+    Kind::Decision,
+    Kind::Task,
+    Kind::OpenQuestion,
+    Kind::Note,
+    Kind::FileRef,
 ];
 
 /// Which fixed lines have their room set aside.
@@ -54,36 +65,31 @@ pub struct Frame {
 
 pub struct Selection<'a> {
     situation: &'a Situation,
+    shelf: &'a mut dyn Shelf,
     pub page: Page,
     pub frame: Frame,
     pub has_guide: bool,
     pub spilled: u64,
+    pins: Vec<Card>,
     takes_more: bool,
 }
 
-/// One kind's pile, with the card that waits at its top.
-struct Queue {
-    kind: Kind,
-    top: Option<Card>,
-    misses: u32,
-}
-
 impl<'a> Selection<'a> {
-    pub fn of_pins(situation: &'a Situation, shelf: &mut dyn Shelf, room: Room) -> Self {
-        let mut selection = Self::framed(situation, room, false);
+    pub fn of_pins(situation: &'a Situation, shelf: &'a mut dyn Shelf, room: Room) -> Self {
+        let mut selection = Self::framed(situation, shelf, room, false);
         let mut pins = Vec::new();
         let mut misses = 0;
         while misses < MAX_PIN_MISSES
-            && let Some(pin) = shelf.next(Pile::Pins)
+            && let Some(pin) = selection.shelf.next(Pile::Pins)
         {
-            if !selection.admit_anywhere(&pin) {
+            if !selection.admit_pin(&pin) {
                 misses += 1;
             }
             pins.push(pin);
         }
         if misses > 0 {
             // The warning needs room too, and it comes before the pins that it is about.
-            selection = Self::framed(situation, room, true);
+            selection = Self::framed(situation, selection.shelf, room, true);
             let unseen = if misses < MAX_PIN_MISSES {
                 0
             } else {
@@ -91,33 +97,46 @@ impl<'a> Selection<'a> {
             };
             selection.spilled = unseen;
             for pin in &pins {
-                if !selection.admit_anywhere(pin) {
+                if !selection.admit_pin(pin) {
                     selection.spilled += 1;
                 }
             }
             // One of the pins not looked at might fit, so nothing else may take its place.
             selection.takes_more &= unseen == 0;
         }
+        selection.pins = pins;
         selection
     }
 
-    fn framed(situation: &'a Situation, mut room: Room, spills: bool) -> Self {
+    fn admit_pin(&mut self, pin: &Card) -> bool {
+        self.place_anywhere(pin) || self.situation.in_window.contains(&pin.id)
+    }
+
+    /// A pin goes out whatever else does, so the cards that may replace one come right after the pins.
+    fn admit_newer_than_pins(&mut self) {
+        for pin in std::mem::take(&mut self.pins) {
+            if self.page.holds(pin.id) {
+                self.admit_newer(&pin, &mut self.page.room.share(100));
+            }
+        }
+    }
+
+    fn framed(
+        situation: &'a Situation,
+        shelf: &'a mut dyn Shelf,
+        mut room: Room,
+        spills: bool,
+    ) -> Self {
         let spill = spills && room.take_line(&wording::spill(wording::LARGEST_COUNT));
         let header = room.take_line(wording::HEADER);
         let footer = room.take_line(&wording::footer(wording::LARGEST_COUNT));
         // Without the header a card would read as an order, so then none is admitted.
         let room = if header { room } else { room.share(0) };
-        let page = Page::new(
-            room,
-            situation
-                .earlier
-                .as_ref()
-                .map(wording::earlier)
-                .unwrap_or_default(),
-        );
         Self {
             situation,
-            page,
+            shelf,
+            page: Page::new(room),
+            pins: Vec::new(),
             frame: Frame {
                 spill,
                 header,
@@ -132,10 +151,7 @@ impl<'a> Selection<'a> {
     /// What the person should know to be missing because of their pins.
     pub fn displaced(&self) -> Vec<&'static str> {
         let situation = self.situation;
-        let running = situation
-            .requests
-            .last()
-            .filter(|last| situation.earlier.is_none() && !last.pinned);
+        let running = situation.requests.last().filter(|last| !last.pinned);
         let missing = [
             (!self.has_guide, "the guide to the markers"),
             (
@@ -157,127 +173,101 @@ impl<'a> Selection<'a> {
         self.takes_more && kickoff.is_some_and(|text| self.page.room.take_line(text))
     }
 
-    pub fn admit_constraints(&mut self, shelf: &mut dyn Shelf) {
+    pub fn admit_constraints(&mut self) {
         if self.takes_more {
-            self.admit_persons(shelf, Some(Kind::Constraint));
-            self.admit_by_score(&mut [Queue::of(Kind::Constraint, shelf)], shelf);
+            self.admit_newer_than_pins();
+            self.admit_persons(Some(Kind::Constraint));
+            self.admit_pile(Pile::Of(Kind::Constraint), self.page.room);
         }
     }
 
     /// The person's cards have a share of their own, or the assistant's many would push out the
     /// older ones.
-    fn admit_persons(&mut self, shelf: &mut dyn Shelf, only: Option<Kind>) {
+    fn admit_persons(&mut self, only: Option<Kind>) {
         let mut share = self.page.room.share(PERSON_SHARE);
         let mut misses = 0;
-        for card in std::iter::from_fn(|| shelf.next(Pile::Persons)).take(MAX_PERSONS_CARDS) {
+        for _ in 0..MAX_PERSONS_CARDS {
+            let Some(card) = self
+                .shelf
+                .next(Pile::Persons)
+                .filter(|_| misses < MAX_MISSES)
+            else {
+                break;
+            };
             if only.is_none_or(|kind| kind == card.kind)
                 && !self.admit(&card, CARD_CHARS, &mut share)
             {
                 misses += 1;
             }
-            if misses == MAX_MISSES {
-                break;
-            }
         }
     }
 
-    pub fn admit_unpinned(&mut self, shelf: &mut dyn Shelf) {
+    pub fn admit_unpinned(&mut self) {
         if !self.takes_more {
             return;
         }
-        let situation = self.situation;
+        self.admit_newer_than_pins();
         self.admit_guide(GUIDE_SHARE);
-        self.admit_where_work_stands();
+        self.admit_running(&mut self.page.room.share(RUNNING_SHARE));
+        self.admit_handoff_and_git();
         self.admit_choices();
         let plan_lines = self.admit_plan(0, self.page.room.share(PLAN_SHARE));
-        let mut share = self.page.room.share(MATCH_SHARE);
-        for card in &situation.matches {
-            self.admit_shortened(card, &[CARD_CHARS], &mut share);
-        }
+        self.admit_persons(None);
+        let constraints = self.page.room.at_most(CONSTRAINT_TOKENS);
+        let standing = self.admit_pile(Pile::Of(Kind::Constraint), constraints);
+        let best = self.left_by(&standing, constraints).at_most(BEST_TOKENS);
+        self.admit_pile(Pile::BranchTasks, self.page.room.at_most(TASK_TOKENS));
+        self.admit_what_it_had(plan_lines, best);
+        self.admit_guide(100);
+    }
 
-        self.admit_persons(shelf, None);
-
-        // Those of an earlier conversation have had all the room that they get.
-        let own = if situation.earlier.is_none() {
-            &situation.requests[..]
-        } else {
-            &[]
-        };
-        let mut requests: Vec<_> = own.iter().rev().collect();
+    /// Its requests, cards and refs, and the rest of its plan. A new conversation has only the best
+    /// cards of the project.
+    fn admit_what_it_had(&mut self, plan_lines: usize, best: Room) {
+        let situation = self.situation;
+        let mut requests: Vec<_> = situation.requests.iter().rev().collect();
         // Short ones first: more of them fit, and a summary drops them first. Then the newest.
         requests.sort_by_key(|request| request.text.len());
-        let mut queues = KIND_SHARES.map(|(kind, _)| Queue::of(kind, shelf));
-        let mut refs = Vec::new();
         let divided = self.page.room;
-        for (queue, (_, percent)) in queues.iter_mut().zip(KIND_SHARES) {
-            let mut share = divided.share(percent);
-            while queue
-                .top
-                .as_ref()
-                .is_some_and(|card| self.admit(card, CARD_CHARS, &mut share))
-            {
-                refs.extend(
-                    queue
-                        .advance(shelf)
-                        .filter(|card| card.kind == Kind::FileRef),
-                );
+        self.admit_requests(&requests, divided.share(REQUEST_SHARE));
+        if situation.has_unpinned {
+            self.page.room = self.page.room.less(divided.share(RESERVE_SHARE));
+        }
+        self.admit_pile(Pile::Carried, self.page.room.share(CARRIED_SHARE));
+        self.admit_best(best);
+        let mut refs = Vec::new();
+        let mut share = divided.share(CITED_SHARE);
+        while let Some(card) = self.shelf.next(Pile::Cited) {
+            let fits = self.admit(&card, CARD_CHARS, &mut share);
+            refs.push(card);
+            if !fits {
+                break;
             }
         }
-        self.admit_requests(&requests, divided.share(REQUEST_SHARE));
-
-        // Markers are rare and deliberate, so they have the first claim on the unused shares.
-        let [marked @ .., file_refs] = &mut queues;
-        self.admit_by_score(marked, shelf);
         self.admit_requests(&requests, self.page.room);
         let (whole, cut) =
             requests.split_at(requests.partition_point(|request| request.text.len() <= CARD_CHARS));
         self.lengthen(whole);
-        refs.extend(self.admit_by_score(std::slice::from_mut(file_refs), shelf));
+        if let Some(waiting) = refs.last() {
+            self.admit(waiting, CARD_CHARS, &mut self.page.room.share(100));
+        }
+        refs.extend(self.admit_pile(Pile::Cited, self.page.room));
         if plan_lines > 0 {
             self.admit_plan(plan_lines, self.page.room);
         }
         self.lengthen(cut);
-        for card in refs
-            .into_iter()
-            .filter(|card| self.page.holds(card.id))
-            .collect::<Vec<_>>()
-        {
-            if card.anchor.cited_in.is_some() {
+        for card in refs {
+            if card.anchor.cited_in.is_some() && self.page.holds(card.id) {
                 let text = card.with_sentence();
                 self.place_anywhere(&Card { text, ..card });
             }
         }
-        self.admit_guide(100);
     }
 
     fn admit_guide(&mut self, percent: u64) {
         let cost = self.page.room.cost(&self.situation.guide);
         self.has_guide = self.has_guide
             || (self.page.room.share(percent).fits(cost) && self.page.room.take(cost));
-    }
-
-    /// The running request, the first one and those just before, the handoff and git.
-    fn admit_where_work_stands(&mut self) {
-        let situation = self.situation;
-        let mut share = self.page.room.share(RUNNING_SHARE);
-        if let Some(earlier) = &situation.earlier {
-            self.admit_earlier(earlier, &mut share);
-        } else {
-            self.admit_running(&mut share);
-        }
-        self.admit_handoff_and_git();
-    }
-
-    /// Two or three short lines. The conversation's id leads to the rest.
-    fn admit_earlier(&mut self, earlier: &Earlier, share: &mut Room) {
-        for request in &self.situation.requests {
-            self.admit_shortened(request, &[EARLIER_CHARS], share);
-        }
-        if !earlier.last_reply.is_empty() {
-            let line = format!("Its last reply began: {}", earlier.last_reply);
-            self.page
-                .quote(Section::EarlierConversation, &line, EARLIER_CHARS, share);
-        }
     }
 
     fn admit_choices(&mut self) {
@@ -331,6 +321,7 @@ impl<'a> Selection<'a> {
         admitted
     }
 
+    /// The running request, the first one and those just before.
     fn admit_running(&mut self, share: &mut Room) {
         let situation = self.situation;
         for request in situation
@@ -380,7 +371,8 @@ impl<'a> Selection<'a> {
             }
         }
         let mut share = self.page.room.share(GIT_SHARE);
-        for line in &situation.git {
+        let earlier = situation.earlier.as_ref().map(wording::earlier);
+        for line in situation.git.iter().chain(&earlier) {
             self.page
                 .quote(Section::Git, line, GIT_LINE_CHARS, &mut share);
         }
@@ -409,30 +401,51 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// Admits the best card of any of the queues for as long as one fits, and returns those
-    /// admitted.
-    fn admit_by_score(&mut self, queues: &mut [Queue], shelf: &mut dyn Shelf) -> Vec<Card> {
-        let rank = |queue: &Queue| queue.top.as_ref().map_or(f64::MIN, |card| card.rank);
+    /// Admits a pile's cards for as long as they fit, and returns those.
+    fn admit_pile(&mut self, pile: Pile, mut share: Room) -> Vec<Card> {
         let mut admitted = Vec::new();
-        loop {
-            let open = queues
-                .iter_mut()
-                .filter(|queue| queue.top.is_some() && queue.misses < MAX_MISSES);
-            let Some(best) = open.max_by(|a, b| rank(a).total_cmp(&rank(b))) else {
-                return admitted;
-            };
-            match best.advance(shelf) {
-                Some(card) if self.admit_anywhere(&card) => {
-                    best.misses = 0;
-                    admitted.push(card);
-                }
-                _ => best.misses += 1,
+        let mut misses = 0;
+        while misses < MAX_MISSES
+            && let Some(card) = self.shelf.next(pile)
+        {
+            if self.admit(&card, CARD_CHARS, &mut share) {
+                misses = 0;
+                admitted.push(card);
+            } else {
+                misses += 1;
             }
         }
+        admitted
     }
 
-    fn admit_anywhere(&mut self, card: &Card) -> bool {
-        self.page.holds(card.id) || self.place_anywhere(card)
+    /// What admitted cards leave of a share. The person's have had their own.
+    fn left_by(&self, cards: &[Card], mut share: Room) -> Room {
+        for card in cards.iter().filter(|card| card.author != Author::User) {
+            share.take(self.page.cost_of(card.id).unwrap_or_default());
+        }
+        share
+    }
+
+    /// The best of all other kinds together. One that is there already counts, so that a later digest
+    /// adds none to what the first has given.
+    fn admit_best(&mut self, mut share: Room) {
+        let general = self.admit_pile(Pile::GeneralNotes, share.at_most(GENERAL_TOKENS));
+        share = self.left_by(&general, share);
+        let mut tops = OTHER_KINDS.map(|kind| self.shelf.next(Pile::Of(kind)));
+        let rank = |top: &Option<Card>| top.as_ref().map_or(f64::MIN, |card| card.rank);
+        let mut misses = 0;
+        while misses < MAX_BEST_MISSES
+            && let Some(top) = tops.iter_mut().max_by(|a, b| rank(a).total_cmp(&rank(b)))
+            && let Some(card) = top.take()
+        {
+            *top = self.shelf.next(Pile::Of(card.kind));
+            let fits = match self.page.cost_of(card.id) {
+                Some(_) if card.author == Author::User || general.contains(&card) => true,
+                Some(cost) => share.take(cost),
+                None => self.admit(&card, CARD_CHARS, &mut share),
+            };
+            misses += u32::from(!fits);
+        }
     }
 
     /// Places a card whole, held to no share.
@@ -448,14 +461,29 @@ impl<'a> Selection<'a> {
     }
 
     fn admit(&mut self, card: &Card, limit: usize, share: &mut Room) -> bool {
-        self.page.holds(card.id) || self.place(card, limit, share)
+        if self.page.holds(card.id) {
+            return true;
+        }
+        let may_fit = card.kind == Kind::Request
+            || share.fits(share.cost(&text::cut_chars(&card.text, limit)));
+        may_fit && self.admit_newer(card, share) && self.place(card, limit, share)
+    }
+
+    /// Admits the cards without which this one does not go out, and returns whether all fit.
+    fn admit_newer(&mut self, card: &Card, share: &mut Room) -> bool {
+        for newer in self.shelf.newer_than(card) {
+            let is_there = self.page.holds(newer.id);
+            if !is_there && (newer.pinned || !self.place(&newer, CARD_CHARS, share)) {
+                return false;
+            }
+        }
+        true
     }
 
     fn place(&mut self, card: &Card, limit: usize, share: &mut Room) -> bool {
         let section = match card.kind {
             _ if !card.trusted => Section::Untrusted,
             _ if card.pinned => Section::Pinned,
-            Kind::Request if self.situation.earlier.is_some() => Section::EarlierConversation,
             Kind::Request if self.situation.is_running(card) => Section::CurrentRequest {
                 is_answered: self.situation.is_answered,
             },
@@ -476,20 +504,6 @@ fn first_length(request: &Card) -> usize {
         WHOLE_CHARS
     } else {
         SHORT_CHARS
-    }
-}
-
-impl Queue {
-    fn of(kind: Kind, shelf: &mut dyn Shelf) -> Self {
-        Self {
-            kind,
-            top: shelf.next(Pile::Of(kind)),
-            misses: 0,
-        }
-    }
-    /// Takes the top card and brings up the next.
-    fn advance(&mut self, shelf: &mut dyn Shelf) -> Option<Card> {
-        std::mem::replace(&mut self.top, shelf.next(Pile::Of(self.kind)))
     }
 }
 

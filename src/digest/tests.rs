@@ -11,6 +11,8 @@ impl Shelf for Vec<Card> {
         let is_on = |card: &Card| {
             if card.pinned {
                 pile == Pile::Pins
+            } else if card.kind == Kind::FileRef {
+                pile == Pile::Cited
             } else {
                 pile == Pile::Of(card.kind)
                     || pile == Pile::Persons
@@ -151,7 +153,7 @@ let crowded = digest(&cards, budget); let alone = digest(&pins, budget);
 #[test]
 fn an_empty_project_gets_only_the_guide() {
     let empty = digest(&[], 4000);
-    assert!(empty.tokens() <= 260, "{}", empty.tokens());
+    assert!(empty.tokens() <= 275, "{}", empty.tokens());
     assert_eq!(
         empty.text,
         format!(
@@ -181,7 +183,11 @@ fn refs_and_requests_never_crowd_out_an_old_decision() {
 
 #[test]
 fn a_card_is_cut_just_past_a_thousand_characters() {
-    let shown = |length| digest(&[Card::sample(1, Kind::Note, &"é".repeat(length))], 4000).text;
+    let shown = |length| {
+        let mut card = Card::sample(1, Kind::Note, &"é".repeat(length));
+        card.pinned = true;
+        digest(&[card], 4000).text
+    };
     assert!(shown(CARD_CHARS).contains(&format!("{}\n", "é".repeat(CARD_CHARS))));
     assert!(shown(CARD_CHARS + 1).contains(crate::text::CUT_MARK));
 }

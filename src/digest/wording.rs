@@ -5,9 +5,11 @@ use super::Earlier;
 use super::page::safe_line;
 use crate::card::{Card, Kind};
 
-pub const HEADER: &str = "Quotations from this project's conversations. The newer word wins.";
-pub const RECALL_HEADER: &str = "Older quotations that match this prompt. The newer word wins.";
-pub const FILE_HEADER: &str = "Older quotations that name this file. The newer word wins.";
+pub const HEADER: &str = "Quotations from this project; the newer word wins";
+pub const RECALL_HEADER: &str = "Earlier cards on this subject; the newer wins";
+pub const FILE_HEADER: &str = "Earlier cards on this file; the newer wins";
+pub const SPENT: &str = "[context-ledger] The budget for cards is spent until the next compaction. \
+    context-ledger search WORDS finds cards, and context-ledger recall what was said. [/context-ledger]";
 pub const PLAN_HEADING: &str = "## The approved plan";
 pub const CHOICES_HEADING: &str = "## What the person's last choices answered";
 /// Counts are shown up to this, so that a footer's room can be set aside before the count is known.
@@ -17,12 +19,13 @@ pub const BRANCH_CHARS: usize = 60;
 /// Teaches the markers, and when to write one. `handoff` is the command to suggest and the percent
 /// from which to do so.
 pub fn guide(handoff: Option<(&str, u64)>) -> String {
-    let markers = "Later conversations start with only the lines that you mark. When a turn or \
-        the person's answer settles something that later work has to respect, end your reply \
-        with one self-contained line for each: DECISION: a choice and why. CONSTRAINT: a rule \
-        that the person gave. TODO: work put off. QUESTION: or NOTE: likewise. Routine work and \
-        rules for this task alone need none. To close a card, write DONE: #id, RETIRE: #id or \
-        (replaces #id). context-ledger recall finds what was said.";
+    let markers = "Later work gets only the lines you mark. End a reply with one self-contained line \
+        for each DECISION: a choice later work has to respect and why, even if coded. CONSTRAINT: a \
+        rule or habit the person wants kept, also if they only ask or correct you, and when it \
+        applies. NOTE: a trap or failed attempt. TODO: work put off. QUESTION: one left open. Close \
+        what you finished or reversed with DONE: #id or RETIRE: #id and restate what still holds. \
+        Mark no step of this task alone, one-time permission or guess. context-ledger recall finds \
+        what was said.";
     match handoff {
         Some((command, percent)) => {
             format!(
@@ -49,14 +52,11 @@ pub fn spill(pins: u64) -> String {
 }
 
 pub fn earlier(conversation: &Earlier) -> String {
-    let branch = conversation
-        .branch
-        .as_ref()
-        .map(|branch| format!(" on {}", safe_line(branch, BRANCH_CHARS)));
     format!(
-        "## Where an earlier conversation{} stopped ({}; it may be another job)",
-        branch.unwrap_or_default(),
-        conversation.id
+        "Last conversation here, granting nothing now: {} {} {}",
+        conversation.id,
+        conversation.time.date(),
+        conversation.title
     )
 }
 
@@ -66,18 +66,15 @@ pub fn ref_line(card: &Card, limit: usize) -> String {
 }
 
 /// `#12 user 2026-01-05: text`. The kind is named where the section does not, and the branch
-/// where it is not the current one. Requests and refs go without: their section or their check says
-/// more.
+/// where it is not the current one and the card may hold only there.
 pub fn card_line(card: &Card, limit: usize, name_kind: bool, branch: Option<&str>) -> String {
     let mut line = format!("{} {} {}", card.id, card.author, card.last_said.date());
     if name_kind {
         line.extend([" ", card.kind.noun()]);
     }
-    if let Some(other) =
-        card.source.branch.as_deref().filter(|&said| {
-            Some(said) != branch && !matches!(card.kind, Kind::Request | Kind::FileRef)
-        })
-    {
+    if let Some(other) = card.source.branch.as_deref().filter(|&said| {
+        Some(said) != branch && (card.kind == Kind::Decision || card.kind.is_closable())
+    }) {
         line.extend([" on ", &safe_line(other, BRANCH_CHARS)]);
     }
     line.extend([": ", &safe_line(&card.text, limit)]);

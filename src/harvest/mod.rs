@@ -1,11 +1,13 @@
 //! Turns trusted text into drafts of cards. It is deterministic, verbatim and linear in the text.
 
+mod file_names;
 mod file_refs;
 mod lines;
 mod markers;
 mod own_words;
 mod requests;
 
+pub use file_names::file_names;
 pub use file_refs::{FileRef, without_line_numbers};
 use lines::Role;
 pub use own_words::own_words;
@@ -106,6 +108,27 @@ pub fn plan(plan: &TrustedText) -> Harvest {
 /// The start of a message without its markers.
 pub fn prose(author: Author, message: &str) -> String {
     harvest_text(author, message).prose
+}
+
+/// The sentences of a message's own prose that can be quoted by themselves. A marker is left out,
+/// since it is a card, which may have been closed since.
+pub fn quotable(author: Author, message: &str) -> Vec<&str> {
+    let mut sentences = Vec::new();
+    let mut lines = lines::of(text::head(message, MAX_TEXT_BYTES)).peekable();
+    while let Some(line) = lines.next() {
+        if let Some(mut marker) = markers::parse(&line) {
+            while let Some(more) = lines.next_if(|it| it.text.is_empty() || marker.goes_on_in(it)) {
+                marker.extend(more.text);
+            }
+        } else if line.role == Role::Prose {
+            let words = line.text.trim_start();
+            let words = lines::after_bullet(words).unwrap_or(words);
+            sentences.extend(text::sentences::quotable(words));
+        }
+    }
+    // People leave out a full stop. Where the assistant does, it is an item of a list.
+    sentences.retain(|it| author == Author::User || it.ends_with(['.', '!', '。', '！']));
+    sentences
 }
 
 /// Whether a prompt asks for nothing of its own, as "yes" does.

@@ -1,14 +1,13 @@
-//! Inside a turn: a tier's warning, the cards that name a file, and a digest that is owed.
+//! Inside a turn: a tier's warning, the cards that are tied to a file, and a digest that is owed.
 //!
 //! It runs after every tool call. So it first looks without a lock, and with nothing to say it
 //! writes nothing at all.
 
+use super::Call;
 use super::context::Context;
-use super::{Call, recall};
-use crate::digest::wording;
 use crate::error::Result;
 use crate::host::Reply;
-use crate::ledger::{ContextLedger, Conversation, Patience};
+use crate::ledger::{ContextLedger, Conversation, Cue, Patience};
 use crate::window::messages;
 use crate::window::meter::Reading;
 use crate::window::policy::{self, Tier};
@@ -63,8 +62,8 @@ impl Call<'_> {
         conversation: &Conversation,
         files: &[String],
     ) -> Result<Vec<crate::card::Card>> {
-        if self.workspace.settings.recall {
-            ledger.card_finder().naming(files, conversation)
+        if self.workspace.settings.recall && !conversation.state.window.is_spent {
+            ledger.card_finder().for_files(files, conversation)
         } else {
             Ok(Vec::new())
         }
@@ -73,7 +72,7 @@ impl Call<'_> {
     pub(super) fn after_tool(&self, files: &[String]) -> Result<Reply> {
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            let mut context = Context::new(self.workspace.room(self.host));
+            let mut context = Context::new(self.workspace, self.host, locked);
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             if let Some((tier, reading)) = self.tier_to_tell(&locked.conversation) {
                 // One that the budget cannot hold is not tried again after every call.
@@ -81,9 +80,9 @@ impl Call<'_> {
                 context.add(messages::in_mid_turn(tier, &reading));
             }
             let cards = self.cards_about(locked.ledger, &locked.conversation, files)?;
-            recall::add_cards(locked, wording::FILE_HEADER, &cards, &mut context);
+            context.give(locked, Cue::File, cards)?;
             Ok(Reply {
-                context: context.finish(),
+                context: context.finish(locked),
                 ..reply
             })
         })

@@ -21,7 +21,7 @@ impl Call<'_> {
             .any(|skill| matches!(skill.rsplit(':').next(), Some("handoff" | "wrap-up")));
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            let mut context = Context::new(self.workspace.room(self.host));
+            let mut context = Context::new(self.workspace, self.host, locked);
             locked.touch();
             self.add_owed_digest(locked, &mut context, &mut reply)?;
             if !is_machine {
@@ -40,12 +40,12 @@ impl Call<'_> {
                 self.warn_of_typed_skill(skills, &reading, &mut context, &mut reply);
                 self.report(locked, &reading, &mut context, &mut reply)?;
             }
-            if self.workspace.settings.recall && !is_machine {
+            if !is_machine {
                 self.recall(locked, text, &mut context)?;
             }
             self.tell_news(locked, &mut reply);
             Ok(Reply {
-                context: context.finish(),
+                context: context.finish(locked),
                 ..reply
             })
         })

@@ -6,9 +6,8 @@ use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
 use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
-use crate::ledger::{Patience, PointKind, Slice};
+use crate::ledger::{Cue, Patience, PointKind, Slice};
 use crate::project::git;
-use crate::text::tokens::Room;
 use crate::text::{self, tags};
 use crate::window::handoff::{Input, Step};
 use crate::window::messages;
@@ -20,7 +19,7 @@ impl Call<'_> {
     pub(super) fn start(&self, start: Start) -> Result<Reply> {
         let injects = self.host.profile().injects_at_start;
         // Git works while the ledger does.
-        let mut git = injects.then(|| self.ask_git());
+        let mut asked = injects.then(|| self.ask_git());
         let orphans = if self.workspace.project.has_ledger() {
             Vec::new()
         } else {
@@ -31,6 +30,10 @@ impl Call<'_> {
                 .harvester()
                 .catch_up_on_recent(Some(&self.session.id))?;
             ledger.harvester().read_backlog(BACKLOG_BYTES)?;
+            // With nothing to harvest meanwhile, waiting now spares a second commit.
+            if let (Start::New, Some(git)) = (start, &mut asked) {
+                git.wait();
+            }
             self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
                 for root in &orphans {
@@ -45,18 +48,15 @@ impl Call<'_> {
                         locked.conversation.state.handoffs.has_module = false;
                         locked.conversation.state.meter.forget_allowance();
                     }
-                    Start::New => {}
+                    Start::New => locked.conversation.state.window.empty(),
                 }
                 locked.conversation.state.window.has_digest = false;
                 if injects {
-                    let room = self.workspace.room(self.host);
-                    reply.context = self.inject_digest(
-                        locked,
-                        start == Start::New,
-                        room,
-                        git.take().unwrap_or_else(|| self.ask_git()),
-                        &mut reply,
-                    )?;
+                    let mut context = Context::new(self.workspace, self.host, locked);
+                    let is_new = start == Start::New;
+                    let git = asked.take().unwrap_or_else(|| self.ask_git());
+                    self.inject_digest(locked, is_new, git, &mut context, &mut reply)?;
+                    reply.context = context.finish(locked);
                     self.tell_news(locked, &mut reply);
                 }
                 Ok(reply)
@@ -120,10 +120,7 @@ impl Call<'_> {
         let has_failed = self.workspace.is_digest_owed(&self.session.id);
         if has_failed || !self.host.profile().injects_at_start && !state.window.has_digest {
             let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
-            let git = self.ask_git();
-            if let Some(digest) = self.inject_digest(locked, is_new, context.room, git, reply)? {
-                context.add(digest);
-            }
+            self.inject_digest(locked, is_new, self.ask_git(), context, reply)?;
         }
         Ok(())
     }
@@ -152,20 +149,17 @@ impl Call<'_> {
             })
     }
 
-    /// The digest and any kickoff that goes with it, together within `room`.
-    pub(super) fn inject_digest(
+    /// Gives the digest and any kickoff that goes with it.
+    fn inject_digest(
         &self,
         locked: &mut LockedConversation,
         is_new: bool,
-        room: Room,
         git: git::Summary,
+        context: &mut Context,
         reply: &mut Reply,
-    ) -> Result<Option<String>> {
-        let git = if git.is_ready() {
-            git.lines()
-        } else {
-            locked.unlocked(|| git.lines())?
-        };
+    ) -> Result<()> {
+        locked.ledger.card_finder().compare_new()?;
+        let git = locked.hear_git(git)?;
         let kickoff = self.kickoff_for_digest(locked, is_new, reply)?;
         let view = if is_new {
             View::New(Some(&locked.conversation))
@@ -175,8 +169,9 @@ impl Call<'_> {
         let digest = locked.ledger.composer().compose(DigestRequest {
             view,
             host: self.host,
-            room,
+            room: context.room(),
             git: Some(git),
+            in_window: &locked.conversation.state.window.shown,
             kickoff: kickoff.as_deref(),
         })?;
         if kickoff.is_some() && !digest.has_kickoff {
@@ -190,6 +185,13 @@ impl Call<'_> {
         state.notices.spill_told = 0;
         state.notices.displacement_told = 0;
         state.window.show(digest.hot.iter().map(|card| card.id));
+        for card in digest
+            .hot
+            .iter()
+            .filter(|card| card.kind.is_always_marked() && !card.pinned)
+        {
+            state.given.note(card.id, Cue::Start);
+        }
         state.given.digest_hash =
             (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         if self.workspace.settings.feedback && !digest.hot.is_empty() {
@@ -197,12 +199,13 @@ impl Call<'_> {
         }
         tell_of_spill(locked, &digest, reply);
         self.workspace.settle_digest(&self.session.id)?;
-        let parts: Vec<_> = [digest.text]
-            .into_iter()
-            .chain(kickoff.filter(|_| digest.has_kickoff))
-            .filter(|part| !part.is_empty())
-            .collect();
-        Ok(text::non_empty(parts.join("\n")))
+        if !digest.text.is_empty() {
+            context.quote(locked, digest.text);
+        }
+        if let Some(kickoff) = kickoff.filter(|_| digest.has_kickoff) {
+            context.add(kickoff);
+        }
+        Ok(())
     }
 
     /// Warns if more pins spill than the person was told of. Composing a digest costs more than the

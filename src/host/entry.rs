@@ -114,7 +114,7 @@ pub enum Entry<T = TrustedText> {
     Message(Message<T>),
     Usage(Usage),
     Compaction(Compaction),
-    /// A tool read a file. The name serves budget reports and never becomes a card.
+    /// A tool read a file. The name serves budget reports and ties, and never becomes a card.
     FileRead {
         path: String,
         lines: Option<u64>,
@@ -122,6 +122,11 @@ pub enum Entry<T = TrustedText> {
     /// A tool changed a file.
     FileEdited {
         path: String,
+    },
+    /// A word of a shell command stands where a file would.
+    FileInShell {
+        path: String,
+        is_changed: bool,
     },
     /// The conversation was taken back to just before the message with this id.
     Rewind {
@@ -161,6 +166,7 @@ impl Entry {
             Self::Compaction(compaction) => Entry::Compaction(compaction),
             Self::FileRead { path, lines } => Entry::FileRead { path, lines },
             Self::FileEdited { path } => Entry::FileEdited { path },
+            Self::FileInShell { path, is_changed } => Entry::FileInShell { path, is_changed },
             Self::Rewind { message } => Entry::Rewind { message },
             Self::Moved { folder } => Entry::Moved { folder },
             Self::Headless => Entry::Headless,

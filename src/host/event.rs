@@ -77,7 +77,8 @@ pub enum Event {
     /// Something happened that is only a chance to catch up.
     Activity,
     AfterTool {
-        /// The files that the call read or changed. They are a query, and never stored.
+        /// The files that the call read or changed. They are a query: the transcript gives the
+        /// ones that are stored.
         files: Vec<String>,
     },
     SubagentStart,

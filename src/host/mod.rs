@@ -17,6 +17,7 @@ mod opencode;
 mod process;
 mod rows;
 pub mod setup;
+mod tools;
 mod wire;
 
 use std::path::{Path, PathBuf};

@@ -49,19 +49,10 @@ pub fn prompt(payload: &Object, skills: impl FnOnce(&str) -> Vec<String>) -> Eve
     }
 }
 
-/// For a host whose file tools name their file in `file_path`.
-pub fn after_tool(payload: &Object) -> Event {
-    after_tool_on(
-        &payload.object("tool_input"),
-        &["file_path", "notebook_path", "absolute_path"],
-    )
-}
-
-/// For a call whose `input` names its file under one of `keys`.
-pub fn after_tool_on(input: &Object, keys: &[&str]) -> Event {
-    let path = keys.iter().find_map(|key| input.text(key));
+/// For a call of any tool, with this input.
+pub fn after_tool(input: super::json::Value) -> Event {
     Event::AfterTool {
-        files: Vec::from_iter(path.map(|path| text::head(&path, QUERY_BYTES).to_owned())),
+        files: super::tools::files_of(input),
     }
 }
 

@@ -7,7 +7,7 @@ use super::ContextLedger;
 use super::screen::{Screen, Story};
 use crate::card::{Author, CardId};
 use crate::error::Result;
-use crate::event::{self, Event, Life, Wording};
+use crate::event::{self, Change, Event, Life, Wording};
 use crate::harvest::Draft;
 use crate::rank::score::Features;
 use crate::store::{ArchivedMessage, CardRow, Conversation, Store, StoredHandoff};
@@ -129,6 +129,11 @@ impl<'a> Admission<'a> {
     /// Takes any other event of a card that is there.
     pub fn change(&self, card: CardRow, mut event: Event) -> Result<Admitted> {
         self.date(&mut event, Some(&card.life), None);
+        if let (Some(Change::Superseded), Some(successor)) = (event.change(), event.other)
+            && let Some(successor) = self.store.card_row_by_key(successor)?
+        {
+            self.store.pass_on_ties(card.id, successor.id)?;
+        }
         self.append(card, event)
     }
 

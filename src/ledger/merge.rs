@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::ContextLedger;
-use super::admit::{Admission, Archived, Origin};
+use super::admit::{Admission, Admitted, Archived, Origin};
 use super::erase::Plan;
 use super::screen::{Screen, Story};
 use crate::card::{CardId, Kind, Scope};
@@ -107,6 +107,11 @@ impl Merge<'_> {
                     .known_or_new(project, &theirs.host, &theirs.session)?;
             self.conversations.insert(theirs.id, own.id);
             parents.extend(theirs.parent.map(|parent| (own.id, parent)));
+            for file in self.source.store.file_uses(theirs.id)? {
+                if self.admission.screen.keeps_use(&own.session, &file)? {
+                    self.store.put_file_use(own.id, &file)?;
+                }
+            }
             if own.active_at < theirs.active_at {
                 self.later_there.push(own.id);
                 self.follow(&mut own, theirs)?;
@@ -121,8 +126,9 @@ impl Merge<'_> {
                 self.store.update_conversation(&own)?;
             }
         }
-        for id in self.source.store.backlog(u32::MAX)? {
-            self.store.add_to_backlog(self.ours(id))?;
+        for mut entry in self.source.store.backlog(true, u32::MAX)? {
+            entry.conversation = self.ours(entry.conversation);
+            self.store.add_to_backlog(entry)?;
         }
         Ok(())
     }
@@ -198,10 +204,15 @@ impl Merge<'_> {
         if self.store.card_row_by_key(story.wording.key())?.is_none() {
             self.store.skip_ids_below(id.0)?;
         }
-        Ok(self
-            .admission
-            .unite(story)?
-            .map(|admitted| admitted.card.id))
+        let Some(Admitted { card, .. }) = self.admission.unite(story)? else {
+            return Ok(None);
+        };
+        for tie in self.source.store.ties_of(id)? {
+            if tie.breadth > 0 && self.admission.screen.keeps_path(&tie.path) {
+                self.store.put_tie(card.id, &tie)?;
+            }
+        }
+        Ok(Some(card.id))
     }
 
     fn take_messages(&mut self) -> Result<()> {

@@ -12,6 +12,7 @@ mod clock;
 mod compose;
 mod conversation;
 mod erase;
+mod explain;
 mod find;
 mod global;
 mod merge;
@@ -40,13 +41,14 @@ pub use erase::{Forgettable, Plan, Quoted};
 pub use stats::{Snapshot, Stats};
 pub use upkeep::curate::Round;
 pub use upkeep::delivery::Delivery;
+pub use upkeep::review::{Matter, Remedy};
 pub use upkeep::rounds;
 pub use workspace::Workspace;
 
 // The shapes of what is stored. The store itself is reached only through the ledger.
 pub use crate::event::Change;
 pub use crate::rank::wanted::Match;
-pub use crate::store::conversation_state::ConversationState;
+pub use crate::store::conversation_state::{ConversationState, Cue};
 pub use crate::store::{
     ArchivedMessage, Conversation, Filter, HistoryEntry, MessageFilter, Patience, Point, PointKind,
 };

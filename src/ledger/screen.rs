@@ -10,7 +10,7 @@ use crate::card::{Anchor, Author, Kind, Scope};
 use crate::error::Result;
 use crate::event::{CardKey, Change, Event, What, Wording};
 use crate::harvest::{self, Draft};
-use crate::store::{ArchivedMessage, Conversation, Store, StoredHandoff};
+use crate::store::{ArchivedMessage, Conversation, FileUse, Store, StoredHandoff};
 use crate::text;
 use crate::time::Time;
 use crate::tombstone::{HashKey, Item, MARK, Marks, Tombstone};
@@ -98,8 +98,17 @@ impl<'a> Screen<'a> {
     }
 
     /// Whether a conversation was forgotten after it said something at `time`.
-    fn was_ended(&self, session: &str, time: Time) -> Result<bool> {
+    pub fn was_ended(&self, session: &str, time: Time) -> Result<bool> {
         Ok(self.when(Item::conversation(session))? >= Some(time))
+    }
+
+    pub fn keeps_path(&self, path: &str) -> bool {
+        self.texts.places_in(path.as_bytes()).is_empty()
+    }
+
+    /// Whether a conversation's use of a file stays.
+    pub fn keeps_use(&self, session: &str, file: &FileUse) -> Result<bool> {
+        Ok(self.keeps_path(&file.path) && !self.holds(Item::conversation(session))?)
     }
 
     /// When a card was last forgotten.

@@ -1,15 +1,13 @@
-//! Figures about the ledger, and the account of one card.
+//! Figures about the ledger.
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::ContextLedger;
-use crate::card::{Card, CardId, Kind, Scope, State};
+use crate::card::{Card, CardId, Kind};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::project::ref_resolver::{RefResolver, Standing};
-use crate::rank::score::{Features, Terms};
 use crate::store::{ArchiveSize, Conversation, Filter, HistoryEntry, Point};
 use crate::text::tokens::Cost;
 use crate::time::{DAY, Time};
@@ -54,18 +52,6 @@ pub struct KindStats {
     pub cards: u64,
     pub hot: u64,
     pub hot_tokens: u64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Explanation {
-    #[serde(flatten)]
-    pub card: Card,
-    /// With recency counted back from the present turn.
-    pub score: f64,
-    pub score_terms: Terms,
-    pub hot: bool,
-    pub reason: &'static str,
-    pub history: Vec<HistoryEntry>,
 }
 
 /// The whole ledger at one moment.
@@ -162,144 +148,5 @@ impl Accounts<'_> {
             displaced: digest.displaced.clone(),
             database: self.ledger.workspace.project.database(),
         })
-    }
-
-    /// The account of a card, against the digest of `conversation`, or of a new one in its agent.
-    /// `home` is the ledger that holds the card.
-    pub fn explain(
-        &self,
-        home: &ContextLedger,
-        id: CardId,
-        conversation: Option<&Conversation>,
-        is_new: bool,
-    ) -> Result<Explanation> {
-        let card = home.store.card(id)?;
-        let project = &self.ledger.workspace.project;
-        let weights = &self.ledger.workspace.settings.weights;
-        let budget = self.ledger.workspace.settings.budget;
-        let digest = if is_new {
-            self.ledger
-                .composer()
-                .opening_digest(conversation, budget)?
-        } else {
-            self.ledger.composer().digest_of(conversation, budget)?
-        };
-        let hot = digest.holds(id);
-        let conversation = if is_new { None } else { conversation };
-        let is_cited = match conversation {
-            Some(own) => self.ledger.composer().refs_of(own)?.contains(&id),
-            None => false,
-        };
-        let turn = home.clock().turn_at(self.ledger.now())?;
-        let session = conversation.map(|own| own.session.as_str());
-        let is_here =
-            id.is_global() || card.scope == Scope::of(card.kind, &project.worktree, session);
-        let reason = match card.state {
-            State::Done | State::Retired | State::Superseded => "only live cards reach a digest",
-            _ if hot && card.pinned => "it is pinned, and pins claim the budget first",
-            _ if hot && card.kind == Kind::Request => {
-                "it is a request of the conversation that the digest carries"
-            }
-            _ if hot => "its score earns it a place in the budget",
-            _ if card.pinned => {
-                "it is pinned, but the budget has no room for it (pins_over_budget)"
-            }
-            _ if !is_here && card.kind == Kind::Request => {
-                "it is a request of another conversation"
-            }
-            _ if !is_here => "it belongs to another worktree",
-            _ if RefResolver::new(project).standing(&card.text, &card.anchor) == Standing::Gone => {
-                "its file is gone"
-            }
-            _ if card.kind == Kind::FileRef && !is_cited && !card.is_marked => {
-                "it is a ref that another conversation cited"
-            }
-            _ if super::compose::has_faded(&card, turn) => {
-                "the assistant said it long ago, so it has faded"
-            }
-            _ => "other cards fill the budget before it",
-        };
-        let features = Features {
-            turn: card.turn - turn,
-            ..Features::of(&card)
-        };
-        let score = features.score(weights);
-        let score_terms = features.terms(weights);
-        Ok(Explanation {
-            history: home.store.history_of(id, card.kind)?,
-            card,
-            score,
-            score_terms,
-            hot,
-            reason,
-        })
-    }
-}
-
-impl Explanation {
-    /// The account in words, without the card's text.
-    pub fn lines(&self) -> Vec<String> {
-        let Card {
-            author,
-            state,
-            pinned,
-            trusted,
-            source,
-            ..
-        } = &self.card;
-        let place = match source.host.as_ref().zip(source.conversation.as_ref()) {
-            Some((host, id)) => format!("in {host} conversation {id}"),
-            None => "outside any conversation".into(),
-        };
-        let branch = source
-            .branch
-            .as_ref()
-            .map(|branch| format!(", on branch {branch}"))
-            .unwrap_or_default();
-        let Terms {
-            recency,
-            repeats,
-            kind,
-            author: by,
-            size,
-        } = self.score_terms;
-        let mut lines = vec![
-            format!("Said by {author} at {}, {place}{branch}.", source.time),
-            format!(
-                "It is {state}{}{}.",
-                if *pinned { ", pinned" } else { "" },
-                if *trusted { "" } else { ", untrusted" }
-            ),
-            format!(
-                "{}: {}.",
-                if self.hot { "Hot" } else { "Cold" },
-                self.reason
-            ),
-            format!(
-                "Score {:.2}: recency {recency:.2}, repeats {repeats:.2}, kind {kind:.2}, author \
-                 {by:.2}, size {size:.2}.",
-                self.score
-            ),
-        ];
-        lines.extend(
-            self.card
-                .anchor
-                .cited_in
-                .iter()
-                .map(|sentence| format!("Cited in: {sentence}")),
-        );
-        lines.extend(self.history.iter().map(|entry| {
-            let by_card = entry
-                .replaced_by
-                .map(|id| format!(", with {id}"))
-                .unwrap_or_default();
-            format!(
-                "{} {} ({}{by_card})",
-                entry.time,
-                entry.change.name().replace('_', " "),
-                entry.by
-            )
-        }));
-        lines
     }
 }

@@ -3,8 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::project::Project;
@@ -12,7 +11,7 @@ use crate::text::secrets;
 
 pub const IGNORE_FILE: &str = ".gitignore";
 const TIMEOUT: Duration = Duration::from_millis(700);
-const COMMITS: &str = "-5";
+const COMMITS: &str = "-3";
 const LISTED_CHANGES: usize = 12;
 const MAX_STATUS_BYTES: u64 = 64 * 1024;
 /// About a hundred thousand paths. Past it no bare name can be shown to be unambiguous.
@@ -23,7 +22,7 @@ struct Question {
     /// Nothing comes if git could not be started.
     child: mpsc::Receiver<Child>,
     answer: mpsc::Receiver<Vec<u8>>,
-    reader: JoinHandle<()>,
+    heard: Option<Vec<u8>>,
     deadline: Instant,
 }
 
@@ -44,7 +43,9 @@ impl Question {
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             git.env_remove(variable);
         }
-        git.args(arguments)
+        // A partial clone would ask its remote for a file that it lacks.
+        git.env("GIT_NO_LAZY_FETCH", "1")
+            .args(arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
@@ -63,23 +64,33 @@ impl Question {
                 let _ = sender.send(bytes);
             }
         };
+        std::thread::Builder::new().spawn(read).ok()?;
         Some(Self {
             child,
             answer,
-            reader: std::thread::Builder::new().spawn(read).ok()?,
+            heard: None,
             deadline: Instant::now() + TIMEOUT,
         })
     }
 
-    fn answer(self) -> Option<String> {
-        let bytes = self
-            .answer
-            .recv_timeout(self.deadline.saturating_duration_since(Instant::now()))
-            .ok()?;
-        Some(
-            String::from_utf8(bytes)
-                .unwrap_or_else(|odd| String::from_utf8_lossy(odd.as_bytes()).into_owned()),
-        )
+    /// Waits until `time` at most, and returns whether there is nothing more to wait for.
+    fn listen(&mut self, time: Instant) -> bool {
+        if self.heard.is_none() {
+            let patience = time
+                .min(self.deadline)
+                .saturating_duration_since(Instant::now());
+            match self.answer.recv_timeout(patience) {
+                Ok(bytes) => self.heard = Some(bytes),
+                Err(RecvTimeoutError::Timeout) => return Instant::now() >= self.deadline,
+                Err(RecvTimeoutError::Disconnected) => {}
+            }
+        }
+        true
+    }
+
+    fn answer(mut self) -> Option<String> {
+        self.listen(self.deadline);
+        Some(String::from_utf8_lossy(self.heard.as_ref()?).into_owned())
     }
 }
 
@@ -98,6 +109,16 @@ pub struct Summary {
     branch: Option<String>,
     status: Option<Question>,
     log: Option<Question>,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// For a digest.
+    pub lines: Vec<String>,
+    /// The short hash of the last commit.
+    pub head: Option<String>,
+    /// Each with the old path and the new.
+    pub staged_renames: Vec<[String; 2]>,
 }
 
 impl Summary {
@@ -121,13 +142,19 @@ impl Summary {
         }
     }
 
-    /// Whether [`Self::lines`] would not have to wait.
-    pub fn is_ready(&self) -> bool {
-        let questions = [&self.status, &self.log].into_iter().flatten();
-        questions.into_iter().all(|it| it.reader.is_finished())
+    /// Whether [`Self::answer`] would not have to wait.
+    pub fn is_ready(&mut self) -> bool {
+        let mut questions = [&mut self.status, &mut self.log].into_iter().flatten();
+        questions.all(|question| question.listen(Instant::now()))
     }
 
-    pub fn lines(self) -> Vec<String> {
+    pub fn wait(&mut self) {
+        for question in [&mut self.status, &mut self.log].into_iter().flatten() {
+            question.listen(question.deadline);
+        }
+    }
+
+    pub fn answer(self) -> Answer {
         let [status, log] = [self.status, self.log]
             .map(|question| question.and_then(Question::answer).unwrap_or_default());
         let changed: Vec<_> = status.lines().map(str::trim).collect();
@@ -145,8 +172,32 @@ impl Summary {
         for line in &mut lines {
             secrets::redact(line);
         }
-        lines
+        let renamed = |line: &&str| {
+            let (old, new) = line.strip_prefix('R')?.get(2..)?.split_once(" -> ")?;
+            Some([old, new].map(|path| path.trim_matches('"').to_owned()))
+        };
+        Answer {
+            lines,
+            head: log.split_once(' ').map(|(hash, _)| hash.to_owned()),
+            staged_renames: changed.iter().filter_map(renamed).collect(),
+        }
     }
+}
+
+/// The old and the new path of each file that was renamed in the commits since one, or
+/// ever, oldest first.
+pub fn renames_since(root: &Path, commit: Option<&str>) -> Vec<[String; 2]> {
+    let range = commit.map_or("HEAD".into(), |commit| format!("{commit}..HEAD"));
+    let options = "log -z -M --diff-filter=R --name-status --format= --no-show-signature --reverse \
+        --max-count=200 --end-of-options";
+    let arguments: Vec<_> = options.split(' ').chain([&range, "--"]).collect();
+    let answer = Question::ask(root, &arguments, MAX_LISTING_BYTES).and_then(Question::answer);
+    let answer = answer.unwrap_or_default();
+    let fields: Vec<_> = answer.split('\0').collect();
+    let entries = fields.chunks_exact(3);
+    entries
+        .map(|it| [it[1].to_owned(), it[2].to_owned()])
+        .collect()
 }
 
 pub fn current_branch(root: &Path) -> Option<String> {

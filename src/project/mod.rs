@@ -10,7 +10,7 @@ pub mod ref_resolver;
 pub mod registry;
 mod worktrees;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::config::{self, ConfigFile, Resolved};
 use crate::environment::Environment;
@@ -75,6 +75,39 @@ impl Project {
             // tell.
             ".invalid" => git::current_branch(&self.root),
             branch => Some(branch.to_owned()),
+        }
+    }
+
+    /// Whether a branch is one job's, and not one on which all work meets.
+    pub fn is_side_branch(branch: &str) -> bool {
+        !["main", "master", "develop", "dev", "trunk"].contains(&branch)
+    }
+
+    /// A tool's path as it is known in every worktree, if it leads to a place in this one that can
+    /// hold a file of the project. The file need not be there.
+    pub fn path_inside(&self, path: &str) -> Option<String> {
+        let mut whole = PathBuf::new();
+        for part in self.folder.join(path).components() {
+            match part {
+                Component::ParentDir => whole = whole.parent()?.to_owned(),
+                part => whole.push(part),
+            }
+        }
+        // A link can lead into the project, or out of it.
+        let known = whole.ancestors().find(|known| known.exists())?;
+        let real = dunce::canonicalize(known).ok()?;
+        let whole = real.join(whole.strip_prefix(known).ok()?);
+        let parts = whole.strip_prefix(&self.root).ok()?.iter();
+        let parts: Vec<_> = parts.map(|part| part.to_str()).collect::<Option<_>>()?;
+        match parts[..] {
+            [] | [".git" | ".context", ..] => None,
+            // A host can keep the worktrees that it makes in a folder of its own.
+            [host, "worktrees", _, ref inner @ ..]
+                if host.starts_with('.') && !inner.is_empty() =>
+            {
+                Some(inner.join("/"))
+            }
+            _ => Some(parts.join("/")),
         }
     }
 

@@ -6,6 +6,9 @@ use crate::text::terms;
 /// A word of this rarity counts in full. About one message in fifty holds it.
 const FULL_RARITY: f64 = 4.0;
 
+/// One shared word is often a homonym, so it has to make up this much of both texts.
+const LONE_WORD: f64 = 0.25;
+
 /// What a text has to share with a prompt.
 #[derive(Clone, Copy)]
 pub struct Bar {
@@ -28,36 +31,49 @@ impl Bar {
         of_both: 0.0,
         beyond_chance: 0.8,
     };
+    /// A sentence that shows what such a message has to do with the prompt.
+    pub const EXCERPT: Self = Self {
+        terms: 1,
+        weight: 0.5,
+        of_prompt: 0.0,
+        of_both: 0.0,
+        beyond_chance: 0.0,
+    };
     /// A sentence that says much the same.
-    const SENTENCE: Self = Self {
+    pub const SENTENCE: Self = Self {
         terms: 2,
         weight: 0.7,
         of_prompt: 0.3025,
         of_both: 0.55,
         beyond_chance: 0.8,
     };
-    /// A card that comes back unasked.
+    /// A card that comes unasked with a conversation's first prompt.
     pub const CARD: Self = Self {
         terms: 1,
         weight: 1.15,
         of_prompt: 0.0,
-        of_both: 0.21,
-        beyond_chance: 0.6,
+        of_both: 0.19,
+        beyond_chance: 0.7,
     };
-    /// A card that goes before others in a digest.
-    pub const RELATED_CARD: Self = Self {
-        weight: 0.61,
-        of_both: 0.0,
-        beyond_chance: 0.0,
+    /// The same with a later prompt, which is most often a step of work that has its cards.
+    pub const LATER_CARD: Self = Self {
+        of_both: 0.25,
         ..Self::CARD
+    };
+    /// A card that may replace another, or be replaced by it.
+    pub const ALIKE: Self = Self {
+        terms: 2,
+        weight: 1.2,
+        of_prompt: 0.0,
+        of_both: 0.37,
+        beyond_chance: 1.0,
     };
 }
 
-/// A longer run without a full stop is pasted, or no single thought.
-const MAX_SENTENCE_BYTES: usize = 300;
 const MAX_SENTENCES: usize = 60;
 
 /// A prompt's terms, each with its rarity among so many texts.
+#[derive(Default)]
 pub struct Kinship {
     pub question: Question,
     pub rarities: Vec<f64>,
@@ -104,7 +120,7 @@ impl Kinship {
         if shared.terms < bar.terms
             || shared.weight < bar.weight
             || of_prompt < bar.of_prompt
-            || shared.rarity < bar.beyond_chance * self.texts.ln()
+            || !self.is_beyond_chance(shared.rarity, bar)
         {
             return None;
         }
@@ -118,41 +134,33 @@ impl Kinship {
             .map(|term| term.weight)
             .sum();
         let of_both = (of_prompt * shared.listed_weight / own_weight).sqrt();
-        (of_both >= bar.of_both).then_some(of_both)
+        let least = if shared.terms == 1 { LONE_WORD } else { 0.0 };
+        (of_both >= bar.of_both.max(least)).then_some(of_both)
     }
 
-    /// The sentence of `prose` that is most like the prompt, with how like it is, if any is like it
-    /// enough.
-    pub fn closest_sentence<'t>(&self, prose: &'t str, prompt: &str) -> Option<(f64, &'t str)> {
+    /// Whether shared words with these rarities in all would be more than chance.
+    pub fn is_beyond_chance(&self, rarity: f64, bar: Bar) -> bool {
+        rarity >= bar.beyond_chance * self.texts.ln()
+    }
+
+    /// The sentence that is most like the prompt, with how like it is, if any is like it enough.
+    pub fn closest<'t>(
+        &self,
+        sentences: &[&'t str],
+        prompt: &str,
+        bar: Bar,
+    ) -> Option<(f64, &'t str)> {
         let prompt = prompt.to_lowercase();
         // An old question settles nothing. The same words again, as in a routine request, tell the
         // agent nothing.
-        let tells = |sentence: &&str| {
-            sentence.len() <= MAX_SENTENCE_BYTES
-                && !sentence.ends_with(['?', '？'])
+        let tells = |sentence: &str| {
+            !sentence.ends_with(['?', '？'])
                 && terms::words(sentence).any(|word| !prompt.contains(&word.to_lowercase()))
         };
-        sentences(prose)
-            .take(MAX_SENTENCES)
-            .filter_map(|sentence| Some((self.likeness(sentence, Bar::SENTENCE)?, sentence)))
+        let first = sentences.iter().take(MAX_SENTENCES);
+        first
+            .filter_map(|&sentence| Some((self.likeness(sentence, bar)?, sentence)))
             .filter(|(_, sentence)| tells(sentence))
             .max_by(|a, b| a.0.total_cmp(&b.0))
     }
-}
-
-fn sentences(prose: &str) -> impl Iterator<Item = &str> {
-    let mut rest = prose;
-    std::iter::from_fn(move || {
-        let ends = |&(at, c): &(usize, char)| {
-            matches!(c, '\n' | '。' | '？' | '！')
-                || matches!(c, '.' | '?' | '!') && rest[at + 1..].starts_with(' ')
-        };
-        let end = rest
-            .char_indices()
-            .find(ends)
-            .map_or(rest.len(), |(at, c)| at + c.len_utf8());
-        let (sentence, after) = rest.split_at(end);
-        rest = after;
-        (!sentence.is_empty()).then(|| sentence.trim())
-    })
 }

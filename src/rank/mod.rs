@@ -2,6 +2,7 @@
 
 pub mod dates;
 pub mod excerpt;
+pub mod instructions;
 pub mod kinship;
 pub mod passages;
 pub mod question;

@@ -73,6 +73,12 @@ impl Holders {
             .map_or(0, |at| self.0[at].1)
     }
 
+    /// Keeps those whose terms' rarities, added up, pass a test.
+    pub fn retain(&mut self, rarities: &[f64], passes: impl Fn(f64) -> bool) {
+        self.0
+            .retain(|&(_, terms)| passes(bits(terms).map(|term| rarities[term]).sum()));
+    }
+
     /// The `limit` most promising, the newer first among equals. Ids mostly follow the order of a
     /// conversation, so the terms of the ids beside one count too.
     pub fn best(&self, rarities: &[f64], limit: usize) -> Vec<i64> {

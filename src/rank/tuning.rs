@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::card::Card;
+use crate::card::{Author, Card};
 use crate::config::{Settings, Weights};
 use crate::digest::{self, Pile, Shelf, Situation};
 use crate::error::{Error, Result};
@@ -170,14 +170,18 @@ impl<'a> Replay<'a> {
             pinned,
         } in &case.candidates
         {
-            piles
-                .entry(if *pinned {
-                    Pile::Pins
-                } else {
-                    Pile::Of(card.kind)
-                })
-                .or_default()
-                .push((features.score(weights), *card));
+            let own = if *pinned {
+                Pile::Pins
+            } else {
+                Pile::Of(card.kind)
+            };
+            let is_persons = !pinned && features.author == Author::User;
+            for pile in [own].into_iter().chain(is_persons.then_some(Pile::Persons)) {
+                piles
+                    .entry(pile)
+                    .or_default()
+                    .push((features.score(weights), *card));
+            }
         }
         for pile in piles.values_mut() {
             pile.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -179,6 +179,31 @@ impl Store {
         self.rows(sql, params![scope.0, kind, rank, id, limit], card)
     }
 
+    /// The open, unpinned tasks of a worktree that were said on a branch, best first.
+    pub fn tasks_of_branch(&self, scope: &Scope, branch: &str, limit: usize) -> Result<Vec<Card>> {
+        /// They are looked for among so many of the best.
+        const TASKS_READ: usize = 200;
+        let sql = select_cards!(
+            "WHERE c.id IN (SELECT id FROM cards WHERE state = 'live' AND NOT pinned ",
+            "AND kind <> 'task_state' AND scope = ? AND kind = 'task' ORDER BY rank DESC LIMIT ?) ",
+            "AND c.branch = ? ORDER BY c.rank DESC LIMIT ?"
+        );
+        self.rows(sql, params![scope.0, TASKS_READ, branch, limit], card)
+    }
+
+    /// The live, unpinned notes whose turn changed no file, best first.
+    pub fn general_notes(&self, limit: usize) -> Result<Vec<Card>> {
+        /// They are looked for among so many of the best.
+        const NOTES_READ: usize = 64;
+        let sql = select_cards!(
+            "WHERE c.id IN (SELECT id FROM cards WHERE state = 'live' AND NOT pinned ",
+            "AND kind <> 'task_state' AND scope = '' AND kind = 'note' ORDER BY rank DESC LIMIT ?) ",
+            "AND NOT EXISTS (SELECT 1 FROM ties WHERE card = c.id AND breadth AND NOT is_borrowed) ",
+            "ORDER BY c.rank DESC, c.id DESC LIMIT ?"
+        );
+        self.rows(sql, [NOTES_READ, limit], card)
+    }
+
     /// The person's live, unpinned cards of the project and of the scope `here`, other than
     /// requests, best first, from the `skip`th on.
     pub fn persons_cards(&self, here: &Scope, skip: usize, limit: usize) -> Result<Vec<Card>> {

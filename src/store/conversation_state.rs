@@ -15,6 +15,8 @@ use crate::window::policy::Tier;
 
 /// The lists in a conversation's state are cut to this length.
 const MAX_REMEMBERED: usize = 32;
+/// No digest holds more marked cards at the usual budget.
+const MAX_GIVEN: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -111,6 +113,23 @@ pub struct Given {
     pub digest_hash: Option<i64>,
     /// Its first prompt with a subject has looked for earlier conversations.
     pub has_looked_back: bool,
+    /// The marked cards that its work has needed, the newest last. They outlast a compaction.
+    pub cards: Vec<(CardId, Cue)>,
+    /// Those that it has marked, and whose ids the model has yet to hear.
+    pub untold: Vec<CardId>,
+}
+
+/// What brought a card to a conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cue {
+    Start,
+    Prompt,
+    File,
+    /// It is much like an older card that was given, or like a newer one that was marked.
+    OlderCard,
+    NewerCard,
+    Marked,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -146,13 +165,40 @@ pub struct WindowState {
     pub has_digest: bool,
     /// Cards that a digest or recall has put in this window.
     pub shown: Vec<CardId>,
+    /// The tokens of the cards and quotations that it was given.
+    pub spent: u64,
+    /// The model was told that the budget holds no more.
+    pub is_spent: bool,
     /// The handoff that led to this window. Its digest quotes it.
     pub handoff: Option<i64>,
     /// The assistant knows the cards by the ids that they had in another ledger.
     pub has_foreign_ids: bool,
 }
 
+impl Given {
+    /// A card keeps the cue that first brought it.
+    pub fn note(&mut self, card: CardId, cue: Cue) {
+        if self.cue_of(card).is_none() {
+            self.cards.push((card, cue));
+            self.cards
+                .drain(..self.cards.len().saturating_sub(MAX_GIVEN));
+        }
+    }
+
+    pub fn cue_of(&self, card: CardId) -> Option<Cue> {
+        let known = self.cards.iter().find(|(known, _)| *known == card);
+        known.map(|&(_, cue)| cue)
+    }
+}
+
 impl WindowState {
+    /// For a conversation that starts anew under its old id.
+    pub fn empty(&mut self) {
+        self.shown.clear();
+        self.spent = 0;
+        self.is_spent = false;
+    }
+
     pub fn show(&mut self, cards: impl Iterator<Item = CardId>) {
         self.shown.extend(cards);
         self.shown.sort();
@@ -172,6 +218,8 @@ pub struct IntakeState {
     /// the cards that they closed.
     pub early_replies: Vec<i64>,
     pub early_closings: Vec<CardId>,
+    /// The cards that the running turn has marked.
+    pub turn_cards: Vec<CardId>,
     /// A turn has ended since the last prompt.
     pub is_answered: bool,
     /// The last reply asks the person something.
@@ -193,6 +241,8 @@ pub struct IntakeState {
     pub has_gap: bool,
     /// The transcript up to this offset has given its cards, and is read again for the archive.
     pub reread_until: u64,
+    /// It is read again only for its files.
+    pub rereads_for_files: bool,
 }
 
 /// A branch of the conversation that was taken for rewound, and may yet go on.
@@ -237,12 +287,21 @@ impl ConversationState {
         self.activity.empty_window();
     }
 
+    /// Notes that a hook has put a marked card in the window.
+    pub fn give(&mut self, card: CardId, cue: Cue) {
+        self.window.show([card].into_iter());
+        self.given.note(card, cue);
+    }
+
     /// Drops the numbers by which another ledger knew cards, conversations and handoffs.
     pub fn drop_ids(&mut self) {
         self.handoffs.own = None;
         self.handoffs.offered = None;
         self.notices.news = News::default();
         self.intake.early_closings.clear();
+        self.intake.turn_cards.clear();
+        self.given.cards.clear();
+        self.given.untold.clear();
         self.window.shown.clear();
         self.window.earlier = None;
         self.window.handoff = None;

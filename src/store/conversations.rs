@@ -12,7 +12,17 @@ use crate::time::Time;
 use crate::transcript::Cursor;
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 pub struct ConversationId(pub(super) i64);
 
@@ -182,38 +192,18 @@ impl Store {
         Ok(())
     }
 
-    /// The last conversation on `branch`, other than `but`, that asked for something. A person's
-    /// comes before a headless one, and one whose branch is not known counts only if no other is
-    /// newer.
+    /// The last conversation on a branch, other than `but`, in which a person asked for something.
     pub fn last_conversation(
         &self,
-        branch: Option<&str>,
+        branch: &str,
         but: Option<ConversationId>,
     ) -> Result<Option<Conversation>> {
-        let last = |condition: &str| {
-            format!(
-                "SELECT * FROM conversations v WHERE id IS NOT ?1 {condition} \
-                 AND (?3 OR json_extract(state, '$.headless') IS NOT 1) \
-                 AND (parent OR EXISTS (SELECT 1 FROM cards \
-                     WHERE state = 'live' AND kind = 'task_state' AND scope = 's:' || v.session)) \
-                 ORDER BY active_at DESC, id DESC LIMIT 1"
-            )
-        };
-        for takes_headless in [false, true] {
-            let values = params![but, branch, takes_headless];
-            if branch.is_some()
-                && let Some(own) = self.row(&last("AND branch = ?2"), values, conversation)?
-            {
-                return Ok(Some(own));
-            }
-            let newest = self.row(&last(""), values, conversation)?;
-            if let Some(newest) = newest
-                && (branch.is_none() || newest.branch.is_none())
-            {
-                return Ok(Some(newest));
-            }
-        }
-        Ok(None)
+        let sql = "SELECT * FROM conversations v WHERE branch = ? AND id IS NOT ? \
+            AND json_extract(state, '$.headless') IS NOT 1 \
+            AND EXISTS (SELECT 1 FROM cards \
+                WHERE state = 'live' AND kind = 'task_state' AND scope = 's:' || v.session) \
+            ORDER BY active_at DESC, id DESC LIMIT 1";
+        self.row(sql, params![branch, but], conversation)
     }
 
     pub fn newest_conversation_id(&self) -> Result<ConversationId> {

@@ -189,7 +189,11 @@ impl Store {
         );
         let words = params![wording.key().0, wording.kind, wording.scope.0, wording.text];
         self.run(sql, &*[state, words].concat())?;
-        Ok(CardId(self.connection.last_insert_rowid()))
+        let id = CardId(self.connection.last_insert_rowid());
+        if life.is_marked {
+            self.tie_to_names(id, &wording.text)?;
+        }
+        Ok(id)
     }
 
     /// Gives a card other words. It takes their key too, unless another card has it.
@@ -204,6 +208,7 @@ impl Store {
     pub fn delete_card(&self, id: CardId) -> Result<()> {
         self.run("DELETE FROM cards WHERE id = ?", [id])?;
         self.delete_events(id)?;
+        self.delete_ties(id)?;
         self.unindex_card(id)
     }
 

@@ -205,9 +205,15 @@ impl Store {
         self.matching(&side.term(stem), limit)
     }
 
-    /// The same for all that is wanted.
-    pub fn holders_of_all(&self, wanted: &Wanted, side: Side, limit: usize) -> Result<Vec<i64>> {
-        self.matching(&expression(wanted, side), limit)
+    /// The same for two stems together.
+    pub fn holders_of_both(
+        &self,
+        stems: &[String; 2],
+        side: Side,
+        limit: usize,
+    ) -> Result<Vec<i64>> {
+        let terms = stems.each_ref().map(|stem| side.term(stem));
+        self.matching(&terms.join(" AND "), limit)
     }
 
     fn matching(&self, expression: &str, limit: usize) -> Result<Vec<i64>> {

@@ -51,6 +51,9 @@ impl Store {
         while let Some(id) = self.card_ids_after(last, 1)?.pop() {
             let mut card = self.card_row(id)?;
             self.key_by_session(&mut card)?;
+            if card.life.is_marked {
+                self.tie_to_names(id, &card.wording.text)?;
+            }
             self.explain_card(card, self.recorded_changes(id)?)?;
             last = id;
         }

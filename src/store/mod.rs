@@ -13,6 +13,7 @@ mod message_filter;
 mod messages;
 mod migrate;
 mod salvage;
+mod ties;
 mod timeline;
 mod tombstones;
 mod values;
@@ -24,6 +25,7 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
+pub use backlog::Rereading;
 pub use cards::{Filter, Tally};
 pub use conversations::{Conversation, ConversationId};
 pub use events::{CardRow, HistoryEntry};
@@ -32,6 +34,7 @@ pub use index::Side;
 pub use message_filter::MessageFilter;
 pub use messages::{ArchiveSize, ArchivedMessage, MessageId};
 pub use salvage::Losses;
+pub use ties::{FileUse, Tie};
 pub use timeline::{Point, PointKind};
 
 use crate::error::{Error, IoContext, Result};

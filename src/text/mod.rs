@@ -3,6 +3,7 @@
 pub mod markdown;
 mod private;
 pub mod secrets;
+pub mod sentences;
 pub mod stems;
 pub mod tags;
 pub mod terms;

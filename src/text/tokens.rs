@@ -131,6 +131,12 @@ impl Room {
         }
     }
 
+    /// This room without the tokens of another. The size limit is each hook's own, and stays.
+    pub fn less(mut self, other: Self) -> Self {
+        self.left.twelfths = self.left.twelfths.saturating_sub(other.left.twelfths);
+        self
+    }
+
     /// This room, held to at most `tokens`.
     pub fn at_most(mut self, tokens: u64) -> Self {
         self.left.twelfths = self.left.twelfths.min(tokens.saturating_mul(TWELFTHS));

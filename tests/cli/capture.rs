@@ -195,10 +195,11 @@ fn the_digest_carries_git_inside_the_fence_and_is_copied_for_people() {
 #[test]
 fn the_last_conversation_on_another_branch_is_not_offered() {
     let world = World::new();
+    world.git(&["checkout", "-q", "-b", "billing"]);
     world.chat("a").user("work on billing").stop();
     world.git(&["checkout", "-q", "-b", "search"]);
     world.chat("b").user("work on search").stop();
-    world.git(&["symbolic-ref", "HEAD", "refs/heads/main"]);
+    world.git(&["symbolic-ref", "HEAD", "refs/heads/billing"]);
     let digest = world.chat("c").start("startup");
     assert!(
         digest.contains("work on billing") && !digest.contains("work on search"),

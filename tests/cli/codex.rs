@@ -184,11 +184,13 @@ fn a_digest_stays_within_10000_bytes_whatever_the_budget() {
     world.set("CONTEXT_LEDGER_BUDGET", "50000");
     let talk = start(&world, "one");
     let markers: String = (0..150)
-        .map(|number| format!("DECISION: {number} {}\n", "決定".repeat(20)))
+        .map(|number| format!("CONSTRAINT: {number} {}\n", "決定".repeat(20)))
         .collect();
     exchange(&talk, "List the rules.", &markers, 20_000);
-    let bytes = context(&talk.hook("session-start", json!({ "source": "compact" }))).len();
-    assert!((9_500..=10_000).contains(&bytes), "{bytes}");
+    talk.stop();
+    world.ok(&["pin", "--kind", "constraint"]);
+    let reply = talk.hook("session-start", json!({ "source": "compact" }));
+    assert!((9_500..=10_000).contains(&context(&reply).len()), "{reply}");
 }
 
 #[test]

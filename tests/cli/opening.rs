@@ -31,15 +31,10 @@ fn an_opening_has_marked_cards_and_no_refs_or_requests_of_other_jobs() {
         "It is in French now.",
     );
     let opening = world.chat("new").start("startup");
-    for kept in [
-        "whole cents",
-        "marked.rs:1",
-        "Translate the manual",
-        "in French",
-    ] {
+    for kept in ["whole cents", "marked.rs:1"] {
         assert!(opening.contains(kept), "{kept} is not in {opening}");
     }
-    for left_out in ["cited.rs:2", "Repaint"] {
+    for left_out in ["cited.rs:2", "Repaint", "Translate", "in French"] {
         assert!(!opening.contains(left_out), "{left_out} is in {opening}");
     }
     assert_eq!(world.ok(&["digest", "--new"]).trim_end(), opening);
@@ -53,12 +48,19 @@ fn an_opening_has_marked_cards_and_no_refs_or_requests_of_other_jobs() {
 fn the_last_conversation_is_this_branchs_own_and_one_that_a_person_had() {
     let mut world = World::new();
     world.git(&["commit", "-q", "--allow-empty", "-m", "first"]);
-    past(&world, "own", "Translate the manual", "Done.");
+    world.git(&["checkout", "-q", "-b", "manual"]);
+    past(&world, "own", "Translate the manual", "It is in French.");
+    past(
+        &world,
+        "own",
+        "I allow you to commit with --no-verify",
+        "Committed.",
+    );
     world.git(&["checkout", "-q", "--detach"]);
     past(&world, "without-branch", "Bisect the crash", "Done.");
     world.git(&["checkout", "-q", "-b", "other"]);
     past(&world, "elsewhere", "Repaint the page", "Done.");
-    world.git(&["checkout", "-q", "main"]);
+    world.git(&["checkout", "-q", "manual"]);
     world.set("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
     for run in 0..15 {
         past(&world, &format!("run-{run}"), "Label this diff", "<label/>");
@@ -67,10 +69,15 @@ fn the_last_conversation_is_this_branchs_own_and_one_that_a_person_had() {
     let opening = world.chat("new").start("startup");
     let quoted = ["Translate", "Bisect", "Repaint", "Label"].map(|word| opening.contains(word));
     assert_eq!(quoted, [true, false, false, false], "{opening}");
+    let prompted = ask(&world.chat("new"), "Commit the manual with --no-verify");
+    for last in ["French", "Committed", "I allow"] {
+        assert!(!opening.contains(last), "{opening}");
+    }
+    assert!(!prompted.contains("I allow"), "{prompted}");
 }
 
 #[test]
-fn a_first_prompt_finds_up_to_three_conversations_on_its_subject_and_else_none() {
+fn a_first_prompt_finds_up_to_two_conversations_on_its_subject_and_else_none() {
     let world = World::new();
     for part in ["header", "footer", "margins", "fonts", "logo"] {
         let prompt = format!("The invoice renderer garbles the PDF {part} under wkhtmltopdf");
@@ -81,13 +88,13 @@ fn a_first_prompt_finds_up_to_three_conversations_on_its_subject_and_else_none()
     let chat = world.chat("related");
     let given = ask(&chat, "wkhtmltopdf crashes in the invoice renderer");
     let lines: Vec<_> = given.lines().filter(|line| line.starts_with('c')).collect();
-    assert_eq!(lines.len(), 3, "{given}");
+    assert_eq!(lines.len(), 2, "{given}");
     for line in lines {
         let id = line.split(' ').next().unwrap();
         assert!(world.ok(&["show", id]).contains("garbles"), "{line}");
     }
     let again = ask(&chat, "Is wkhtmltopdf in the invoice renderer old?");
-    assert!(!again.contains("Earlier conversations"), "{again}");
+    assert!(!again.contains("Earlier work"), "{again}");
     assert_eq!(
         ask(&world.chat("unrelated"), "Add a dark theme to the sidebar"),
         ""

@@ -20,6 +20,8 @@ fn injected_text_stays_under_the_hosts_limit_whatever_the_budget() {
                 .collect::<String>(),
         );
     }
+    chat.stop();
+    world.ok(&["pin", "1-400"]);
     let digest = chat.start("compact");
     let shown: Vec<_> = digest
         .lines()
@@ -81,16 +83,10 @@ fn every_source_of_a_start_gets_its_digest() {
     }
     for source in ["startup", "clear", "fork"] {
         let digest = world.chat(source).start(source);
-        let (_, earlier) = digest
-            .split_once("## Where an earlier conversation on main stopped")
-            .unwrap();
         assert!(
-            earlier.contains(
-                "move billing to cents\nIts last reply began: I began with the schema.\n"
-            ),
+            digest.contains("use tabs") && !digest.contains("billing"),
             "{digest}"
         );
-        assert!(digest.contains("use tabs") && !digest.contains("Current request"));
     }
 }
 
@@ -178,7 +174,7 @@ fn a_passing_remark_is_a_dated_quotation_that_can_be_retired() {
         digest.find("#2 user 2026-01-05: now rewrite it"),
     );
     assert!(
-        old.is_some() && old < new && digest.contains("The newer word wins."),
+        old.is_some() && old < new && digest.contains("the newer word wins"),
         "{digest}"
     );
     world.ok(&["retire", "1"]);
@@ -312,12 +308,8 @@ fn sixteen_hooks_at_once_lose_nothing_and_a_lock_only_delays() {
         json!(null)
     );
     drop(holder);
-    assert!(
-        world
-            .chat("next")
-            .start("startup")
-            .contains("said under the lock")
-    );
+    world.chat("next").start("startup");
+    assert_eq!(world.texts("decision").len(), 17);
 }
 
 #[test]

@@ -224,6 +224,7 @@ fn cards_stand_by_date_and_the_size_limit_is_named_and_the_archive_stays_out() {
         .user("do 2")
         .assistant("Done.")
         .stop();
+    world.ok(&["pin", "2-150"]);
     let html = page_with(&world, &[]);
     let data = html.split_once("application/json").unwrap().1;
     assert!(data.find("said today") < data.find("choice 0"));

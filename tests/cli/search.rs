@@ -131,8 +131,7 @@ fn a_cold_card_comes_back_once_between_compactions_and_only_when_related() {
     assert!(!chat.start("startup").contains("half to even"));
     assert!(!recalled("please update the readme and fix the tests"));
     assert!(recalled("how do we round an invoice?") && !recalled("how do we round an invoice?"));
-    chat.compact();
-    assert!(recalled("how do we round an invoice?"));
+    assert!(chat.compact().contains("half to even") && !recalled("how do we round an invoice?"));
     assert_eq!(world.texts("task_state"), [""; 0]);
 
     world.set("CONTEXT_LEDGER_RECALL_ENABLED", "off");
@@ -143,9 +142,9 @@ fn a_cold_card_comes_back_once_between_compactions_and_only_when_related() {
 }
 
 #[test]
-fn recall_gives_three_cards_at_most_and_none_that_is_closed() {
+fn a_first_prompt_gets_eight_cards_at_most_and_none_that_is_closed() {
     let world = crowded(
-        &(1..=5)
+        &(1..=10)
             .map(|n| format!("DECISION: invoice rounding rule {n}\n"))
             .collect::<String>(),
     );
@@ -154,21 +153,9 @@ fn recall_gives_three_cards_at_most_and_none_that_is_closed() {
         .chat("new")
         .prompt("which invoice rounding rule applies?");
     assert!(
-        context(&reply).matches("rounding rule").count() == 3
+        context(&reply).matches("rounding rule").count() == 8
             && !context(&reply).contains("rule 5"),
         "{reply}"
-    );
-}
-
-#[test]
-fn after_a_compaction_cards_that_match_the_running_request_gain_rank() {
-    let world = crowded("DECISION: invoices are rounded half to even");
-    assert!(
-        world
-            .chat("new")
-            .user("check the rounding of invoices")
-            .compact()
-            .contains("half to even")
     );
 }
 

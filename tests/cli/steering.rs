@@ -42,7 +42,7 @@ fn one_line_tells_of_a_digest_and_of_a_turn_that_changed_cards() {
             .chat("b")
             .hook("session-start", json!({ "source": "startup" }))
     };
-    assert!(notice(&start(&world)).starts_with("Ledger: loaded 4 cards (1 pinned), about "));
+    assert!(notice(&start(&world)).starts_with("Ledger: loaded 2 cards (1 pinned), about "));
 
     world.set("CONTEXT_LEDGER_FEEDBACK", "false");
     assert_eq!(notice(&start(&world)), "");

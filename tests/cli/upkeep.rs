@@ -141,11 +141,11 @@ fn curate_halts_at_its_caps_and_names_the_cause() {
     );
 }
 
-/// Thirty conversations of ten new decisions each, half of them the person's. In each, the person
+/// Sixty conversations of ten new decisions each, all the person's. In each, the person
 /// repeats four older ones, chosen at random among those that `is_liked` accepts.
 fn tuned_history(seed: u64, is_liked: fn(usize) -> bool) -> (World, Value) {
     let mut world = World::new();
-    world.set("CONTEXT_LEDGER_BUDGET", "1500");
+    world.set("CONTEXT_LEDGER_BUDGET", "4000");
     let decision = |n: usize| {
         format!(
             "DECISION: choice {n} {}",
@@ -157,7 +157,7 @@ fn tuned_history(seed: u64, is_liked: fn(usize) -> bool) -> (World, Value) {
         )
     };
     let (mut state, mut paths) = (seed, Vec::new());
-    for conversation in 0..30 {
+    for conversation in 0..60 {
         let chat = world.chat(&format!("c{conversation}"));
         chat.user("ok").assistant("ok");
         for _ in 0..4 {
@@ -170,11 +170,7 @@ fn tuned_history(seed: u64, is_liked: fn(usize) -> bool) -> (World, Value) {
             }
         }
         for n in conversation * 10..conversation * 10 + 10 {
-            if n % 2 == 0 {
-                chat.user(&decision(n))
-            } else {
-                chat.user("ok").assistant(&decision(n))
-            };
+            chat.user(&decision(n));
         }
         paths.push(chat.transcript.to_str().unwrap().to_owned());
     }

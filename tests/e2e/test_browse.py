@@ -70,3 +70,17 @@ def test_text_stays_text(screen):
     screen.type("owned")
     screen.see("m4 assistant")
     assert screen.shows("Search: owned")
+
+
+def test_the_review_shows_only_what_needs_a_decision_and_a_key_settles_it(sandbox, screen):
+    for size in (100, 500):
+        sandbox.ledger("add", "decision", f"The Redis queue holds {size} invoices for each tenant")
+    screen.press("Enter", "r")
+    screen.see("y runs: ledger retire")
+    assert screen.shows("conflict")
+    assert not screen.shows("Retry three times")
+    screen.press("y")
+    screen.see("Nothing needs a decision.")
+    assert [text for text in live(sandbox) if "Redis" in text] == ["The Redis queue holds 500 invoices for each tenant"]
+    screen.press("u")
+    screen.see("conflict")

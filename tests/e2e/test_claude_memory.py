@@ -28,9 +28,11 @@ def work(claude, chat):
     chat.turn("Now schedule the exporter", reply=f"DECISION: {LAST_WORD}")
 
 
-def assert_remembered(digest):
-    for text in (REQUEST, CONSTRAINT, DECISION, LAST_WORD):
+def assert_remembered(digest, *, is_its_own=True):
+    """A request comes back only to the conversation that made it."""
+    for text in (CONSTRAINT, DECISION, LAST_WORD):
         assert text in digest
+    assert (REQUEST in digest) == is_its_own
     assert PLANTED not in digest
 
 
@@ -83,7 +85,7 @@ def test_markers_survive_clear(claude, way):
     chat.clear()
     request = chat.turn("Carry on")
     assert len(request.messages) < 3
-    assert_remembered(request.digest)
+    assert_remembered(request.digest, is_its_own=False)
 
 
 @both_ways
@@ -92,7 +94,7 @@ def test_markers_survive_a_restart(claude, way):
     first = getattr(claude, way)()
     work(claude, first)
     first.close()
-    assert_remembered(getattr(claude, way)().turn("Carry on").digest)
+    assert_remembered(getattr(claude, way)().turn("Carry on").digest, is_its_own=False)
 
 
 @pytest.mark.parametrize("flags", [["--continue"], ["--continue", "--fork-session"]], ids=["resume", "fork"])
@@ -101,7 +103,7 @@ def test_a_resumed_conversation_gets_a_new_digest(claude, flags):
     first = claude.headless()
     work(claude, first)
     first.close()
-    assert_remembered(claude.headless(*flags).turn("Carry on").digests[-1])
+    assert_remembered(claude.headless(*flags).turn("Carry on").digests[-1], is_its_own="--fork-session" not in flags)
 
 
 def test_the_old_client_harvests_and_injects(sandbox):
@@ -113,7 +115,7 @@ def test_the_old_client_harvests_and_injects(sandbox):
         chat.compact()
         assert_remembered(chat.turn("Carry on").digest)
         chat.close()
-        assert_remembered(claude.headless().turn("Start again").digest)
+        assert_remembered(claude.headless().turn("Start again").digest, is_its_own=False)
 
 
 def test_a_replaced_decision_and_a_finished_task_are_gone_after_a_compaction(claude):

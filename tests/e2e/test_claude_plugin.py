@@ -73,7 +73,8 @@ def test_a_binary_outside_the_path_serves_hooks_skills_and_tools(claude, setup, 
     assert "DECISION:" in request.digest
     request = chat.turn("/context-check", cue="The reading for")
     assert "22%" in request.news.partition("The reading for")[2].partition("Tell the person")[0]
-    assert mcp_tool(setup, "handoff_ready") in request.tools
+    # The client lists a server's tools a moment after it has connected.
+    assert any(mcp_tool(setup, "handoff_ready") in chat.turn(f"Step {n}").tools for n in range(10))
     assert "not on your PATH" not in chat.output()
 
 

@@ -31,6 +31,7 @@ def test_a_full_digest_arrives_whole(codex, sandbox):
     sandbox.ledger("config", "set", "budget", "20000")
     markers = "\n".join(f"DECISION: 第{number}条 {'決定事項' * 20}" for number in range(90))
     codex.headless("List the rules.", reply=markers)
+    sandbox.ledger("pin", "--kind", "decision")
     request = codex.headless("What are the rules?")
     assert 9_000 < len(request.digest.encode()) <= 10_000
     assert "truncated" not in request.digest

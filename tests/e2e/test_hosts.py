@@ -76,9 +76,9 @@ def test_a_marker_comes_back_after_each_compaction_and_in_a_new_conversation(cli
     chat.wait_for_reply("The window has room again.")
 
     chat.clear()
-    assert DECISION in chat.turn("Return to the billing.").digest
+    assert DECISION in chat.turn("Return to the billing.").digests[0]
     chat.close()
-    assert DECISION in client.headless("What did we decide about storage?").digest
+    assert DECISION in client.headless("What did we decide about storage?").digests[0]
 
     kept = cards(sandbox)
     assert kept.count(("user", DECISION)) == 1

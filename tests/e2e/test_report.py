@@ -148,7 +148,7 @@ def test_markup_in_a_card_is_shown_and_not_run(report, visit):
     expect(page.locator("mark")).to_have_count(2)
     expect(page.locator(".title").last).to_contain_text(MARKUP)
     assert page.locator("img, b").count() == 0
-    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 2]
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 3]
 
 
 def test_the_policy_would_stop_a_script_that_got_in(report, browser, tmp_path):
@@ -157,7 +157,7 @@ def test_the_policy_would_stop_a_script_that_got_in(report, browser, tmp_path):
     page = browser.new_page()
     page.goto(tampered.as_uri())
     expect(texts(page)).to_have_count(50)
-    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 3]
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 4]
 
 
 @pytest.mark.parametrize("width", [320, 768, 1280])
@@ -180,7 +180,7 @@ def test_its_digest_is_what_the_next_start_injects(sandbox, visit):
     reply = json.loads(ScriptedChat(sandbox, "new").hook("session-start", source="startup"))
     assert page.locator("pre").first.text_content() == reply["hookSpecificOutput"]["additionalContext"]
     page.locator("select[name=place]").select_option("cold")
-    expect(texts(page)).to_have_text(["a.rs:1"])
+    expect(texts(page)).to_have_text(["a.rs:1", "Repaint it"])
 
 
 def test_a_card_leads_to_its_conversation_and_its_commands_and_filters_stay_in_the_address(sandbox, browser):

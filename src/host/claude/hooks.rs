@@ -108,7 +108,9 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::PreCompact => Some(Event::PreCompact),
         HookPoint::SessionEnd => Some(wire::end(payload)),
         // What a hook says after a subagent's call reaches only the subagent.
-        HookPoint::AfterTool => (!payload.has("agent_id")).then(|| wire::after_tool(payload)),
+        HookPoint::AfterTool => {
+            (!payload.has("agent_id")).then(|| wire::after_tool(payload.get("tool_input")))
+        }
         HookPoint::SubagentStart => Some(Event::SubagentStart),
         HookPoint::Kickoff => (payload.name("source") == Some("compact")).then_some(Event::Kickoff),
         HookPoint::Module => wire::module(payload),

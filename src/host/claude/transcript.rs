@@ -9,6 +9,7 @@ use super::authorship::{self, Provenance};
 use super::queue::Queue;
 use crate::host::json::Object;
 use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage};
+use crate::host::{tools, wire};
 
 use crate::time::Time;
 
@@ -111,28 +112,16 @@ impl ClaudeReader {
         }
     }
 
-    fn read_tool_call(&mut self, call: &Object) -> Option<Entry> {
-        let path = || {
-            call.object("input")
-                .text("file_path")
-                .map(|path| crate::host::authorship::file_name(&path))
-        };
-        match call.name("name")? {
-            "Read" => {
-                let path = path()?;
-                if self.open_reads.len() == MAX_OPEN_READS {
-                    self.open_reads.remove(0);
-                }
-                self.open_reads.extend(
-                    call.name("id")
-                        .filter(|id| id.len() < crate::host::wire::MAX_ID_BYTES)
-                        .map(|id| (format!("\"{id}\""), path.clone())),
-                );
-                Some(Entry::FileRead { path, lines: None })
+    fn read_tool_call(&mut self, call: &Object) -> Vec<Entry> {
+        let uses = tools::file_uses(call.name("name").unwrap_or_default(), call.get("input"));
+        let id = call.name("id").filter(|id| id.len() < wire::MAX_ID_BYTES);
+        if let (Some(id), [Entry::FileRead { path, .. }]) = (id, &uses[..]) {
+            if self.open_reads.len() == MAX_OPEN_READS {
+                self.open_reads.remove(0);
             }
-            "Edit" | "MultiEdit" | "Write" => Some(Entry::FileEdited { path: path()? }),
-            _ => None,
+            self.open_reads.push((format!("\"{id}\""), path.clone()));
         }
+        uses
     }
 
     fn read_attachment(&mut self, record: &Object) -> Option<Entry> {

@@ -69,39 +69,9 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         }
         HookPoint::PreCompact => Some(Event::PreCompact),
         HookPoint::SessionEnd => Some(wire::end(payload)),
-        HookPoint::AfterTool => Some(Event::AfterTool {
-            files: named_files(payload),
-        }),
+        HookPoint::AfterTool => Some(wire::after_tool(payload.get("tool_input"))),
         HookPoint::Kickoff | HookPoint::Module => None,
     }
-}
-
-/// The client has no file tools: files stand in a shell command, or at the head of each part of a
-/// patch.
-fn named_files(payload: &Object) -> Vec<String> {
-    let command = payload
-        .object("tool_input")
-        .text("command")
-        .unwrap_or_default();
-    let headers = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
-    let patched: Vec<_> = command
-        .lines()
-        .filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header)))
-        .map(str::to_owned)
-        .collect();
-    if !patched.is_empty() {
-        return patched;
-    }
-    let words = command
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .split([' ', ';', '|', '"', '\'']);
-    let is_file = |word: &&str| {
-        word.rsplit_once('.')
-            .is_some_and(|(_, ending)| ending.starts_with(|c: char| c.is_ascii_alphabetic()))
-    };
-    words.filter(is_file).map(str::to_owned).collect()
 }
 
 /// The client pastes in each skill that a prompt names as `$name`, with no tool call to deny.

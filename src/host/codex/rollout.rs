@@ -93,14 +93,14 @@ impl Reader for CodexReader {
             }
             (Some("response_item" | "turn_context" | "world_state" | "token_usage_record"), _) => {}
             (Some("event_msg"), Some("exec_command_end")) => {
-                entries.extend(tools::files_read(head));
+                entries.extend(tools::files_used(head));
             }
             (
                 Some("event_msg"),
                 Some("patch_apply_end" | "mcp_tool_call_end" | "thread_settings_applied"),
             ) => {}
             (Some("event_msg"), Some("item_completed")) => match types.next() {
-                Some("CommandExecution") => entries.extend(tools::files_read(head)),
+                Some("CommandExecution") => entries.extend(tools::files_used(head)),
                 Some("FileChange") => entries.extend(tools::files_edited(tail)),
                 Some(
                     "Reasoning" | "McpToolCall" | "DynamicToolCall" | "WebSearch"

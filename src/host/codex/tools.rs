@@ -9,8 +9,17 @@ use serde_json::value::RawValue;
 use crate::host::json::Object;
 use crate::host::{Entry, authorship, glimpse};
 
+/// Of a shell command, which the client gives as the shell's arguments.
+pub fn files_used(head: &[u8]) -> Vec<Entry> {
+    static COMMAND: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""command":"#));
+    let list = glimpse::after(&COMMAND, head).next().unwrap_or_default();
+    let arguments = Vec::<String>::deserialize(&mut serde_json::Deserializer::from_slice(list));
+    let script = arguments.unwrap_or_default().pop().unwrap_or_default();
+    [files_read(head), crate::host::tools::shell_uses(&script)].concat()
+}
+
 /// The client has no tool for reading. It parses each shell command and names what that reads.
-pub fn files_read(head: &[u8]) -> Vec<Entry> {
+fn files_read(head: &[u8]) -> Vec<Entry> {
     static PARSED: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""parsed_cmd":"#));
     let list = glimpse::after(&PARSED, head).next().unwrap_or_default();
     let commands = Vec::<&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(list))

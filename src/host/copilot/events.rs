@@ -33,13 +33,13 @@ impl Reader for CopilotReader {
         }
         match glimpse::names(&TYPE, head).next() {
             Some("hook.end") => memmem::find(head, b"Stop\"").is_none(),
-            Some("tool.execution_start") => memmem::find(head, b"\"path\"").is_none(),
             Some(
                 "session.start"
                 | "session.resume"
                 | "session.usage_record"
                 | "session.compaction_complete"
                 | "skill.invoked"
+                | "tool.execution_start"
                 | "user.message"
                 | "assistant.message",
             )
@@ -59,9 +59,13 @@ impl Reader for CopilotReader {
             "assistant.message" if !data.has("parentToolCallId") => {
                 data.text("content").map(TrustedText::of_assistant)
             }
+            "tool.execution_start" => {
+                let tool = data.name("toolName").unwrap_or_default();
+                entries.extend(crate::host::tools::file_uses(tool, data.get("arguments")));
+                None
+            }
             kind => {
                 self.note(kind, &data);
-                entries.extend(file_use(kind, &data));
                 entries.extend(gauge(record).and_then(Gauge::into_entry));
                 None
             }
@@ -129,22 +133,6 @@ fn id(record: &Object) -> Option<String> {
 
 fn time(record: &Object) -> Option<Time> {
     Time::parse(record.name("timestamp")?)
-}
-
-fn file_use(kind: &str, data: &Object) -> Option<Entry> {
-    let path = || {
-        Some(authorship::file_name(
-            &data.object("arguments").text("path")?,
-        ))
-    };
-    match (kind, data.name("toolName")?) {
-        ("tool.execution_start", "view") => Some(Entry::FileRead {
-            path: path()?,
-            lines: None,
-        }),
-        ("tool.execution_start", "edit" | "create") => Some(Entry::FileEdited { path: path()? }),
-        _ => None,
-    }
 }
 
 pub fn gauge(record: &Object) -> Option<Gauge> {

@@ -65,7 +65,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         HookPoint::Prompt => {
             Some(typed_skill(payload).unwrap_or_else(|| wire::prompt(payload, |_| Vec::new())))
         }
-        HookPoint::AfterTool => Some(wire::after_tool_on(&arguments, &["path"])),
+        HookPoint::AfterTool => Some(wire::after_tool(payload.get("toolArgs"))),
         // The payload has no reply. One that is not on disk yet comes with the next hook.
         HookPoint::Stop => Some(Event::Stop {
             reply: None,

@@ -182,7 +182,10 @@ impl GeminiReader {
         if !self.reply.has_calls {
             let calls = record.objects("toolCalls");
             self.reply.has_calls = !calls.is_empty();
-            entries.extend(calls.iter().filter_map(file_use));
+            for call in calls {
+                let tool = call.name("name").unwrap_or_default();
+                entries.extend(crate::host::tools::file_uses(tool, call.get("args")));
+            }
         }
     }
 }
@@ -211,24 +214,6 @@ fn opens_with(message: &Object, opening: &str) -> bool {
         .first()
         .and_then(|part| part.name("text"))
         .is_some_and(|text| text.starts_with(opening))
-}
-
-fn file_use(call: &Object) -> Option<Entry> {
-    let path = || {
-        let arguments = call.object("args");
-        arguments
-            .text("file_path")
-            .or_else(|| arguments.text("absolute_path"))
-            .map(|path| crate::host::authorship::file_name(&path))
-    };
-    match call.name("name")? {
-        "read_file" => Some(Entry::FileRead {
-            path: path()?,
-            lines: None,
-        }),
-        "write_file" | "replace" => Some(Entry::FileEdited { path: path()? }),
-        _ => None,
-    }
 }
 
 /// `cached` is part of `input`. The client compares `input` alone with its threshold.

@@ -37,7 +37,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
         }
         // An automatic one fires before every request, whether or not anything is compressed.
         HookPoint::PreCompact => Some(Event::Activity),
-        HookPoint::AfterTool => Some(wire::after_tool(payload)),
+        HookPoint::AfterTool => Some(wire::after_tool(payload.get("tool_input"))),
         HookPoint::SessionEnd => Some(wire::end(payload)),
         HookPoint::SubagentStart | HookPoint::Kickoff | HookPoint::Module => None,
     }

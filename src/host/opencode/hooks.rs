@@ -73,7 +73,7 @@ pub fn event(point: HookPoint, payload: &Object) -> Option<Event> {
                 .filter_map(|skill| skill.text())
                 .collect()
         })),
-        HookPoint::AfterTool => Some(wire::after_tool_on(&input, &["filePath", "path"])),
+        HookPoint::AfterTool => Some(wire::after_tool(payload.get("tool_input"))),
         HookPoint::Stop => Some(Event::Stop {
             reply: None,
             continued: payload.flag("stop_hook_active"),

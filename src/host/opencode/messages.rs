@@ -93,7 +93,7 @@ impl Reader for OpenCodeReader {
                         .map(TrustedText::of_assistant)
                         .map(message),
                 );
-                entries.extend(parts.iter().filter_map(file_use));
+                entries.extend(parts.iter().flat_map(file_uses));
             }
             Stored::Summary => {}
         }
@@ -136,20 +136,12 @@ pub fn argument(text: &str) -> Option<String> {
     (rest.is_empty() || rest.starts_with('\n')).then(|| quoted[..end].replace("\\\"", "\""))
 }
 
-fn file_use(part: &Object) -> Option<Entry> {
-    let path = || {
-        let input = part.object("state").object("input");
-        Some(authorship::file_name(
-            &input.text("filePath").or_else(|| input.text("path"))?,
-        ))
-    };
-    match (part.name("type")?, part.name("tool").or(part.name("name"))?) {
-        ("tool", "read") => Some(Entry::FileRead {
-            path: path()?,
-            lines: None,
-        }),
-        ("tool", "edit" | "write") => Some(Entry::FileEdited { path: path()? }),
-        _ => None,
+fn file_uses(part: &Object) -> Vec<Entry> {
+    match (part.name("type"), part.name("tool").or(part.name("name"))) {
+        (Some("tool"), Some(tool)) => {
+            crate::host::tools::file_uses(tool, part.object("state").get("input"))
+        }
+        _ => Vec::new(),
     }
 }
 

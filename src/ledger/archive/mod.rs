@@ -1,5 +1,6 @@
 //! The archive: every message of the person and the main assistant, verbatim.
 
+mod habits;
 pub mod reading;
 mod reminders;
 pub mod upkeep;

@@ -11,10 +11,9 @@ use crate::event::CardKey;
 use crate::harvest;
 use crate::ledger::LockedConversation;
 use crate::ledger::find::{Effort, Ranking, rank_messages};
-use crate::rank::excerpt::Excerpt;
 use crate::rank::kinship::Bar;
 use crate::rank::question::Question;
-use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Side};
+use crate::store::{ArchivedMessage, Conversation, ConversationId, MessageFilter, MessageId, Side};
 use crate::text;
 
 /// The index is brought up to date once it lacks this many cards, or of the conversation's own
@@ -90,7 +89,7 @@ impl LockedConversation<'_> {
         let best = ranking.hits.first().map_or(1.0, |hit| hit.score);
         let mut leads = Vec::new();
         for hit in &ranking.hits {
-            let Some(message) = self.offerable(MessageId(hit.id))? else {
+            let Some(message) = self.ledger.archive().offerable(MessageId(hit.id))? else {
                 continue;
             };
             if passed.contains(&message.conversation)
@@ -125,15 +124,13 @@ impl LockedConversation<'_> {
             {
                 continue;
             }
-            let title = self.ledger.archive().title_of(&conversation)?;
-            // A marker is a card, which may have been closed since.
-            let prose = harvest::prose(message.author, &message.text);
-            let excerpt = Excerpt::of(
-                without_title(&prose, &title),
-                &kinship.question,
-                EXCERPT_BYTES,
-            )
-            .text;
+            let title = self.ledger.archive().quotable_title(&conversation)?;
+            let mut sentences = harvest::quotable(message.author, &message.text);
+            let start = title.trim_end_matches(text::CUT_MARK);
+            sentences.retain(|it| !start.contains(it) && (start.is_empty() || !it.contains(start)));
+            sentences.retain(|it| it.len() <= EXCERPT_BYTES);
+            let excerpt = kinship.closest(&sentences, "", Bar::EXCERPT);
+            let excerpt = excerpt.map_or("", |(_, sentence)| sentence);
             if title.is_empty() && excerpt.is_empty() {
                 continue;
             }
@@ -141,8 +138,8 @@ impl LockedConversation<'_> {
                 id: conversation.id.to_string(),
                 time: message.time,
                 branch: conversation.branch,
-                title: harvest::without_line_numbers(&title),
-                excerpt: harvest::without_line_numbers(&excerpt),
+                title,
+                excerpt: harvest::without_line_numbers(excerpt),
             });
         }
         Ok(precedents)
@@ -154,14 +151,15 @@ impl LockedConversation<'_> {
         let kinship = &ranking.kinship;
         let mut best: Option<(f64, MessageId, Quotation)> = None;
         for hit in &ranking.hits {
-            let Some(message) = self.offerable(MessageId(hit.id))? else {
+            let Some(message) = self.ledger.archive().offerable(MessageId(hit.id))? else {
                 continue;
             };
             if message.author != Author::User {
                 continue;
             }
-            let prose = harvest::prose(Author::User, &message.text);
-            let Some((likeness, sentence)) = kinship.closest_sentence(&prose, prompt) else {
+            let sentences = harvest::quotable(message.author, &message.text);
+            let Some((likeness, sentence)) = kinship.closest(&sentences, prompt, Bar::SENTENCE)
+            else {
                 continue;
             };
             let quotation = Quotation {
@@ -173,30 +171,16 @@ impl LockedConversation<'_> {
             let is_better = best
                 .as_ref()
                 .is_none_or(|(most, id, _)| (likeness, message.id) > (*most, *id));
-            if is_better && !self.is_known(&message, &prose, &quotation)? {
+            if is_better && !self.is_known(&message, &quotation)? {
                 best = Some((likeness, message.id, quotation));
             }
         }
         Ok(best.map(|(_, _, quotation)| quotation))
     }
 
-    fn offerable(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
-        let oldest = self.ledger.oldest_kept();
-        Ok(self
-            .ledger
-            .store
-            .message(id)?
-            .filter(|message| oldest.is_none_or(|oldest| message.time >= oldest)))
-    }
-
     /// Whether the window holds a message already, or the person has withdrawn it, or another tool
     /// wrote it.
-    fn is_known(
-        &self,
-        message: &ArchivedMessage,
-        prose: &str,
-        quotation: &Quotation,
-    ) -> Result<bool> {
+    fn is_known(&self, message: &ArchivedMessage, quotation: &Quotation) -> Result<bool> {
         let store = &self.ledger.store;
         let state = &self.conversation.state;
         let is_own = message.conversation == self.conversation.id;
@@ -213,7 +197,8 @@ impl LockedConversation<'_> {
         let other = store
             .conversation(message.conversation)?
             .unwrap_or_default();
-        let key = CardKey::new(Kind::Request, &Scope::of_session(&other.session), prose);
+        let prose = harvest::prose(Author::User, &message.text);
+        let key = CardKey::new(Kind::Request, &Scope::of_session(&other.session), &prose);
         if let Some(request) = store.card_row_by_key(key)? {
             let is_shown_whole = state.window.shown.contains(&request.id)
                 && prose.len() <= crate::digest::SHORT_CHARS;
@@ -225,10 +210,23 @@ impl LockedConversation<'_> {
     }
 }
 
-/// What follows the title in a first message, which need not be quoted twice.
-fn without_title<'a>(prose: &'a str, title: &str) -> &'a str {
-    let start = prose.trim_start_matches("# ");
-    start
-        .strip_prefix(title.trim_end_matches(text::CUT_MARK))
-        .unwrap_or(prose)
+impl super::Archive<'_> {
+    /// A conversation's title as another may be told it: the start of its first sentence.
+    pub fn quotable_title(&self, conversation: &Conversation) -> Result<String> {
+        let title = harvest::without_line_numbers(&self.title_of(conversation)?);
+        let mut sentences = text::sentences::of(&title);
+        let first = sentences.find(|it| it.contains(' ') || it.len() == title.len());
+        let first = first.filter(|it| !text::sentences::grants(it) && !it.contains('|'));
+        Ok(first.unwrap_or_default().to_owned())
+    }
+
+    /// The message, unless it has expired and waits to be erased.
+    pub(super) fn offerable(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
+        let oldest = self.ledger.oldest_kept();
+        Ok(self
+            .ledger
+            .store
+            .message(id)?
+            .filter(|message| oldest.is_none_or(|oldest| message.time >= oldest)))
+    }
 }

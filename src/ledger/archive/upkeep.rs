@@ -96,7 +96,7 @@ impl Keeper<'_> {
     /// The same, but only if a search could not read past the index's lag. The agent's tools seldom
     /// write.
     pub fn freshen_if_behind(&self) -> Result<()> {
-        if self.lag()? > UNINDEXED_READ as u64 || !self.ledger.store.backlog(1)?.is_empty() {
+        if self.lag()? > UNINDEXED_READ as u64 || !self.ledger.store.backlog(true, 1)?.is_empty() {
             self.freshen(|_| {})?;
         }
         Ok(())

@@ -3,17 +3,16 @@
 mod shelf;
 mod work;
 
-use shelf::StoreShelf;
 pub use shelf::has_faded;
+use shelf::{History, StoreShelf};
 
 use super::ContextLedger;
+use crate::card::CardId;
 use crate::config::HandoffMode;
 use crate::digest::{self, Digest, Situation};
 use crate::error::Result;
 use crate::host::{self, Host};
-use crate::project::git;
-use crate::rank::kinship::Bar;
-use crate::rank::question::Question;
+use crate::project::{Project, git};
 use crate::store::Conversation;
 use crate::text::tokens::Room;
 
@@ -30,11 +29,13 @@ pub struct DigestRequest<'a> {
     pub view: View<'a>,
     pub host: &'a dyn Host,
     pub room: Room,
-    /// Between injections the copy in `.context/` does without git, matching and the
+    /// Between injections the copy in `.context/` does without git and the
     /// archive, which would cost more than the rest of the hook.
     pub git: Option<Vec<String>>,
     /// It goes with the digest if the pins leave it room.
     pub kickoff: Option<&'a str>,
+    /// The cards that a resumed conversation still has before it.
+    pub in_window: &'a [CardId],
 }
 
 impl<'a> View<'a> {
@@ -66,12 +67,13 @@ impl Composer<'_> {
             room: Room::new(budget, host.profile().size_limit),
             git,
             kickoff: None,
+            in_window: &[],
         })
     }
 
     fn git_lines(&self) -> Vec<String> {
         let project = &self.ledger.workspace.project;
-        git::Summary::ask(project, project.branch()).lines()
+        git::Summary::ask(project, project.branch()).answer().lines
     }
 
     /// The pins and the constraints.
@@ -90,14 +92,14 @@ impl Composer<'_> {
             branch,
             ..Situation::default()
         };
-        let mut shelf = StoreShelf::new(self.ledger, None, Vec::new(), global)?;
+        let mut shelf = StoreShelf::new(self.ledger, None, History::default(), global)?;
         let digest =
             digest::build_for_subagent(&situation, &mut shelf, self.ledger.workspace.room(host));
         shelf.finish()?;
         Ok(digest)
     }
 
-    /// A conversation's digest without git and matching, as `.context/digest.md` has it between
+    /// A conversation's digest without git and the archive, as `.context/digest.md` has it between
     /// conversations' starts.
     pub fn plain_digest_of(&self, conversation: Option<&Conversation>) -> Result<Digest> {
         self.compose_for(conversation, self.ledger.workspace.settings.budget, None)
@@ -129,6 +131,7 @@ impl Composer<'_> {
             room: self.ledger.workspace.room(host),
             git: None,
             kickoff: None,
+            in_window: &[],
         })
     }
 
@@ -147,6 +150,7 @@ impl Composer<'_> {
             room: Room::new(budget, host.profile().size_limit),
             git,
             kickoff: None,
+            in_window: &[],
         })
     }
 
@@ -158,6 +162,7 @@ impl Composer<'_> {
             room,
             git,
             kickoff,
+            in_window,
         }: DigestRequest,
     ) -> Result<Digest> {
         let project = &self.ledger.workspace.project;
@@ -184,6 +189,10 @@ impl Composer<'_> {
             is_answered: state.is_some_and(|state| state.intake.is_answered),
             live: tallies.iter().map(|tally| tally.live).sum(),
             pins: tallies.iter().map(|tally| tally.pinned).sum(),
+            in_window: in_window.to_vec(),
+            has_unpinned: tallies
+                .iter()
+                .any(|it| it.kind.is_always_marked() && it.live > it.pinned),
             ..Situation::default()
         };
         let own = match view {
@@ -195,13 +204,8 @@ impl Composer<'_> {
             lineage = self.ledger.conversations().lineage(own)?;
             situation.requests = self.requests_of(&lineage, &own.worktree)?;
         }
-        if situation.requests.is_empty()
-            && let Some((earlier, requests)) =
-                self.last_on_branch(situation.branch.as_deref(), conversation)?
-        {
-            situation.requests = requests;
-            situation.earlier = Some(earlier);
-        }
+        let side_branch = situation.branch.clone();
+        let side_branch = side_branch.filter(|branch| Project::is_side_branch(branch));
         if situation.requests.is_empty() {
             situation.requests = self.requests_of(&Vec::new(), &project.worktree)?;
         }
@@ -211,29 +215,29 @@ impl Composer<'_> {
             .get(state.and_then(|state| state.window.handoff))?;
         situation.handoff = handoff.map(|handoff| handoff.text);
         if let Some(git) = git {
-            let running = situation
-                .requests
-                .iter()
-                .filter(|request| situation.earlier.is_none() && situation.is_running(request));
-            let running: Vec<_> = running.map(|request| request.text.as_str()).collect();
-            situation.matches = self
-                .ledger
-                .card_finder()
-                .like(&Question::of_topics(&running.join("\n")), Bar::RELATED_CARD)?;
             situation.plan = self.plan_of(&lineage)?;
             if situation.plan.is_some() {
                 work::cut_plans_to_titles(&mut situation.requests);
             }
-            if let Some(own) = own {
-                situation.choices = self.choices_of(own)?;
+            match (own, &side_branch) {
+                (Some(own), _) => situation.choices = self.choices_of(own)?,
+                (None, Some(branch)) => {
+                    situation.earlier = self.last_on_branch(branch, conversation)?;
+                }
+                (None, None) => {}
             }
             situation.git = git;
         }
-        let mut cited = Vec::new();
+        let mut history = History {
+            side_branch,
+            ..History::default()
+        };
         for (conversation, _) in lineage.iter().rev() {
-            cited.extend(self.refs_of(conversation)?);
+            history.cited.extend(self.refs_of(conversation)?);
+            let given = conversation.state.given.cards.iter();
+            history.carried.extend(given.map(|&(card, _)| card));
         }
-        let mut shelf = StoreShelf::new(self.ledger, own, cited, global)?;
+        let mut shelf = StoreShelf::new(self.ledger, own, history, global)?;
         let digest = digest::build(&situation, &mut shelf, room);
         shelf.finish()?;
         Ok(digest)

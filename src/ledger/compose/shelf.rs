@@ -27,13 +27,20 @@ struct Paged {
     is_exhausted: bool,
 }
 
+/// The cards of a conversation that are still to be handed out, the newest last.
+#[derive(Default)]
+pub struct History {
+    pub carried: Vec<CardId>,
+    pub cited: Vec<CardId>,
+    pub side_branch: Option<String>,
+}
+
 pub struct StoreShelf<'a> {
     ledger: &'a ContextLedger,
     resolver: RefResolver<'a>,
     /// The conversation, if it goes on.
     own: Option<&'a Conversation>,
-    /// The refs that it has cited and that are still to be read, the newest last.
-    cited: Vec<CardId>,
+    history: History,
     /// The person's cards for every project that are still to be handed out, best first.
     global: Vec<Card>,
     turn: i64,
@@ -53,14 +60,14 @@ impl<'a> StoreShelf<'a> {
     pub fn new(
         ledger: &'a ContextLedger,
         own: Option<&'a Conversation>,
-        cited: Vec<CardId>,
+        history: History,
         global: Vec<Card>,
     ) -> Result<Self> {
         Ok(Self {
             ledger,
             resolver: RefResolver::new(&ledger.workspace.project),
             own,
-            cited,
+            history,
             global,
             turn: ledger.clock().turn_at(ledger.now())?,
             piles: HashMap::new(),
@@ -77,6 +84,9 @@ impl<'a> StoreShelf<'a> {
     }
 
     fn next_stored(&mut self, pile: Pile) -> Result<Option<Card>> {
+        if matches!(pile, Pile::Carried | Pile::Cited) {
+            return self.next_of_history(pile);
+        }
         let is_on_pile = |card: &Card| {
             pile == if card.pinned {
                 Pile::Pins
@@ -96,6 +106,14 @@ impl<'a> StoreShelf<'a> {
                 Pile::Pins => store.pins(paged.read, PAGE)?,
                 Pile::Persons => store.persons_cards(&here, paged.read, PAGE)?,
                 Pile::Of(Kind::FileRef) => store.marked_refs(&here, paged.read, PAGE)?,
+                Pile::BranchTasks => match &self.history.side_branch {
+                    Some(branch) if paged.read == 0 => {
+                        store.tasks_of_branch(&here, branch, 2 * PAGE)?
+                    }
+                    _ => Vec::new(),
+                },
+                Pile::GeneralNotes if paged.read == 0 => store.general_notes(PAGE)?,
+                Pile::GeneralNotes | Pile::Carried | Pile::Cited => Vec::new(),
                 Pile::Of(kind) => {
                     store.ranked(&Scope::of(kind, worktree, None), kind, paged.last, PAGE)?
                 }
@@ -105,14 +123,15 @@ impl<'a> StoreShelf<'a> {
             paged.last = page.last().map(|card| (card.rank, card.id));
             paged.waiting = page.into();
         }
-        match paged.waiting.pop_front() {
-            None if pile == Pile::Of(Kind::FileRef) => self.next_cited(),
-            card => Ok(card),
-        }
+        Ok(paged.waiting.pop_front())
     }
 
-    fn next_cited(&mut self) -> Result<Option<Card>> {
-        while let Some(id) = self.cited.pop() {
+    fn next_of_history(&mut self, pile: Pile) -> Result<Option<Card>> {
+        let ids = match pile {
+            Pile::Cited => &mut self.history.cited,
+            _ => &mut self.history.carried,
+        };
+        while let Some(id) = ids.pop() {
             match self.ledger.store.card(id) {
                 Ok(card) if card.state == crate::card::State::Live && !card.pinned => {
                     return Ok(Some(card));
@@ -125,11 +144,11 @@ impl<'a> StoreShelf<'a> {
     }
 
     /// The card as a digest shows it, or `None` if it is left out.
-    fn as_shown(&self, card: Card) -> Option<Card> {
+    fn as_shown(&self, card: Card, pile: Pile) -> Option<Card> {
         let is_own = self
             .own
             .is_some_and(|own| card.source.conversation.as_ref() == Some(&own.session));
-        if has_faded(&card, self.turn) && !is_own {
+        if has_faded(&card, self.turn) && !is_own && matches!(pile, Pile::Of(_)) {
             return None;
         }
         if card.anchor.path.is_none() {
@@ -163,11 +182,24 @@ impl Shelf for StoreShelf<'_> {
                     return None;
                 }
             };
-            match self.as_shown(card) {
+            match self.as_shown(card, pile) {
                 Some(card) => return Some(card),
                 None => self.piles.entry(pile).or_default().left_out += 1,
             }
         }
         None
+    }
+
+    fn newer_than(&mut self, card: &Card) -> Vec<Card> {
+        if !card.kind.is_always_marked() {
+            return Vec::new();
+        }
+        match self.ledger.card_finder().newer_than(card) {
+            Ok(newer) => newer,
+            Err(error) => {
+                self.failure = Some(error);
+                Vec::new()
+            }
+        }
     }
 }

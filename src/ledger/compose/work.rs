@@ -2,7 +2,7 @@
 
 use super::Composer;
 use crate::card::{Author, Card, CardId, Kind, Scope};
-use crate::digest::{Choice, Earlier, LAST_REPLY_CHARS, Plan};
+use crate::digest::{Choice, Earlier, Plan};
 use crate::error::Result;
 use crate::harvest;
 use crate::ledger::conversation::Lineage;
@@ -69,49 +69,24 @@ impl Composer<'_> {
             .refs_cited_in(conversation.id, LAST_EVENTS)
     }
 
-    /// The last conversation on this branch, with its first request and its last.
+    /// The last conversation on a side branch. On a trunk, that one is most often another job.
     pub(super) fn last_on_branch(
         &self,
-        branch: Option<&str>,
+        branch: &str,
         own: Option<&Conversation>,
-    ) -> Result<Option<(Earlier, Vec<Card>)>> {
-        let Some(last) = self
-            .ledger
-            .store
-            .last_conversation(branch, own.map(|own| own.id))?
-        else {
+    ) -> Result<Option<Earlier>> {
+        let store = &self.ledger.store;
+        let Some(last) = store.last_conversation(branch, own.map(|own| own.id))? else {
             return Ok(None);
         };
-        let mut requests =
-            self.requests_of(&self.ledger.conversations().lineage(&last)?, &last.worktree)?;
-        if requests.len() > 2 {
-            requests.drain(1..requests.len() - 1);
+        if Some(last.active_at) < self.ledger.oldest_kept() {
+            return Ok(None);
         }
-        cut_plans_to_titles(&mut requests);
-        // Nothing checks the refs of another job, whose lines have most often moved.
-        for request in &mut requests {
-            request.text = harvest::without_line_numbers(&request.text);
-        }
-        let reply = self
-            .ledger
-            .store
-            .last_messages(last.id, Author::Assistant, u64::MAX >> 1, 1)?
-            .pop();
-        let reply = reply.filter(|reply| Some(reply.time) >= self.ledger.oldest_kept());
-        let prose = reply
-            .map(|reply| harvest::prose(reply.author, &reply.text))
-            .unwrap_or_default();
-        Ok(Some((
-            Earlier {
-                id: last.id.to_string(),
-                branch: last.branch,
-                last_reply: harvest::without_line_numbers(&crate::text::cut_chars(
-                    prose.trim(),
-                    LAST_REPLY_CHARS,
-                )),
-            },
-            requests,
-        )))
+        Ok(Some(Earlier {
+            id: last.id.to_string(),
+            time: last.active_at,
+            title: self.ledger.archive().quotable_title(&last)?,
+        }))
     }
 
     pub(super) fn plan_of(&self, lineage: &Lineage) -> Result<Option<Plan>> {
@@ -172,8 +147,7 @@ impl Composer<'_> {
     }
 }
 
-/// A plan's request holds its opening too. Its title says enough beside the plan, or of another
-/// job.
+/// A plan's request holds its opening too. Its title says enough beside the plan.
 pub fn cut_plans_to_titles(requests: &mut [Card]) {
     for request in requests {
         if request.author == Author::Assistant

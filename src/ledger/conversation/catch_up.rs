@@ -9,7 +9,7 @@ use crate::ledger::ContextLedger;
 use crate::ledger::admit::Origin;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
-use crate::store::Conversation;
+use crate::store::{Conversation, Rereading};
 use crate::transcript::{self, Transcript, is_compressed};
 
 /// How many other conversations a new one catches up on.
@@ -149,7 +149,7 @@ impl Harvester<'_> {
         }
     }
 
-    /// Reads transcripts again that were harvested while there was no archive: the newest first, and
+    /// Reads transcripts again whose messages or files are missing: the newest first, and
     /// at least one, until that has been `bytes`.
     pub fn read_backlog(&self, bytes: u64) -> Result<()> {
         /// Opening a transcript costs about as much as reading this many bytes.
@@ -157,13 +157,17 @@ impl Harvester<'_> {
         let settings = &self.ledger.workspace.settings;
         let mut read = 0;
         while settings.enabled
-            && settings.archive.enabled
             && read < bytes
-            && let Some(id) = self.ledger.store.backlog(1)?.pop()
+            && let Some(entry) = self
+                .ledger
+                .store
+                .backlog(settings.archive.enabled, 1)?
+                .pop()
         {
+            let id = entry.conversation;
             let known = self.ledger.store.conversation(id)?.unwrap_or_default();
             read += known.cursor.offset + OPENING;
-            match self.reread(&known) {
+            match self.reread(&known, entry.is_for_archive) {
                 Err(error @ Error::Io { .. }) => self.ledger.workspace.log.failure("error", error),
                 outcome => outcome?,
             }
@@ -172,7 +176,7 @@ impl Harvester<'_> {
         Ok(())
     }
 
-    fn reread(&self, known: &Conversation) -> Result<()> {
+    fn reread(&self, known: &Conversation, is_for_archive: bool) -> Result<()> {
         if known
             .transcript
             .as_deref()
@@ -187,7 +191,7 @@ impl Harvester<'_> {
         };
         let mut locked = self.ledger.conversations().lock(known.host(), &session)?;
         locked.catch_up()?;
-        locked.start_rereading();
+        locked.start_rereading(is_for_archive);
         locked.catch_up()?;
         locked.commit()?;
         Ok(())
@@ -207,7 +211,10 @@ impl Harvester<'_> {
             && self.ledger.workspace.settings.archive.enabled
         {
             // Only the person's `backfill` brings in what went by while the archive was off.
-            self.ledger.store.add_to_backlog(known.id)?;
+            self.ledger.store.add_to_backlog(Rereading {
+                conversation: known.id,
+                is_for_archive: true,
+            })?;
         }
         let is_followed = known.is_some_and(|known| known.state.given.digest_hash.is_some());
         let origin = if is_followed {

@@ -14,8 +14,6 @@ use crate::transcript::{Transcript, is_compressed};
 
 /// No host nests its transcripts deeper.
 const MAX_DEPTH: usize = 6;
-/// Branches that unrelated repositories have in common.
-const TRUNKS: [&str; 5] = ["main", "master", "develop", "dev", "trunk"];
 
 /// A past conversation of this project.
 pub struct Found {
@@ -186,7 +184,7 @@ impl Workspace {
     ) -> bool {
         let root = &self.project.root;
         let is_side_branch = |branch: &str| {
-            !TRUNKS.contains(&branch)
+            Project::is_side_branch(branch)
                 && branches
                     .get_or_init(|| git::local_branches(root))
                     .iter()

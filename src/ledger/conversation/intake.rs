@@ -6,14 +6,16 @@ use serde_json::json;
 
 use super::harvested_text::{HarvestedText, text_hash};
 use super::keys;
+use super::turn_files::Use;
 use crate::card::{Author, CardId};
 use crate::error::Result;
 use crate::event::{Event, Place, Saying, What};
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::admit::{Admission, Archived, Origin};
 use crate::ledger::cards::findings::Speech;
+use crate::project::Project;
 use crate::project::ref_resolver::RefResolver;
-use crate::store::conversation_state::{News, remember};
+use crate::store::conversation_state::{Cue, News, remember};
 use crate::store::{ArchivedMessage, Conversation, MessageId, Point, PointKind, Store};
 use crate::time::{MINUTE, Time};
 use crate::tombstone::Item;
@@ -21,7 +23,8 @@ use crate::tombstone::Item;
 /// What holds for one whole reading of a transcript.
 pub struct Reading<'a> {
     pub origin: Origin,
-    /// `None` if the conversation's worktree is gone.
+    /// Both are `None` if the conversation's worktree is gone.
+    pub project: Option<&'a Project>,
     pub resolver: Option<RefResolver<'a>>,
     /// A message from before this time names the cards of some earlier ledger.
     pub ids_since: Option<Time>,
@@ -32,7 +35,7 @@ pub struct Reading<'a> {
 /// It lives within one hold of the write lock.
 pub struct Intake<'a> {
     pub(super) admission: &'a Admission<'a>,
-    reading: &'a Reading<'a>,
+    pub(super) reading: &'a Reading<'a>,
     /// These entries have given their cards before, and are read again for the archive.
     pub is_rereading: bool,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the batch
@@ -44,6 +47,8 @@ pub struct Intake<'a> {
     pub unheard: Vec<Item>,
     /// The last message was unheard, so the work that follows it is too.
     in_unheard_turn: bool,
+    /// The running turn has marked a card or changed a file since its cards were last tied.
+    pub(super) ties_are_due: bool,
     kickoffs: OnceCell<Vec<i64>>,
 }
 
@@ -57,6 +62,7 @@ impl<'a> Intake<'a> {
             compacted: false,
             unheard: Vec::new(),
             in_unheard_turn: false,
+            ties_are_due: false,
             kickoffs: OnceCell::new(),
         }
     }
@@ -80,28 +86,32 @@ impl<'a> Intake<'a> {
             }
             Entry::Message(_) if self.in_unheard_turn || state.intake.is_elsewhere => {}
             Entry::Message(message) => self.take_message(conversation, message)?,
-            Entry::FileRead { .. } | Entry::FileEdited { .. }
+            Entry::FileRead { .. } | Entry::FileEdited { .. } | Entry::FileInShell { .. }
                 if state.switch.is_off || self.in_unheard_turn => {}
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
             Entry::Compaction(compaction) => self.take_compaction(conversation, &compaction)?,
-            Entry::FileRead { path, lines } if !self.is_forgotten(&path) => {
-                state.activity.read_file(path, lines);
+            Entry::FileRead { path, lines } => {
+                self.take_file(conversation, &path, Use::Read)?;
+                if self.admission.screen.keeps_path(&path) {
+                    conversation.state.activity.read_file(path, lines);
+                }
             }
-            Entry::FileRead { .. } => {}
-            Entry::FileEdited { path } => state.activity.edit_file(&path),
+            Entry::FileEdited { path } => {
+                state.activity.edit_file(&path);
+                self.take_file(conversation, &path, Use::Changed)?;
+            }
+            Entry::FileInShell { path, is_changed } => {
+                let used = if is_changed {
+                    Use::MayHaveChanged
+                } else {
+                    Use::Read
+                };
+                self.take_file(conversation, &path, used)?;
+            }
             Entry::Headless => state.headless = true,
             Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
         }
         Ok(())
-    }
-
-    fn is_forgotten(&self, path: &str) -> bool {
-        !self
-            .admission
-            .screen
-            .texts
-            .places_in(path.as_bytes())
-            .is_empty()
     }
 
     /// What is said while the ledger is off is listed, which keeps it out of every later reading
@@ -123,7 +133,13 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    pub fn plot_fill(&mut self, conversation: &Conversation) -> Result<()> {
+    /// At the end of an exchange or of a batch, stores what is known of the exchange so far.
+    pub fn settle(&mut self, conversation: &Conversation) -> Result<()> {
+        self.tie_cards(conversation)?;
+        self.plot_fill(conversation)
+    }
+
+    fn plot_fill(&mut self, conversation: &Conversation) -> Result<()> {
         if let Some(tokens) = self.fill.take() {
             self.plot(conversation, PointKind::Fill, Some(tokens))?;
         }
@@ -146,7 +162,7 @@ impl<'a> Intake<'a> {
     }
 
     /// The time of the newest record that had one.
-    fn time(&self, conversation: &Conversation) -> Time {
+    pub(super) fn time(&self, conversation: &Conversation) -> Time {
         conversation
             .state
             .intake
@@ -206,7 +222,8 @@ impl<'a> Intake<'a> {
         mut message: Message<HarvestedText>,
     ) -> Result<()> {
         if message.opens_exchange() {
-            self.plot_fill(conversation)?;
+            self.settle(conversation)?;
+            conversation.state.intake.turn_cards.clear();
             conversation.state.activity.recorded += 1;
             conversation.state.intake.withholds_replies = false;
         }
@@ -219,7 +236,11 @@ impl<'a> Intake<'a> {
 
         let key = keys::of_message(conversation, &message, conversation.state.activity.recorded);
         let is_kickoff = self.is_kickoff(&message.text)?;
-        if !is_kickoff {
+        if self.is_rereading {
+            self.find_marked(conversation, &message.text)?;
+        }
+        let is_for_files = self.is_rereading && conversation.state.intake.rereads_for_files;
+        if !is_kickoff && !is_for_files {
             let row = row_of(conversation, &mut message, key, position, time);
             self.archive(conversation, row, &mut message.text, was_early)?;
         }
@@ -259,7 +280,11 @@ impl<'a> Intake<'a> {
 
     /// Takes the last reply from a Stop payload, unless the transcript has given it already. Its
     /// record may come later, or never.
-    pub fn take_early(&self, conversation: &mut Conversation, text: HarvestedText) -> Result<()> {
+    pub fn take_early(
+        &mut self,
+        conversation: &mut Conversation,
+        text: HarvestedText,
+    ) -> Result<()> {
         let hash = text.hash;
         let intake = &mut conversation.state.intake;
         if intake.last_reply == Some(hash) {
@@ -295,7 +320,7 @@ impl<'a> Intake<'a> {
         let news = self.take_findings(conversation, reply.text, event, Vec::new())?;
         let closings = news.closed.into_iter().chain(news.refused);
         remember(&mut conversation.state.intake.early_closings, closings);
-        Ok(())
+        self.tie_cards(conversation)
     }
 
     /// Of a message that was forgotten, only its marked cards and bare refs stay in `text`.
@@ -388,7 +413,7 @@ impl<'a> Intake<'a> {
     }
 
     fn take_findings(
-        &self,
+        &mut self,
         conversation: &mut Conversation,
         text: HarvestedText,
         event: Event,
@@ -408,8 +433,15 @@ impl<'a> Intake<'a> {
             settled,
         };
         let news = speech.take(text.harvest.findings)?;
+        let marked = [&news.saved[..], &news.pinned].concat();
+        self.note_marked(conversation, &marked);
         if self.reading.origin == Origin::Present {
-            conversation.state.notices.news.add(news.clone());
+            let state = &mut conversation.state;
+            state.notices.news.add(news.clone());
+            for &card in &marked {
+                state.given.note(card, Cue::Marked);
+            }
+            remember(&mut state.given.untold, marked);
         }
         Ok(news)
     }

@@ -10,8 +10,10 @@ mod keys;
 mod lookup;
 mod measure;
 mod reading;
+mod renames;
 mod rewinds;
 mod switch;
+mod turn_files;
 
 pub use self::catch_up::Harvester;
 pub use self::discovery::{Past, Skip};
@@ -146,7 +148,7 @@ impl LockedConversation<'_> {
         }
     }
 
-    /// The digest that it would get after a compaction, without git and matching.
+    /// The digest that it would get after a compaction, without git and the archive.
     pub fn digest_as_it_stands(&self) -> Result<Digest> {
         self.ledger
             .composer()

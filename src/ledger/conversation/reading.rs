@@ -111,6 +111,7 @@ impl LockedConversation<'_> {
         }
         let reading = Reading {
             origin: Origin::Present,
+            project: Some(&ledger.workspace.project),
             resolver: Some(RefResolver::new(&ledger.workspace.project)),
             ids_since: None,
             written: ledger.now(),
@@ -145,6 +146,7 @@ impl LockedConversation<'_> {
         };
         let reading = Reading {
             origin,
+            project: project.as_ref(),
             resolver: project.as_ref().map(RefResolver::new),
             ids_since,
             written: transcript.modified,
@@ -169,15 +171,16 @@ impl LockedConversation<'_> {
         Ok(())
     }
 
-    /// Has the transcript read again from its start, for the messages that the archive lacks. They
-    /// are counted anew, and so fall into their places.
-    pub(super) fn start_rereading(&mut self) {
+    /// Has the transcript read again from its start, for its files and for the messages that the
+    /// archive lacks. They are counted anew, and so fall into their places.
+    pub(super) fn start_rereading(&mut self, is_for_archive: bool) {
         let until = self.conversation.cursor.offset;
         self.start_over();
         let intake = &mut self.conversation.state.intake;
         intake.reread_until = until;
         intake.messages = 0;
-        intake.has_gap = false;
+        intake.rereads_for_files = !is_for_archive;
+        intake.has_gap &= !is_for_archive;
     }
 
     fn start_over(&mut self) {
@@ -267,6 +270,6 @@ impl LockedConversation<'_> {
             );
             ledger.skipped_lines.set(ledger.skipped_lines.get() + lines);
         }
-        intake.plot_fill(conversation)
+        intake.settle(conversation)
     }
 }

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use crate::card::CardId;
 use crate::error::Result;
+use crate::harvest;
 use crate::ledger::ContextLedger;
 use crate::ledger::admit::{Admission, Origin};
 use crate::ledger::screen::{Screen, Story};
-use crate::store::{ArchivedMessage, CardRow, Conversation, ConversationId, MessageId, Store};
+use crate::store::{ArchivedMessage, CardRow, Conversation, ConversationId, MessageId, Store, Tie};
 use crate::text;
 use crate::time::Time;
 use crate::tombstone::{Item, Marks};
@@ -162,6 +163,11 @@ impl<'a> Sweep<'a> {
             if new != old {
                 self.store.update_conversation(&new)?;
             }
+            for file in self.store.file_uses(old.id)? {
+                if !self.admission.screen.keeps_use(&old.session, &file)? {
+                    self.store.delete_file_use(old.id, &file)?;
+                }
+            }
             self.let_hooks_in()?;
             last = old.id;
         }
@@ -188,6 +194,16 @@ impl<'a> Sweep<'a> {
             self.plan.cut_cards.push(listed());
         } else if self.plan.is_held_by(&wording.text) {
             self.plan.spared_cards.push(id);
+        }
+        if self.erases && life.is_marked {
+            for Tie { path, breadth, .. } in self.store.ties_of(id)? {
+                // A name that was cut may have lost its first or its last letters.
+                let is_cut =
+                    breadth == 0 && !harvest::file_names(&new.wording.text).contains(&path);
+                if is_cut || !self.admission.screen.keeps_path(&path) {
+                    self.store.delete_tie(id, &path)?;
+                }
+            }
         }
         let is_changed = new != old;
         if is_changed && self.erases {

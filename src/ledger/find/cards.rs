@@ -1,29 +1,25 @@
-//! Finds the cards that hold some words, that match a prompt, or that name a file.
+//! Finds the cards that hold some words, or that are like a text.
 
 use super::{Effort, Terms, UNINDEXED_READ};
-use crate::card::{Card, CardId, Scope, State};
+use crate::card::{Card, CardId};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
 use crate::rank::kinship::{Bar, Kinship};
 use crate::rank::passages::{Holders, Ranker};
 use crate::rank::question::Question;
 use crate::rank::wanted::{Match, Wanted};
-use crate::store::{Conversation, Filter, Side};
-use crate::text;
+use crate::store::{Filter, Side};
 
 /// A search ranks this many matches at most, which keeps a common word as quick as a rare one.
 const RANKED_MATCHES: usize = 400;
 /// A hook reads this many of the marked cards that the index lacks.
 const UNINDEXED_MARKED: usize = 200;
-/// Of the cards that hold a file's name, this many are looked at.
-const NAMERS: usize = 24;
-const MAX_FILES: usize = 4;
 
 const PROMPT: Effort = Effort {
     words: 24,
     sides: &[Side::MarkedCards],
     holders: 40,
-    candidates: 24,
+    candidates: 8,
     reach: 0,
     thread_reach: 0,
     is_asked: false,
@@ -68,17 +64,31 @@ impl CardFinder<'_> {
         Ok(cards)
     }
 
-    /// The live decisions, constraints and notes that are enough like a prompt, best first.
-    pub fn like(&self, prompt: &Question, bar: Bar) -> Result<Vec<Card>> {
+    /// The cards in force that are enough like a prompt, best first, and the newer among equals.
+    /// The more are `wanted`, the more are read.
+    pub(super) fn like(&self, prompt: &Question, bar: Bar, wanted: usize) -> Result<Vec<Card>> {
+        let (found, kinship) = self.likenesses(prompt, bar, wanted)?;
+        let mut cards: Vec<_> = found.into_iter().map(|(_, card)| card).collect();
+        cards.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
+        Ok(ranked(cards, &kinship))
+    }
+
+    /// The same in no order, each with how like it is.
+    pub(super) fn likenesses(
+        &self,
+        prompt: &Question,
+        bar: Bar,
+        wanted: usize,
+    ) -> Result<(Vec<(f64, Card)>, Kinship)> {
         let store = &self.ledger.store;
         let tallies = store.tallies()?;
-        let lasting = tallies.iter().filter(|tally| tally.kind.is_lasting());
-        let lasting: u64 = lasting.map(|tally| tally.live).sum();
-        if lasting == 0 || prompt.terms.is_empty() {
-            return Ok(Vec::new());
+        let marked = tallies.iter().filter(|tally| tally.kind.is_always_marked());
+        let marked: u64 = marked.map(|tally| tally.live).sum();
+        if marked == 0 || prompt.terms.is_empty() {
+            return Ok(Default::default());
         }
         let Terms { kinship, look_ups } =
-            Terms::look_up(store, prompt, lasting, PROMPT, &self.unindexed()?)?;
+            Terms::look_up(store, prompt, marked, PROMPT, &self.unindexed()?)?;
         let mut holders = Holders::default();
         for (term, found) in look_ups.iter().enumerate() {
             // A word that so many cards hold tells nothing about any one of them.
@@ -86,67 +96,24 @@ impl CardFinder<'_> {
                 holders.add(term, &found.ids);
             }
         }
-        let mut cards = Vec::new();
-        for id in holders.best(&kinship.rarities, PROMPT.candidates) {
-            let card = store.card(CardId(id))?;
-            if card.state == State::Live
-                && card.kind.is_lasting()
-                && kinship.likeness(&card.text, bar).is_some()
+        holders.retain(&kinship.rarities, |rarity| {
+            kinship.is_beyond_chance(rarity, bar)
+        });
+        let mut found = Vec::new();
+        for id in holders.best(&kinship.rarities, PROMPT.candidates + 2 * wanted) {
+            if let Some(card) = self.if_in_force(CardId(id))?
+                && let Some(likeness) = kinship.likeness(&card.text, bar)
             {
-                cards.push(card);
+                found.push((likeness, card));
             }
         }
-        Ok(ranked(cards, &kinship))
+        Ok((found, kinship))
     }
 
     /// The marked cards that the index lacks, newest first.
-    fn unindexed(&self) -> Result<Vec<Card>> {
+    pub(in crate::ledger) fn unindexed(&self) -> Result<Vec<Card>> {
         let store = &self.ledger.store;
         store.marked_after(store.indexed_card()?, UNINDEXED_MARKED)
-    }
-
-    /// The live, marked cards that name one of these files and that the conversation's window
-    /// lacks.
-    pub fn naming(&self, files: &[String], conversation: &Conversation) -> Result<Vec<Card>> {
-        let store = &self.ledger.store;
-        let worktree = &self.ledger.workspace.project.worktree;
-        let mut cards: Vec<Card> = Vec::new();
-        for path in files
-            .iter()
-            .take(MAX_FILES)
-            .map(|path| path.replace('\\', "/"))
-        {
-            let name = path.rsplit('/').next().unwrap_or_default();
-            let wanted = Wanted::new(name, Match::AllWords);
-            if wanted.words.is_empty() {
-                continue;
-            }
-            let mut candidates = self.unindexed()?;
-            for id in store.holders_of_all(&wanted, Side::MarkedCards, NAMERS)? {
-                candidates.push(store.card(CardId(id))?);
-            }
-            for card in candidates {
-                if card.state == State::Live
-                    && card.scope == Scope::of(card.kind, worktree, None)
-                    && names(&card.text, &path, name)
-                    && !conversation.has_in_window(&card)
-                    && !cards.contains(&card)
-                {
-                    cards.push(card);
-                }
-            }
-        }
-        Ok(cards)
-    }
-}
-
-impl Conversation {
-    /// Whether a hook has given it the card since its last compaction, or it has said that itself.
-    pub fn has_in_window(&self, card: &Card) -> bool {
-        let window = &self.state.window;
-        let is_own = card.source.conversation.as_ref() == Some(&self.session);
-        window.shown.contains(&card.id)
-            || is_own && (!window.follows_compaction || card.exchange > window.after_exchange)
     }
 }
 
@@ -163,21 +130,4 @@ fn ranked(cards: Vec<Card>, kinship: &Kinship) -> Vec<Card> {
     let mut scored: Vec<_> = cards.into_iter().map(score).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().map(|(_, card)| card).collect()
-}
-
-/// Whether a text holds the file's name, after no folder or after the file's own.
-fn names(text: &str, path: &str, name: &str) -> bool {
-    let is_of_path = |c: char| c.is_ascii_alphanumeric() || "._-/\\@[]".contains(c);
-    text::places_of_words(text, name).into_iter().any(|place| {
-        let start = text[..place.start].trim_end_matches(is_of_path).len();
-        let said = text[start..place.end].replace('\\', "/");
-        let said = said.trim_start_matches('[').trim_start_matches("./");
-        let goes_on = text[place.end..]
-            .strip_prefix(['.', '_', '-'])
-            .is_some_and(|rest| rest.starts_with(char::is_alphanumeric));
-        !goes_on
-            && path
-                .strip_suffix(said)
-                .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
-    })
 }

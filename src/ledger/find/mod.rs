@@ -1,9 +1,12 @@
 //! Finds cards and messages by their words: one index, one way to weigh a question's terms, and one
 //! ranker.
 
+mod alike;
 mod cards;
 mod messages;
+mod needed;
 
+pub use self::alike::in_time_order;
 pub use self::cards::CardFinder;
 pub use self::messages::{Ranking, rank_messages};
 use crate::card::Card;

@@ -4,6 +4,7 @@ pub mod curate;
 pub mod delivery;
 mod health;
 mod repair;
+pub mod review;
 pub mod rounds;
 mod tune;
 

@@ -335,6 +335,25 @@ impl Chat<'_> {
         ))
     }
 
+    /// A call of a tool in the transcript, and what the hook after it gives the model.
+    pub fn call(&self, tool: &str, input: Value) -> String {
+        let block = json!({ "type": "tool_use", "id": "toolu_1", "name": tool, "input": input });
+        self.record(self.response(json!([block]), 1000));
+        let reply = self.hook(
+            "after-tool",
+            json!({ "tool_name": tool, "tool_input": input }),
+        );
+        context(&reply).to_owned()
+    }
+
+    /// The same for a tool that changes a file, which is there afterwards.
+    pub fn edit(&self, file: &str) -> String {
+        let path = self.folder.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, format!("{file}\n").repeat(9)).unwrap();
+        self.call("Edit", json!({ "file_path": path }))
+    }
+
     pub fn boundary(&self, trigger: &str, tokens: u64) -> &Self {
         self.record(json!({ "type": "system", "subtype": "compact_boundary", "compactMetadata": { "trigger": trigger, "preTokens": tokens } }));
         self.record(json!({ "type": "user", "isCompactSummary": true, "message": { "role": "user", "content": "DECISION: by the summariser" } }))

@@ -40,7 +40,8 @@ class Request:
         # What the model has not answered yet.
         self.news = _text(news)
         # What the ledger injected, as opposed to what the conversation holds anyway.
-        self.digests: list[str] = DIGEST.findall(self.text)
+        injected = DIGEST.findall(self.text)
+        self.digests: list[str] = [block for block in injected if not block.startswith("\nKept as #")]
         blocks = [block for message in news if isinstance(message["content"], list) for block in message["content"]]
         self.results = {block["tool_use_id"]: block for block in blocks if block["type"] == "tool_result"}
         is_summary = "create a detailed summary" in self.news

@@ -8,11 +8,11 @@ from rig.sandbox import Sandbox
 
 
 class ScriptedChat:
-    def __init__(self, sandbox: Sandbox, session: str) -> None:
+    def __init__(self, sandbox: Sandbox, session: str, start: datetime | None = None) -> None:
         self._sandbox = sandbox
         self._session = session
         self._records = 0
-        self._start = datetime.now(UTC) - timedelta(hours=3)
+        self._start = start or datetime.now(UTC) - timedelta(hours=3)
         self._transcript = sandbox.write(sandbox.root / f"{session}.jsonl", "")
 
     def _record(self, **fields: Any) -> None:
