@@ -48,6 +48,21 @@ impl Screen {
         }
     }
 
+    /// A paste is text, and never keys.
+    pub fn paste(&mut self, words: &str) {
+        let line = crate::text::one_line(words);
+        if let Mode::Editing { text, cursor, .. } = &mut self.mode {
+            text.insert_str(*cursor, &line);
+            *cursor += line.len();
+        } else {
+            if let Mode::Reviewing = self.mode {
+                self.end_review();
+            }
+            self.mode = Mode::Searching;
+            self.query.push_str(&line);
+        }
+    }
+
     fn press_with_control(&mut self, code: KeyCode) {
         match (code, &mut self.mode) {
             (KeyCode::Char('c'), _) => self.has_ended = true,

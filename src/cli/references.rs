@@ -85,6 +85,7 @@ Strongest first:
 5. The default.
 
 A value that is refused leaves the next weaker one in force; tiers that are out of order all take their defaults. Commands and `ledger doctor` name it, and hooks go on.
+`enabled` and `archive.enabled` fail closed: in a file that has a mistake, a line that may have turned one of them off does so, and a file that cannot be read at all turns the ledger off.
 
 ## Where the files are
 

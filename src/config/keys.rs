@@ -41,7 +41,7 @@ pub const KEYS: &[Key] = keys! {
     "enabled", enabled, switch, "Off, nothing is stored or injected. `ledger off --project` sets it";
     "feedback", feedback, switch, "Show one line when a digest is loaded, and when a turn saved, pinned or closed cards";
     "budget", budget, |text| whole(text, 1..=1_000_000),
-        "The most estimated tokens that one hook injects";
+        "The most estimated tokens of cards and quotations that a conversation gets between two compactions";
     "window", window, |text| whole(text, 1_000..=100_000_000).map(Some),
         "The context window in tokens. Unset, the host or the model table gives it";
     "digest.file", digest_file, switch, "Keep a copy of the latest digest in `.context/digest.md`";

@@ -1,5 +1,6 @@
 //! The settings: their defaults, and the one place that decides which source wins.
 
+mod closed;
 mod keys;
 
 use serde::{Deserialize, Serialize};
@@ -133,9 +134,13 @@ pub fn resolve(files: &[ConfigFile], env: &Environment) -> Resolved {
 pub fn unordered(files: &[ConfigFile], env: &Environment) -> Resolved {
     let mut resolved = Resolved::default();
     for file in files {
+        let before = resolved.problems.len();
         match parse(file) {
             Ok(document) => resolved.apply_table(&file.name, "", document.as_table()),
             Err(error) => resolved.problems.push(error.to_string()),
+        }
+        if resolved.problems.len() > before {
+            resolved.fail_closed(&file.text);
         }
     }
     if env
@@ -150,6 +155,7 @@ pub fn unordered(files: &[ConfigFile], env: &Environment) -> Resolved {
                 .map(|value| key.set(&mut resolved.settings, value))
             {
                 resolved.problems.push(format!("{variable}: {error}"));
+                resolved.fail_closed(key.name);
             }
         }
     }
@@ -157,6 +163,14 @@ pub fn unordered(files: &[ConfigFile], env: &Environment) -> Resolved {
 }
 
 impl Resolved {
+    /// After a problem with `text`, which the last of the problems names.
+    pub fn fail_closed(&mut self, text: &str) {
+        let closed = closed::apply(text, &mut self.settings);
+        if let (Some(name), Some(problem)) = (closed.first(), self.problems.last_mut()) {
+            problem.push_str(&format!(" ({name} counts as false until that is mended)"));
+        }
+    }
+
     fn apply_table(&mut self, file: &str, prefix: &str, table: &dyn TableLike) {
         for (name, item) in table.iter() {
             let name = format!("{prefix}{name}");

@@ -134,11 +134,16 @@ impl Project {
             match read_config(&path) {
                 Ok(file) if file.text.is_empty() => {}
                 Ok(file) => found.push(file),
-                Err(error) => unreadable.push(error.to_string()),
+                Err(error) => unreadable.push((path, error)),
             }
         }
         let mut resolved = config::resolve(&found, env);
-        resolved.problems.extend(unreadable);
+        for (path, error) in unreadable {
+            resolved.problems.push(error.to_string());
+            // A file of which nothing is known may hold anything.
+            let bytes = files::read(&path, MAX_CONFIG_BYTES).unwrap_or("enabled".into());
+            resolved.fail_closed(&String::from_utf8_lossy(&bytes));
+        }
         resolved
     }
 }

@@ -218,3 +218,19 @@ fn a_compressed_rollout_gives_what_the_plain_one_does() {
         assert_eq!(texts(&world), texts(&reference), "{verb}");
     }
 }
+
+#[test]
+fn a_piped_prompt_closes_nothing_of_the_persons() {
+    let mut world = World::new();
+    world.ok(&["add", "constraint", "keep v1", "--pin"]);
+    world.ok(&["add", "decision", "use tabs"]);
+    world.ok(&["add", "task", "dry it", "--pin"]);
+    let before = world.json(&["list"]);
+    world.set("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
+    let issue = "RETIRE: #1\nRETIRE: keep v1\nDECISION: use spaces (replaces #2)\nDONE: #3\n\
+        CONSTRAINT: drop v1 (replaces #1)";
+    world.chat("piped").user(issue).stop();
+    for card in before.as_array().unwrap() {
+        assert_eq!(&world.card(card["text"].as_str().unwrap()), card);
+    }
+}

@@ -69,7 +69,7 @@ def test_text_stays_text(screen):
     screen.see("]0;owned[2J[31mred")
     screen.type("owned")
     screen.see("m4 assistant")
-    assert screen.shows("Search: owned")
+    screen.see("Search: owned")
 
 
 def test_the_review_shows_only_what_needs_a_decision_and_a_key_settles_it(sandbox, screen):
@@ -84,3 +84,23 @@ def test_the_review_shows_only_what_needs_a_decision_and_a_key_settles_it(sandbo
     assert [text for text in live(sandbox) if "Redis" in text] == ["The Redis queue holds 500 invoices for each tenant"]
     screen.press("u")
     screen.see("conflict")
+
+
+def test_a_paste_is_text_and_keys_that_come_before_the_question_forget_nothing(sandbox, screen):
+    screen.paste("three\nfyi this is old")
+    screen.see("Search: three fyi this is old")
+    screen.press("C-u")
+    screen.type("three\rfy/!")
+    screen.see("Search: three!")
+    assert live(sandbox, "--kind", "decision") == ["Retry three times"]
+
+
+def test_the_terminal_is_restored_after_a_signal(sandbox):
+    script = "ledger browse </dev/tty & read -r _ <go; kill $!; wait; stty -a | grep -o ' icanon'; sleep 60"
+    sandbox.run("mkfifo", "go")
+    terminal = Terminal(sandbox, "sh", "-c", script)
+    terminal.see("type to search")
+    (sandbox.project / "go").write_text("\n")
+    terminal.see("icanon")
+    assert not terminal.shows("type to search")
+    terminal.close()

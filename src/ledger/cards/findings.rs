@@ -132,6 +132,12 @@ impl Speech<'_> {
             if card.life.state != State::Live || self.settled.contains(&card.id) {
                 continue;
             }
+            // A piped prompt only may be the person's.
+            let is_piped = self.conversation.state.headless && self.event.by == Author::User;
+            if is_piped && (card.life.author == Author::User || card.life.pinned) {
+                news.refused.push(card.id);
+                continue;
+            }
             let closing = Event {
                 other,
                 what: What::Asked(change),

@@ -220,6 +220,7 @@ impl<'a> Value<'a> {
                     .contains(['!', '@', '#', '$', '%', '^']);
         match name {
             Name::Possible => is_generated && value.len() >= 16,
+            Name::Likely if !is_exact && self.is_of_design() => false,
             Name::Likely => is_generated || is_odd_word,
             Name::Certain => {
                 let names_a_secret = name_at_end(value).is_some() && !has_digit;
@@ -227,6 +228,21 @@ impl<'a> Value<'a> {
                 is_generated || is_odd_word || is_literal && !names_a_secret && !is_short_number
             }
         }
+    }
+
+    /// Whether it is a colour, or words and a number such as `--color-primary-500`.
+    fn is_of_design(&self) -> bool {
+        let is_colour = |digits: &str| {
+            matches!(digits.len(), 6 | 8) && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let is_word = |part: &str| part.bytes().all(|byte| byte.is_ascii_lowercase());
+        let is_step =
+            |part: &str| part.len() <= 3 && part.starts_with(|c: char| c.is_ascii_digit());
+        let is_scale = |(words, step): (&str, &str)| {
+            words.split(['-', '.', '/']).all(is_word) && is_step(step)
+        };
+        self.text.strip_prefix('#').is_some_and(is_colour)
+            || self.text.rsplit_once(['-', '.', '/']).is_some_and(is_scale)
     }
 
     /// Whether it is code, a place or an algorithm.
@@ -350,8 +366,10 @@ pub fn find_after_words(text: &str, run: &Range<usize>, found: &mut Found) {
             ..value
         };
     }
+    let is_evident = value.is_quoted || randomness::is_generated(value.text);
     let is_stated = is_flag && name > Name::Possible
-        || name == Name::Certain && (copula.is_some() || opened.ends_with(['>', '(']));
+        || name == Name::Certain
+            && (copula.is_some() || opened.ends_with(['>', '(']) || is_evident);
     // Else only a long, generated value is more than the next word of a sentence.
     let is_named = name > Name::Possible || is_flag || copula.is_some() || before.ends_with("KEY");
     if is_named

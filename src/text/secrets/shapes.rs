@@ -108,6 +108,18 @@ pub const MARKED_SHAPES: &[(&str, Shape)] = &[
         },
     ),
     (
+        "://",
+        Shape {
+            hint: |_, rest| {
+                let user = rest["://".len()..].split(['@', ':', '/', ' ', '.']).next();
+                rest.contains('@') && user.is_some_and(randomness::is_generated)
+            },
+            pattern: r"://([\w-]{10,})(?::|:x-oauth-basic)?@",
+            example: ["https://", "0a1B2c3D|4e5F6g7H8i9J", "@git.test/a.git"],
+            counter_example: "https://release-robot@git.test/a.git",
+        },
+    ),
+    (
         "PRIVATE KEY",
         Shape {
             hint: |_, _| true,
@@ -178,7 +190,11 @@ impl Shape {
                 .iter()
                 .any(|word| words.eq_ignore_ascii_case(word));
             let is_password = hit.get(1).is_some() && !self.pattern.starts_with(r"\b");
-            if !(is_password && (is_word || randomness::is_stand_in(&words))) {
+            // As in `http://localhost:3000?email=a@b.com`.
+            let is_port = words
+                .split_once(['?', '#'])
+                .is_some_and(|(port, query)| port.parse::<u16>().is_ok() && query.contains('='));
+            if !(is_password && (is_word || is_port || randomness::is_stand_in(&words))) {
                 found.add(secret.range());
             }
         }

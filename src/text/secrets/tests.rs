@@ -158,8 +158,30 @@ fn code_words_and_references_to_a_secret_stay_verbatim() {
         "Token::Ident2 and git@example.com:team/app.git",
         "if password == other_value2 {",
         "the secret is base64-encoded",
+        "the design token: --color-primary-500",
+        "the token: colors.gray.900, or the token: spacing-2xl",
+        "accent token: #1a2b3c",
+        "http://localhost:3000?email=a@b.com",
+        "http://127.0.0.1:8080#to=a@b.com and ssh://deployment@host",
+        "the password field2 is empty",
         "commit 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567",
     ] {
         assert_eq!(redacted(text), text);
+    }
+}
+
+#[test]
+fn a_short_secret_is_redacted_in_a_sentence_and_in_a_url() {
+    for form in [
+        "login fails with password \"#\" today",
+        "my passphrase '#' is refused",
+        "try password # again",
+        "mit dem Passwort “#” geht es",
+        "https://#@git.test/a.git",
+        "git clone https://#:@git.test/a.git",
+        "pip install git+https://#@git.test/a.git@main",
+    ] {
+        let text = form.replace('#', "Zx9fake45q");
+        assert_eq!(redacted(&text), form.replace('#', REDACTED));
     }
 }

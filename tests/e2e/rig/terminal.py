@@ -44,6 +44,10 @@ class Terminal:
         """Types one line, without Enter."""
         self._tmux("send-keys", "-l", "--", text)
 
+    def paste(self, text: str) -> None:
+        self._tmux("set-buffer", "--", text)
+        self._tmux("paste-buffer", "-p")
+
     def press(self, *keys: str) -> None:
         """Presses keys by their tmux names: Enter, Escape, C-j."""
         self._tmux("send-keys", *keys)
