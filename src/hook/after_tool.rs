@@ -7,7 +7,7 @@ use super::Call;
 use super::context::Context;
 use crate::error::Result;
 use crate::host::Reply;
-use crate::ledger::{ContextLedger, Conversation, Cue, Patience};
+use crate::ledger::{ContextLedger, Conversation, Cue, LockedConversation, Patience};
 use crate::window::messages;
 use crate::window::meter::Reading;
 use crate::window::policy::{self, Tier};
@@ -70,21 +70,42 @@ impl Call<'_> {
     }
 
     pub(super) fn after_tool(&self, files: &[String]) -> Result<Reply> {
-        self.with_conversation(None, |locked| {
-            let mut reply = Reply::default();
-            let mut context = Context::new(self.workspace, self.host, locked);
-            self.add_owed_digest(locked, &mut context, &mut reply)?;
-            if let Some((tier, reading)) = self.tier_to_tell(&locked.conversation) {
-                // One that the budget cannot hold is not tried again after every call.
-                locked.conversation.state.window.told_model = tier;
-                context.add(messages::in_mid_turn(tier, &reading));
+        self.with_ledger(|ledger| {
+            let mut locked = ledger.conversations().lock(self.host, &self.session)?;
+            let conversation = &locked.conversation;
+            if conversation.cursor.offset == 0
+                || self.is_off(&conversation.state)
+                || self.may_owe_digest(conversation)
+                || self.tier_to_tell(conversation).is_some()
+            {
+                drop(locked);
+                return self
+                    .with_conversation_in(ledger, None, |locked| self.tell_in_turn(locked, files));
             }
-            let cards = self.cards_about(locked.ledger, &locked.conversation, files)?;
-            context.give(locked, Cue::File, cards)?;
-            Ok(Reply {
-                context: context.finish(locked),
-                ..reply
-            })
+            // Cards alone need nothing of the transcript, so that waits for the end of the turn.
+            let reply = self.tell_in_turn(&mut locked, files)?;
+            if let Some(context) = &reply.context {
+                locked.count_injected(context)?;
+            }
+            locked.commit()?;
+            Ok(reply)
+        })
+    }
+
+    fn tell_in_turn(&self, locked: &mut LockedConversation, files: &[String]) -> Result<Reply> {
+        let mut reply = Reply::default();
+        let mut context = Context::new(self.workspace, self.host, locked);
+        self.add_owed_digest(locked, &mut context, &mut reply)?;
+        if let Some((tier, reading)) = self.tier_to_tell(&locked.conversation) {
+            // One that the budget cannot hold is not tried again after every call.
+            locked.conversation.state.window.told_model = tier;
+            context.add(messages::in_mid_turn(tier, &reading));
+        }
+        let cards = self.cards_about(locked.ledger, &locked.conversation, files)?;
+        context.give(locked, Cue::File, cards)?;
+        Ok(Reply {
+            context: context.finish(locked),
+            ..reply
         })
     }
 }
