@@ -84,11 +84,7 @@ impl Call<'_> {
             }
             // Cards alone need nothing of the transcript, so that waits for the end of the turn.
             let reply = self.tell_in_turn(&mut locked, files)?;
-            if let Some(context) = &reply.context {
-                locked.count_injected(context)?;
-            }
-            locked.commit()?;
-            Ok(reply)
+            super::commit_with(locked, reply)
         })
     }
 

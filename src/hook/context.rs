@@ -5,8 +5,8 @@ use crate::digest::{self, Digest, wording};
 use crate::error::Result;
 use crate::host::Host;
 use crate::ledger::{Cue, LockedConversation, Workspace};
+use crate::text;
 use crate::text::tokens::{self, Room};
-use crate::text::{self};
 
 pub struct Context {
     room: Room,

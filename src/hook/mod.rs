@@ -260,11 +260,7 @@ impl Call<'_> {
         } else {
             work(&mut locked)?
         };
-        if let Some(context) = &reply.context {
-            locked.count_injected(context)?;
-        }
-        locked.commit()?;
-        Ok(reply)
+        commit_with(locked, reply)
     }
 
     /// Adds what the person has yet to hear, for the hooks whose messages they see.
@@ -294,4 +290,13 @@ impl Call<'_> {
             reply.tell(crate::window::messages::refused_closing(&card));
         }
     }
+}
+
+/// Counts what a reply gives the model, and commits that with the conversation.
+fn commit_with(mut locked: LockedConversation, reply: Reply) -> Result<Reply> {
+    if let Some(context) = &reply.context {
+        locked.count_injected(context)?;
+    }
+    locked.commit()?;
+    Ok(reply)
 }

@@ -30,9 +30,11 @@ impl Call<'_> {
         let settings = &self.workspace.settings;
         locked.freshen_index()?;
         self.tell_of_marked(locked, context)?;
+        if !settings.recall || locked.conversation.state.window.is_spent {
+            return Ok(());
+        }
         let question = Question::of_topics(prompt);
-        let asks_nothing = question.terms.is_empty() || crate::harvest::is_bare_assent(prompt);
-        if !settings.recall || asks_nothing || locked.conversation.state.window.is_spent {
+        if question.terms.is_empty() || crate::harvest::is_bare_assent(prompt) {
             return Ok(());
         }
         let state = &mut locked.conversation.state;

@@ -93,14 +93,7 @@ fn a_closing_a_rewind_and_a_used_kickoff_survive_an_old_backup() {
     let point = chat.last.get();
     chat.user("CONSTRAINT: taken back").stop();
     world.write(".claude/handoff.md", "Half done.");
-    chat.ok(&[
-        "handoff",
-        "ready",
-        "--mode",
-        "end",
-        "--kickoff",
-        "Finish the walrus.",
-    ]);
+    chat.hand_off("Finish the walrus.");
     let old = back_up(&world, "old");
     let other = second_machine(&world);
 
@@ -284,14 +277,7 @@ fn a_repair_keeps_history_and_handoffs_and_counts_no_saying_twice() {
         .stop();
     world.ok(&["unpin", "1"]);
     world.write(".claude/handoff.md", "Half done.");
-    chat.ok(&[
-        "handoff",
-        "ready",
-        "--mode",
-        "end",
-        "--kickoff",
-        "Finish the walrus.",
-    ]);
+    chat.hand_off("Finish the walrus.");
     let mut bytes = fs::read(world.database()).unwrap();
     bytes[..100].fill(0);
     fs::write(world.database(), bytes).unwrap();

@@ -44,14 +44,7 @@ fn write_fixture() {
         world.ok(&[verb, &world.card(words)["id"].to_string()]);
     }
     world.ok(&["add", "note", "from the web", "--untrusted"]);
-    chat.ok(&[
-        "handoff",
-        "ready",
-        "--mode",
-        "end",
-        "--kickoff",
-        "Finish the routes.",
-    ]);
+    chat.hand_off("Finish the routes.");
     let without_paths =
         "UPDATE conversations SET folder = '/project', transcript = '/fixture.jsonl'; VACUUM";
     open_database(&world).execute_batch(without_paths).unwrap();

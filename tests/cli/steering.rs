@@ -352,14 +352,7 @@ fn the_handoff_file_leaves_git_status_clean_and_plain_hooks_only_offer() {
     );
     assert!(line.stdout.contains("Handoff offered at 50%"));
     world.write(".claude/handoff.md", "Next, the lexer.");
-    chat.ok(&[
-        "handoff",
-        "ready",
-        "--mode",
-        "end",
-        "--kickoff",
-        "Port the lexer",
-    ]);
+    chat.hand_off("Port the lexer");
     assert_eq!(
         finish(world.program("git").args(["status", "--porcelain"]), b"").stdout,
         ""

@@ -20,22 +20,17 @@ const MAX_PHRASES: usize = 6;
 const REVIEWED: i64 = 50_000;
 const PAGE: usize = 64;
 
-/// The sentences of a short message of the person's.
-fn typed(message: &ArchivedMessage) -> Vec<&str> {
+/// The phrases of a short message of the person's, each with its clause.
+fn phrases_of(message: &ArchivedMessage) -> Vec<(Phrase, &str)> {
     let is_typed = message.author == Author::User && !message.is_plan && !message.is_rewound();
-    if is_typed && message.text.len() <= MAX_MESSAGE_BYTES {
-        harvest::quotable(message.author, &message.text)
-    } else {
-        Vec::new()
+    if !is_typed || message.text.len() > MAX_MESSAGE_BYTES {
+        return Vec::new();
     }
-}
-
-fn quotation(message: &ArchivedMessage, words: &str) -> Quotation {
-    Quotation {
-        id: message.id.to_string(),
-        time: message.time,
-        text: words.to_owned(),
-    }
+    let sentences = harvest::quotable(message.author, &message.text);
+    sentences
+        .into_iter()
+        .flat_map(instructions::phrases)
+        .collect()
 }
 
 impl LockedConversation<'_> {
@@ -68,26 +63,35 @@ impl Archive<'_> {
         let mut passed = vec![but];
         let mut sayings = Vec::new();
         for id in store.holders_of_both(&phrase.0, Side::Asked, HOLDERS)? {
-            let Some(message) = self.offerable(MessageId(id))? else {
-                continue;
-            };
-            if sayings.len() == MIN_CONVERSATIONS - 1 || passed.contains(&message.conversation) {
-                continue;
-            }
-            let mut said = typed(&message).into_iter().flat_map(instructions::phrases);
-            if let Some((_, clause)) = said.find(|(said, _)| said == phrase)
-                && !self.is_headless(message.conversation)?
+            if let Some(message) = self.offerable(MessageId(id))?
+                && !passed.contains(&message.conversation)
+                && let Some(saying) = self.saying_in(&message, phrase)?
             {
                 passed.push(message.conversation);
-                sayings.push(quotation(&message, clause));
+                sayings.push(saying);
+            }
+            if sayings.len() == MIN_CONVERSATIONS - 1 {
+                break;
             }
         }
         Ok(sayings)
     }
 
-    fn is_headless(&self, id: ConversationId) -> Result<bool> {
-        let conversation = self.ledger.store.conversation(id)?;
-        Ok(conversation.is_some_and(|it| it.state.headless))
+    /// How a message puts a phrase, if it holds it and a person sat at its conversation.
+    fn saying_in(&self, message: &ArchivedMessage, phrase: &Phrase) -> Result<Option<Quotation>> {
+        let mut said = phrases_of(message).into_iter();
+        let Some((_, clause)) = said.find(|(said, _)| said == phrase) else {
+            return Ok(None);
+        };
+        let conversation = self.ledger.store.conversation(message.conversation)?;
+        if conversation.is_some_and(|it| it.state.headless) {
+            return Ok(None);
+        }
+        Ok(Some(Quotation {
+            id: message.id.to_string(),
+            time: message.time,
+            text: clause.to_owned(),
+        }))
     }
 
     /// Whether a constraint says it. One that was retired counts, since that settled the matter too.
@@ -111,7 +115,7 @@ impl Archive<'_> {
         {
             for message in &page {
                 last = message.id;
-                for (phrase, _) in typed(message).into_iter().flat_map(instructions::phrases) {
+                for (phrase, _) in phrases_of(message) {
                     let said_in = counted.entry(phrase).or_default();
                     said_in.insert(message.conversation, message.id);
                 }
@@ -127,13 +131,9 @@ impl Archive<'_> {
                 break;
             }
             let mut sayings = Vec::new();
-            for (&conversation, &id) in said_in.iter().rev() {
-                if let Some(message) = self.offerable(id)?
-                    && !self.is_headless(conversation)?
-                {
-                    let mut said = typed(&message).into_iter().flat_map(instructions::phrases);
-                    let clause = said.find(|(said, _)| *said == phrase);
-                    sayings.extend(clause.map(|(_, clause)| quotation(&message, clause)));
+            for &id in said_in.values().rev() {
+                if let Some(message) = self.offerable(id)? {
+                    sayings.extend(self.saying_in(&message, &phrase)?);
                 }
             }
             // One instruction has several phrases.

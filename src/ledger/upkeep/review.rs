@@ -97,8 +97,9 @@ impl Upkeep<'_> {
         cards.retain(|card| ledger.card_finder().is_in_force(card));
         let mut matters = self.pairs(&cards)?;
         let branches = git::local_branches(&ledger.workspace.project.root);
+        let checked_out = ledger.workspace.project.branch();
         for card in cards.iter().filter(|card| !card.pinned) {
-            if let Some(cause) = self.why_stale(card, &branches)? {
+            if let Some(cause) = self.why_stale(card, &branches, checked_out.as_ref())? {
                 let text = format!("{} may be stale: {cause}.", card.id);
                 matters.push(Matter::closing(Reason::Stale, &[card], text));
             }
@@ -140,7 +141,12 @@ impl Upkeep<'_> {
         Ok(matters)
     }
 
-    fn why_stale(&self, card: &Card, branches: &[String]) -> Result<Option<String>> {
+    fn why_stale(
+        &self,
+        card: &Card,
+        branches: &[String],
+        checked_out: Option<&String>,
+    ) -> Result<Option<String>> {
         let ledger = self.ledger;
         let mut ties = ledger.store.ties_of(card.id)?;
         // A name in a card's words need not be a file's.
@@ -151,9 +157,7 @@ impl Upkeep<'_> {
         let branch = card.source.branch.as_ref();
         let is_gone = |branch: &&String| !branches.is_empty() && !branches.contains(branch);
         // The files of another branch are not gone.
-        let is_here = branch.is_none_or(|said| {
-            is_gone(&said) || Some(said) == ledger.workspace.project.branch().as_ref()
-        });
+        let is_here = branch.is_none_or(|said| is_gone(&said) || Some(said) == checked_out);
         Ok(match branch.filter(is_gone) {
             _ if is_here && !are_there.is_empty() && !are_there.contains(&true) => {
                 Some("all of its files are gone".into())

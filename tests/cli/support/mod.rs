@@ -354,6 +354,11 @@ impl Chat<'_> {
         self.call("Edit", json!({ "file_path": path }))
     }
 
+    /// Saves a handoff for the next conversation.
+    pub fn hand_off(&self, kickoff: &str) {
+        self.ok(&["handoff", "ready", "--mode", "end", "--kickoff", kickoff]);
+    }
+
     pub fn boundary(&self, trigger: &str, tokens: u64) -> &Self {
         self.record(json!({ "type": "system", "subtype": "compact_boundary", "compactMetadata": { "trigger": trigger, "preTokens": tokens } }));
         self.record(json!({ "type": "user", "isCompactSummary": true, "message": { "role": "user", "content": "DECISION: by the summariser" } }))
