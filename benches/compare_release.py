@@ -19,8 +19,9 @@ from typing import Any
 
 MARKED = "CONSTRAINT: only mysql\nDECISION: use tabs\nTODO: write the tests\nNOTE: a passing note\nNOTE: a secret note"
 KILLS = 12
-# Whether a digest would hold a card is decided by today's rules, and is not stored.
-UNSTORED = {"hot", "reason"}
+# Today's rules decide whether a digest would hold a card, and take a conversation's title and last branch from its
+# transcript.
+UNSTORED = {"hot", "reason", "title"}
 
 
 class Home:
@@ -46,7 +47,8 @@ class Home:
         return json.loads(out)
 
     def reset(self, saved: Path | None) -> None:
-        shutil.rmtree(self.state)
+        for folder in (self.state, self.folder / ".local"):
+            shutil.rmtree(folder, ignore_errors=True)
         if saved:
             shutil.copytree(saved, self.state)
 
@@ -95,8 +97,11 @@ def answers(home: Home, program: Path, like: dict[str, Any] | None) -> dict[str,
 def differences(old: Any, new: Any, path: str) -> list[str]:
     """A later release may add fields."""
     if isinstance(old, dict) and isinstance(new, dict):
-        stored = [key for key in old if key not in UNSTORED]
+        stored = [key for key in old if key not in UNSTORED and (key != "branch" or "branches" not in new)]
         return [found for key in stored for found in differences(old[key], new.get(key), f"{path}/{key}")]
+    if path.endswith("/history"):
+        # Each `why` is itself a step of the history.
+        old, new = ([step for step in steps if step["change"] != "looked_up"] for steps in (old, new))
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [found for at, item in enumerate(old) for found in differences(item, new[at], f"{path}/{at}")]
     return [] if old == new else [f"{path}: {old!r:.80} against {new!r:.80}"]
@@ -132,6 +137,14 @@ def main(old: Path, new: Path, transcripts: Path) -> int:
             child.communicate()
             midway += (home.state / "ledger.db-journal").exists() and home.version() == version
         compare(f"killed midway {midway} times", expected)
+        for kill in range(1, KILLS):
+            child = home.start(new, "backfill")
+            time.sleep(0.005 * kill)
+            child.kill()
+            child.communicate()
+        home.run(new, "backfill")
+        failures += home.state.exists()
+        compare("moved to the data folder", expected)
         if has_backup:
             home.reset(None)
             home.run(new, "backup", "--restore", backup)

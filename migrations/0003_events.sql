@@ -25,11 +25,14 @@ CREATE INDEX events_in_order ON events (conversation, position);
 -- A request's scope is now 's:' and the host's id of its conversation.
 ALTER TABLE cards ADD COLUMN stated_by TEXT NOT NULL DEFAULT 'import';
 ALTER TABLE cards ADD COLUMN is_rewound INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE cards ADD COLUMN is_piped INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE cards ADD COLUMN last_order INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE cards ADD COLUMN vouched INTEGER NOT NULL DEFAULT 0;
 DROP INDEX cards_marked_refs;
 ALTER TABLE cards RENAME COLUMN is_marked_ref TO is_marked;
 UPDATE cards SET is_marked = 1 WHERE kind NOT IN ('file_ref', 'task_state');
+-- Each prompt looks for new marked cards, which may be few among very many requests.
+CREATE INDEX cards_marked ON cards (id) WHERE is_marked;
 CREATE INDEX cards_marked_refs ON cards (scope, rank)
     WHERE kind = 'file_ref' AND is_marked AND state = 'live' AND NOT pinned;
 
@@ -44,10 +47,13 @@ CREATE TABLE tombstones (
 ) WITHOUT ROWID;
 
 -- One index serves cards and messages. A card's row id is its own, negated, less 2^40. The cards lag
--- as the messages do, so they are indexed after this.
+-- as the messages do. Both are indexed after this, since the index now holds pairs of joined words too.
 DROP TABLE search;
-DELETE FROM meta WHERE name = 'bare_refs';
-ALTER TABLE message_index RENAME TO word_index;
+DROP TABLE message_index;
+DELETE FROM meta WHERE name IN ('bare_refs', 'indexed_message');
+CREATE VIRTUAL TABLE word_index USING fts5 (
+    stems, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
+);
 
 -- A rewind is a range of positions, for cards as for messages. A message is taken back while its
 -- count is odd, so that of two ledgers the higher count is the later word.
@@ -76,7 +82,18 @@ CREATE INDEX ties_of_card ON ties (card);
 CREATE TABLE likes (older INTEGER, newer INTEGER, PRIMARY KEY (older, newer)) WITHOUT ROWID;
 CREATE INDEX likes_of_newer ON likes (newer);
 
--- A conversation that marked a card is read again for its files, which leaves the archive alone.
+-- Each conversation is read again for its files, which leaves the archive alone.
 ALTER TABLE backlog ADD COLUMN is_for_archive INTEGER NOT NULL DEFAULT 1;
 INSERT OR IGNORE INTO backlog
-    SELECT DISTINCT conversation, 0 FROM cards WHERE is_marked AND conversation IS NOT NULL;
+    SELECT id, 0 FROM conversations WHERE cursor_offset > 0;
+
+-- A conversation's label. One that a model made is withheld once it could tell of words that the
+-- ledger keeps out.
+CREATE TABLE titles (
+    conversation INTEGER PRIMARY KEY, text TEXT, is_chosen INTEGER NOT NULL, is_withheld INTEGER NOT NULL
+);
+
+-- For `blame` and the timeline: who changed a file, and each branch on which a conversation spoke.
+CREATE INDEX files_changed ON files (path) WHERE is_changed;
+CREATE TABLE branches (conversation INTEGER, name TEXT, PRIMARY KEY (conversation, name)) WITHOUT ROWID;
+INSERT INTO branches SELECT DISTINCT conversation, branch FROM messages WHERE branch IS NOT NULL;

@@ -33,7 +33,8 @@ class Platform:
 
     @property
     def name(self) -> str:
-        return f"{self.os}-{self.cpu}"
+        # npm takes many a new name with "win32" in it for spam.
+        return f"{self.os.replace('win32', 'windows')}-{self.cpu}"
 
 
 # A static program runs beside either C library, so its wheel carries both tags.

@@ -170,7 +170,7 @@ impl Kind {
 }
 
 /// To whom a card belongs: the project, a worktree or a conversation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope(pub String);
 
 impl Scope {
@@ -261,11 +261,23 @@ pub struct Card {
     /// It is no request, and no ref that a reply only cited.
     #[serde(skip)]
     pub(crate) is_marked: bool,
+    /// It came with a prompt that a program sent.
+    #[serde(skip)]
+    pub(crate) is_piped: bool,
     #[serde(skip)]
     pub(crate) scope: Scope,
 }
 
 impl Card {
+    /// Somebody marked or pinned it, and it was not merely captured as a request or a ref.
+    pub(crate) fn is_chosen(&self) -> bool {
+        self.is_marked || self.pinned
+    }
+
+    pub(crate) fn is_persons(&self) -> bool {
+        self.author == Author::User && !self.is_piped
+    }
+
     /// Its text, and for a ref the sentence that cited it.
     pub(crate) fn with_sentence(&self) -> String {
         match &self.anchor.cited_in {
@@ -303,6 +315,7 @@ impl Card {
             rank: id as f64,
             anchor: Anchor::default(),
             is_marked: kind != Kind::Request,
+            is_piped: false,
             scope: Scope::of(kind, "", None),
         }
     }

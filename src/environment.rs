@@ -50,6 +50,10 @@ impl Environment {
             .filter(|value| !value.is_empty())
     }
 
+    pub fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.var(name).is_some())
+    }
+
     /// The folder that `variable` names, or else `default` in the home directory.
     pub fn folder(&self, variable: &str, default: &str) -> Option<PathBuf> {
         self.var(variable)

@@ -47,6 +47,9 @@ pub enum Error {
     /// No card has this id.
     #[error("there is no card {0}")]
     NoCard(CardId),
+    /// The assistant, or untrusted text, asked for a change that only the person can make.
+    #[error("only the person can close or replace card {0}")]
+    NotYours(CardId),
     /// The input was refused.
     #[error("{cause}")]
     #[non_exhaustive]
@@ -80,6 +83,7 @@ impl Error {
             }
             Self::NewerSchema { .. } => "Upgrade context-ledger. The database was not changed.",
             Self::NoCard(_) => "Run `ledger list --all` to see the ids.",
+            Self::NotYours(_) => "Run `ledger retire` on it yourself.",
             Self::Invalid { hint, .. } => hint,
         }
     }

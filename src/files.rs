@@ -11,6 +11,7 @@ use crate::error::{Error, IoContext, Result};
 
 /// Leaves room for a draft's random ending within the longest name that a file can have.
 const DRAFT_PREFIX_BYTES: usize = 16;
+const MAX_JSON_BYTES: u64 = 16 << 20;
 
 /// Opens a regular file for reading. A FIFO or a device would block or never end.
 pub fn open_regular(path: &Path) -> io::Result<File> {
@@ -73,6 +74,42 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome.context("remove", path),
     }
+}
+
+/// Creates an empty, private file and its folder, unless it is there.
+pub fn touch(path: &Path) -> Result<()> {
+    open_in_private_dir(private().append(true), path).context("create", path)?;
+    Ok(())
+}
+
+/// Creates a private file in one step, unless something is there. Returns whether it did.
+pub fn create_whole(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let create = || {
+        let mut draft = Draft::prefixed(path, ".tmp")?;
+        draft.file().write_all(bytes)?;
+        draft.sync()?;
+        draft.place_if_absent(path)
+    };
+    create().context("write", path)
+}
+
+/// A small file of our own. `None` if it is missing or cannot be read.
+pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&read(path, MAX_JSON_BYTES).ok()?).ok()
+}
+
+/// Replaces such a file, and creates its folder if need be.
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_vec(value).map_err(io::Error::from);
+    create_private_dir(path.parent().unwrap_or(path))?;
+    replace(path, &json.context("write", path)?)
+}
+
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    let filled = getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()));
+    filled.context("read", "the system's random numbers".as_ref())?;
+    Ok(bytes)
 }
 
 /// Fails if the nearest folder above `path` that exists takes no new file.

@@ -12,6 +12,9 @@ use crate::harvest::{self, Finding, MAX_MARKERS};
 use crate::host::json::{self, Object};
 use crate::host::{self, Entry, GLIMPSE_BYTES, Gauge, HookPoint, Host, Reader, TrustedText};
 use crate::install::for_fuzzing::{Editor, Holder, Hook, Launch, Setting, TomlServer, hooks_in};
+use crate::ledger::merge::records::Record;
+use crate::ledger::sync::envelope::{self, Key, Refusal};
+use crate::ledger::sync::progress::Header;
 use crate::text;
 use crate::text::tags;
 use crate::transcript::{Forward, Transcript};
@@ -65,6 +68,21 @@ pub fn transcript(bytes: &[u8]) {
                 "the scan went past a newer reading"
             );
         }
+    }
+}
+
+/// No bytes open as a sync file, and any records that the key vouches for are refused or merged, with
+/// the same result a second time.
+pub fn sync_file(bytes: &[u8]) {
+    let key = Key([1; 32]);
+    assert!(key.open(bytes, "place").is_err());
+    let file = key.seal(bytes, "place", [2; 24]);
+    let at = text::fingerprint(&[bytes]) as usize % file.len();
+    assert_eq!(key.open(&file[..at], "place"), Err(Refusal::CutShort));
+    let lines = key.open(&file, "place").unwrap();
+    assert_eq!(lines, bytes);
+    if envelope::parse::<Header, Record>(&lines).is_ok() {
+        crate::ledger::merge::merge_twice(|| envelope::parse::<Header, Record>(&lines).unwrap().1);
     }
 }
 
@@ -147,7 +165,7 @@ pub fn markers(message: &str) {
     let ticks = "`".repeat(message.matches('`').count() + 3);
     for hidden in [
         format!("{ticks}\n{message}\n{ticks}"),
-        format!("> {}", message.replace('\n', "\n> ")),
+        format!("> {}", message.replace(['\n', '\r'], "\n> ")),
         tags::prompt(message),
     ] {
         assert_eq!(marked(&hidden), [], "{hidden:?}");

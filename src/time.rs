@@ -1,4 +1,4 @@
-//! Points in time. All are UTC, so a digest reads the same on every machine.
+//! Points in time. They are stored and given to the model in UTC, and people see their own time zone.
 
 use std::fmt;
 
@@ -39,9 +39,36 @@ impl Time {
         TimeZone::UTC.to_datetime(self.stamp()).date()
     }
 
-    /// `2026-01-05 09:30`.
+    /// The day in the person's time zone.
+    pub fn local_date(self) -> Date {
+        TimeZone::system().to_datetime(self.stamp()).date()
+    }
+
+    /// `2026-01-05 09:30`, in the person's time zone.
     pub fn minute(self) -> String {
-        self.stamp().strftime("%Y-%m-%d %H:%M").to_string()
+        let local = TimeZone::system().to_datetime(self.stamp());
+        local.strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
+    /// The first moment that a typed date or time covers, and the one after its last. Without an
+    /// offset it is in the person's time zone.
+    pub fn typed(text: &str) -> Option<std::ops::Range<Self>> {
+        let local = |time| {
+            Some(Self(
+                TimeZone::system().to_timestamp(time).ok()?.as_millisecond(),
+            ))
+        };
+        let text = text.trim();
+        if !text.contains(':') {
+            let day: Date = text.parse().ok()?;
+            return Some(local(day.into())?..local(day.tomorrow().ok()?.into())?);
+        }
+        let exact = text
+            .parse::<Timestamp>()
+            .ok()
+            .map(|it| Self(it.as_millisecond()));
+        let time = exact.or_else(|| local(text.parse().ok()?))?;
+        Some(time..Self(time.0 + 1))
     }
 
     /// How long before `now` this was, in round words.

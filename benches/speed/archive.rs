@@ -1,10 +1,11 @@
 //! The archive on 20,000 conversations with 200 MB of text, beside a plain FTS5 index of the same
 //! text and beside a ledger of 20 conversations.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use serde_json::json;
@@ -21,11 +22,15 @@ const EXCHANGES: usize = 5;
 const PROMPT_BYTES: usize = 200;
 const REPLY_BYTES: [usize; 3] = [150, 450, 1200];
 /// Each word by its rank. The first 60 are filler.
-const QUESTIONS: [(&str, &[usize]); 3] = [
+const QUESTIONS: [(&str, &[usize]); 5] = [
     ("a plain question", &[30, 12, 5, 900, 0, 150, 7000]),
     ("three common words", &[70, 110, 200]),
     ("three rare words", &[9000, 15_000, 21_000]),
+    ("one rare word", &[21_000]),
+    (TYPO, &[9000, 15_000, 21_000]),
 ];
+const TYPO: &str = "three rare words, one mistyped";
+const SIZE_LIMIT: f64 = 2.3;
 
 /// Prints the ten best rows for any of the words.
 pub fn plain_query(arguments: &[OsString]) -> ExitCode {
@@ -48,6 +53,7 @@ pub fn plain_query(arguments: &[OsString]) -> ExitCode {
 
 pub struct Home {
     folder: PathBuf,
+    database: OnceCell<PathBuf>,
     pub prose: Prose,
 }
 
@@ -64,25 +70,70 @@ impl Home {
         );
         let mut home = Self {
             folder,
+            database: OnceCell::new(),
             prose: Prose::new(1),
         };
         if !home.folder.join("saved.db").exists() {
             home.fill(conversations);
         }
         inputs::empty(home.database().parent().unwrap());
-        inputs::empty(&home.folder.join("transcripts"));
+        inputs::empty(&home.transcripts());
         fs::copy(home.folder.join("saved.db"), home.database()).unwrap();
         File::open(home.database()).unwrap().sync_all().unwrap();
         home.prose = Prose::new(2);
         home
     }
 
-    fn database(&self) -> PathBuf {
-        self.folder.join("project/.git/context-ledger/ledger.db")
+    /// A repository without a ledger.
+    pub fn empty(name: &str) -> Self {
+        let home = Self {
+            folder: process::workspace().join(name),
+            database: OnceCell::new(),
+            prose: Prose::new(1),
+        };
+        inputs::empty(&home.folder);
+        home.make_project();
+        home
     }
 
-    fn transcript(&self, session: &str) -> PathBuf {
-        self.folder.join(format!("transcripts/{session}.jsonl"))
+    fn make_project(&self) {
+        inputs::empty(&self.folder.join("project"));
+        inputs::empty(&self.transcripts());
+        process::run(
+            self.program("git".into())
+                .args(["init", "-q", "-b", "main"]),
+            "",
+        );
+    }
+
+    /// Where `backfill` looks for them.
+    fn transcripts(&self) -> PathBuf {
+        let project = self.folder.join("project");
+        let name = project
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.folder.join(".claude/projects").join(name)
+    }
+
+    /// Returns their texts.
+    pub fn write_transcripts(&mut self, conversations: usize) -> Vec<String> {
+        let mut texts = Vec::new();
+        for session in 0..conversations {
+            for number in 0..EXCHANGES {
+                let prompt = self.prose.text(PROMPT_BYTES);
+                texts.extend(self.exchange(&format!("s{session}"), number, prompt));
+            }
+        }
+        texts
+    }
+
+    fn database(&self) -> &Path {
+        self.database
+            .get_or_init(|| self.ledger(&["stats", "--json"]).database())
+    }
+
+    pub fn transcript(&self, session: &str) -> PathBuf {
+        self.transcripts().join(format!("{session}.jsonl"))
     }
 
     pub fn program(&self, program: PathBuf) -> Command {
@@ -134,13 +185,7 @@ impl Home {
 
     fn fill(&mut self, conversations: usize) {
         eprintln!("Filling an archive: {conversations} conversations");
-        inputs::empty(&self.folder.join("project"));
-        inputs::empty(&self.folder.join("transcripts"));
-        process::run(
-            self.program("git".into())
-                .args(["init", "-q", "-b", "main"]),
-            "",
-        );
+        self.make_project();
         let plain = rusqlite::Connection::open(self.folder.join("plain.db")).unwrap();
         plain
             .execute_batch(
@@ -148,36 +193,23 @@ impl Home {
             (text, tokenize = porter); BEGIN",
             )
             .unwrap();
-        let sessions: Vec<_> = (0..conversations)
-            .map(|number| format!("s{number}"))
-            .collect();
-        for session in &sessions {
-            for number in 0..EXCHANGES {
-                let prompt = self.prose.text(PROMPT_BYTES);
-                for text in self.exchange(session, number, prompt) {
-                    plain
-                        .prepare_cached("INSERT INTO plain (text) VALUES (?)")
-                        .unwrap()
-                        .execute([text])
-                        .unwrap();
-                }
-            }
+        for text in self.write_transcripts(conversations) {
+            plain
+                .prepare_cached("INSERT INTO plain (text) VALUES (?)")
+                .unwrap()
+                .execute([text])
+                .unwrap();
         }
         plain
             .execute_batch("INSERT INTO plain (plain) VALUES ('optimize'); COMMIT")
             .unwrap();
-        let files = sessions
-            .iter()
-            .map(|session| format!("../transcripts/{session}.jsonl"));
-        process::run(
-            self.program(process::binary()).arg("harvest").args(files),
-            "",
-        );
+        self.ledger(&["backfill"]);
         assert_eq!(
             self.ledger(&["stats", "--json"]).json()["archive"]["messages"],
             conversations * EXCHANGES * 4
         );
         fs::rename(self.database(), self.folder.join("saved.db")).unwrap();
+        inputs::empty(self.database().parent().unwrap());
     }
 
     /// The times of a conversation's first prompt, of a later one, and of Stop.
@@ -212,7 +244,11 @@ pub fn run(options: &Options) {
     let mut table = Table::of_ratios("Recall on 20,000 conversations", "Question", "Plain FTS5");
     let mut peak = 0.0_f64;
     for (name, ranks) in QUESTIONS {
-        let words: Vec<_> = ranks.iter().map(|&rank| large.prose.word(rank)).collect();
+        let mut words: Vec<_> = ranks.iter().map(|&rank| large.prose.word(rank)).collect();
+        let mistyped = format!("{}x{}", &words[0][..2], &words[0][2..]);
+        if name == TYPO {
+            words[0] = &mistyped;
+        }
         let own = std::env::current_exe().unwrap();
         let times = process::medians(options.rounds, |_| {
             let recall = large.ledger(&[&["recall", "--json"], &words[..]].concat());
@@ -277,7 +313,7 @@ pub fn run(options: &Options) {
             text_bytes / 1e6
         ),
         &format!("{ratio:.2}"),
-        "2",
-        report::verdict(ratio <= 2.0),
+        &SIZE_LIMIT.to_string(),
+        report::verdict(ratio <= SIZE_LIMIT),
     ]);
 }

@@ -33,6 +33,9 @@ pub fn run(options: &Options) {
         let mut program = site.program(process::binary());
         let mut child = program
             .arg("browse")
+            // It is the person's command, and refused in an agent's shell.
+            .env_remove("CLAUDE_CODE_SESSION_ID")
+            .env_remove("CLAUDE_PROJECT_DIR")
             .stdin(stream())
             .stdout(stream())
             .stderr(stream())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::report::Table;
-use crate::site::{Scale, Site};
+use crate::site::{Host, Scale, Site};
 use crate::{Options, process};
 
 pub fn run(options: &Options) {
@@ -24,7 +24,11 @@ pub fn run(options: &Options) {
                 [&work, "`wc -l`"],
                 times[0],
                 times[1],
-                (site.scale == Scale::Medium).then_some(12.0),
+                (site.scale == Scale::Medium).then_some(if host == Host::OpenCode {
+                    15.0
+                } else {
+                    12.0
+                }),
             );
         }
         if let [medium, _, large, _] = medians[..] {

@@ -1,6 +1,7 @@
 //! Times whole processes beside F, and prints the figures as Markdown. See `cargo bench -- --help`.
 
 mod archive;
+mod blame;
 mod browse;
 mod forget;
 mod harvest;
@@ -13,6 +14,7 @@ mod prose;
 mod report;
 mod search;
 mod site;
+mod sync;
 mod turns;
 
 use std::path::PathBuf;
@@ -64,6 +66,10 @@ enum Choice {
     Archive,
     /// Group: a key in `browse`
     Browse,
+    /// Group: what sync adds to a hook, and a first sync
+    Sync,
+    /// Group: `blame` against `git blame`
+    Blame,
     /// Group: peak memory
     Memory,
     /// Group: ccusage's and ccstatusline's status lines
@@ -83,7 +89,7 @@ enum Choice {
 
 type Group = fn(&Options);
 
-const GROUPS: [(Choice, Group); 9] = [
+const GROUPS: [(Choice, Group); 11] = [
     (Choice::Archive, archive::run),
     (Choice::Turns, turns::run),
     (Choice::Beside, turns::compare),
@@ -91,6 +97,8 @@ const GROUPS: [(Choice, Group); 9] = [
     (Choice::Search, search::run),
     (Choice::Harvest, harvest::run),
     (Choice::Browse, browse::run),
+    (Choice::Sync, sync::run),
+    (Choice::Blame, blame::run),
     (Choice::Memory, memory::run),
     (Choice::Peers, peers::run),
 ];

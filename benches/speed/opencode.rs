@@ -53,7 +53,9 @@ impl Database {
         let mut schema = "PRAGMA journal_mode = WAL;
             CREATE TABLE session_v2 (id TEXT PRIMARY KEY, parent_id, directory, agent, time_created);
             CREATE TABLE session_message (id TEXT PRIMARY KEY, session_id, type, seq, time_created, data);
-            CREATE UNIQUE INDEX in_order ON session_message (session_id, seq);"
+            CREATE UNIQUE INDEX in_order ON session_message (session_id, seq);
+            CREATE INDEX by_type ON session_message (session_id, type, seq);
+            CREATE TABLE session_part (message_id, ordinal, type, data, PRIMARY KEY (message_id, ordinal));"
             .to_owned();
         for number in 0..OTHER_TABLES {
             schema += &format!(

@@ -23,6 +23,11 @@ impl Ran {
             .unwrap_or_else(|error| panic!("{error} in {:?}", self.stdout))
     }
 
+    /// Of the output of `stats --json`.
+    pub fn database(&self) -> PathBuf {
+        self.json()["database"].as_str().unwrap().into()
+    }
+
     /// Fails unless the output holds `text`.
     #[track_caller]
     pub fn expect(&self, text: &str) {

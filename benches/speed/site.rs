@@ -1,5 +1,6 @@
 //! A home and a small repository, with one conversation and a ledger of a given size.
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -86,6 +87,7 @@ pub struct Site {
     pub transcript: PathBuf,
     /// Where the hooks read the conversation instead, for the host that keeps no file.
     rows: Option<opencode::Database>,
+    database: OnceCell<PathBuf>,
 }
 
 impl Site {
@@ -129,6 +131,7 @@ impl Site {
             scale,
             binary: other.map_or_else(process::binary, |path| std::path::absolute(path).unwrap()),
             history,
+            database: OnceCell::new(),
             home,
             transcript,
         };
@@ -152,8 +155,9 @@ impl Site {
         self.home.join("project")
     }
 
-    fn database(&self) -> PathBuf {
-        self.project().join(".git/context-ledger/ledger.db")
+    fn database(&self) -> &Path {
+        self.database
+            .get_or_init(|| self.ledger(&["stats", "--json"]).database())
     }
 
     fn saved_ledger(&self) -> PathBuf {
@@ -213,6 +217,7 @@ impl Site {
         );
         self.expect_clean_log();
         fs::rename(self.database(), self.saved_ledger()).unwrap();
+        self.clear();
     }
 
     /// Leaves the history, and no ledger.
@@ -253,8 +258,13 @@ impl Site {
         command
     }
 
+    /// As the person runs it.
     pub fn ledger(&self, arguments: &[&str]) -> Ran {
-        process::run(self.program(&self.binary).args(arguments), "")
+        let mut command = self.program(&self.binary);
+        command
+            .env_remove("CLAUDE_CODE_SESSION_ID")
+            .env_remove("CLAUDE_PROJECT_DIR");
+        process::run(command.args(arguments), "")
     }
 
     pub fn hook_arguments(&self, event: &'static str) -> Vec<&'static str> {

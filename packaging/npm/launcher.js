@@ -4,7 +4,7 @@ const { spawn } = require("node:child_process");
 const { constants } = require("node:os");
 const { basename } = require("node:path");
 
-const platform = `${process.platform}-${process.arch}`;
+const platform = `${process.platform.replace("win32", "windows")}-${process.arch}`;
 const file = process.platform === "win32" ? "context-ledger.exe" : "context-ledger";
 
 /**

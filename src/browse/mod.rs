@@ -22,12 +22,14 @@ use self::screen::{Mode, Screen};
 use crate::error::{IoContext, Result};
 use crate::ledger::ContextLedger;
 
+/// After so long without a key, the person is reading.
+const AT_REST: Duration = Duration::from_millis(150);
 /// How often the screen looks whether a signal has asked it to end.
 const SIGNAL_POLL: Duration = Duration::from_millis(200);
 
-pub fn run(ledger: ContextLedger) -> Result<()> {
+pub fn run(ledger: ContextLedger, query: String) -> Result<()> {
     ledger.archive_keeper().freshen(|_| {})?;
-    let mut screen = Screen::new(ledger.following_the_clock())?;
+    let mut screen = Screen::new(ledger.following_the_clock(), query)?;
     let is_ended = Arc::new(AtomicBool::new(false));
     for &signal in signal_hook::consts::TERM_SIGNALS {
         signal_hook::flag::register(signal, Arc::clone(&is_ended))
@@ -54,6 +56,9 @@ fn serve(
         if !event::poll(Duration::ZERO)? {
             screen.attempt(Screen::catch_up);
             terminal.draw(|frame| view::draw(frame, screen))?;
+            if !event::poll(AT_REST)? && screen.look_up_work().unwrap_or(false) {
+                terminal.draw(|frame| view::draw(frame, screen))?;
+            }
         } else if let Mode::Forgetting(_) = screen.mode {
             // A key that came before the question was on the screen is no answer to it.
             screen.mode = Mode::Choosing;

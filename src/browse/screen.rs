@@ -2,7 +2,11 @@
 
 use super::actions::Undo;
 use crate::card::{Card, CardId, State};
+use std::collections::HashMap;
+
 use crate::error::Result;
+use crate::ledger::Conversation;
+use crate::ledger::blame::{Quote, Turn};
 use crate::ledger::{
     ContextLedger, Filter, Hit, Match, Matter, MessageFilter, Patience, Shown, Stats, Subject,
 };
@@ -15,6 +19,8 @@ const SHORTEST_QUESTION: usize = 3;
 pub enum Row {
     Card(Box<Card>),
     Hit(Hit),
+    /// Behind the file that was asked for.
+    Turn(Box<Turn>),
     /// With its cards.
     Matter(Box<Matter>, Vec<Card>),
 }
@@ -24,6 +30,9 @@ impl Row {
         match self {
             Self::Card(card) => Some(Subject::Card(card.id)),
             Self::Hit(hit) => Some(Subject::Message(hit.id)),
+            Self::Turn(turn) => Some(Subject::Message(
+                turn.reply.as_ref().or(turn.request.as_ref())?.id,
+            )),
             Self::Matter(..) => None,
         }
     }
@@ -60,6 +69,8 @@ pub struct Screen {
     /// What surrounds the chosen row, and the lines of it that are scrolled away.
     pub shown: Shown,
     shown_for: Option<Subject>,
+    /// The files and commits of the conversations that were shown, by their ids.
+    pub work: HashMap<String, Vec<String>>,
     pub scroll: u16,
     /// Of the digest that a new conversation would get.
     pub stats: Stats,
@@ -71,17 +82,18 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(ledger: ContextLedger) -> Result<Self> {
+    pub fn new(ledger: ContextLedger, query: String) -> Result<Self> {
         let (stats, hot) = weigh(&ledger)?;
         Ok(Self {
             ledger,
             mode: Mode::Searching,
-            query: String::new(),
+            query,
             answered: None,
             rows: Vec::new(),
             place: 0,
             shown: Shown::default(),
             shown_for: None,
+            work: HashMap::new(),
             scroll: 0,
             stats,
             hot,
@@ -141,6 +153,33 @@ impl Screen {
         Ok(())
     }
 
+    /// It starts git, so it waits until no key does. Returns whether there is more to show.
+    pub fn look_up_work(&mut self) -> Result<bool> {
+        let is_new = |it: &&Conversation| !self.work.contains_key(&it.session);
+        let Some(conversation) = self.shown.conversation.as_ref().filter(is_new) else {
+            return Ok(false);
+        };
+        let details = self.work.entry(conversation.session.clone()).or_default();
+        let mut summary = [self.ledger.blamer().summary(conversation)?];
+        self.ledger.blamer().add_commits(&mut summary)?;
+        *details = summary[0].details();
+        Ok(!details.is_empty())
+    }
+
+    /// The turns behind a file or one of its lines, if the query names one that is there.
+    fn turns_behind(&self, query: &str) -> Vec<Row> {
+        let project = &self.ledger.workspace.project;
+        let path = query.rsplit_once(':').map_or(query, |(path, _)| path);
+        let is_file = [&project.folder, &project.root]
+            .iter()
+            .any(|it| it.join(path).is_file());
+        let blame = is_file
+            .then(|| self.ledger.blamer().blame(query).ok())
+            .flatten();
+        let turns = blame.into_iter().flat_map(|blame| blame.turns);
+        turns.map(|turn| Row::Turn(turn.into())).collect()
+    }
+
     pub fn begin_review(&mut self) -> Result<()> {
         let mut rows = Vec::new();
         for matter in self.ledger.upkeep().review()? {
@@ -176,10 +215,8 @@ impl Screen {
                 LISTED_CARDS,
             )?,
         };
-        let mut rows: Vec<_> = cards
-            .into_iter()
-            .map(|card| Row::Card(card.into()))
-            .collect();
+        let mut rows = self.turns_behind(query);
+        rows.extend(cards.into_iter().map(|card| Row::Card(card.into())));
         if query.len() >= SHORTEST_QUESTION {
             let hits =
                 self.ledger
@@ -205,6 +242,15 @@ impl Screen {
                     }
                 }
                 Row::Hit(hit) => self.ledger.archive().message(hit.id).is_ok(),
+                Row::Turn(turn) => {
+                    let is_whole = |it: &Quote| {
+                        self.ledger
+                            .archive()
+                            .message(it.id)
+                            .is_ok_and(|now| now.text == it.text)
+                    };
+                    turn.request.iter().chain(&turn.reply).all(is_whole)
+                }
                 Row::Matter(matter, _) => {
                     let is_live = |&id| {
                         self.ledger
@@ -220,6 +266,7 @@ impl Screen {
             }
         }
         self.place = self.place.min(self.rows.len().saturating_sub(1));
+        self.work.clear();
         self.shown_for = None;
         self.shown = Shown::default();
         self.ledger.composer().refresh_digest_file(None)?;

@@ -63,10 +63,17 @@ fn draw_rows(frame: &mut Frame, screen: &Screen, area: Rect) {
             matter.reason.name().bold().into(),
             shown(&matter.text),
         ]),
+        Row::Turn(turn) => Text::from(vec![
+            Line::from(vec![
+                turn.id.clone().bold(),
+                format!(" changed it on {}", turn.time.local_date()).dim(),
+            ]),
+            shown(turn.request.as_ref().map_or(&turn.title, |it| &it.text)),
+        ]),
         Row::Hit(hit) => {
             let heading = Line::from(vec![
                 hit.id.to_string().bold(),
-                format!(" {} {}", hit.speaker(), hit.time.date()).dim(),
+                format!(" {} {}", hit.speaker(), hit.time.local_date()).dim(),
             ]);
             // The row is narrow, so it starts a few words before the match.
             let first = hit.excerpt.matches.first().map_or(0, |place| place.start);
@@ -156,7 +163,12 @@ fn draw_detail(frame: &mut Frame, screen: &Screen, area: Rect) {
 }
 
 fn card_lines(card: &Card) -> Vec<Line<'static>> {
-    let heading = format!("{} {} {}", card.id, card.author, card.last_said.date());
+    let heading = format!(
+        "{} {} {}",
+        card.id,
+        card.author,
+        card.last_said.local_date()
+    );
     let mut lines = vec![heading.bold().into()];
     lines.extend(lines_of(&card.with_sentence()));
     lines.push(Line::default());
@@ -175,6 +187,15 @@ fn matter(screen: &Screen) -> Vec<Line<'static>> {
 fn exchange(screen: &Screen) -> Vec<Line<'static>> {
     let shown = &screen.shown;
     let mut lines = shown.card.as_ref().map(card_lines).unwrap_or_default();
+    if let Some(work) = shown
+        .conversation
+        .as_ref()
+        .and_then(|it| screen.work.get(&it.session))
+        && !work.is_empty()
+    {
+        lines.extend(work.iter().map(|line| Line::from(line.clone()).dim()));
+        lines.push(Line::default());
+    }
     // A hit can stand far down in its exchange, so only the prompt goes before it.
     let focus = shown
         .messages

@@ -1,7 +1,7 @@
 //! `ledger add`.
 
 use super::{Context, change};
-use crate::card::{Author, Kind};
+use crate::card::{Author, Kind, State};
 use crate::error::{Error, Result};
 
 #[derive(clap::Args)]
@@ -30,21 +30,34 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             "Leave out --global, or add it as a note.",
         ));
     }
+    if context.is_assistant() && args.kind == Kind::Request {
+        return Err(context.refusal("only the person can add a request"));
+    }
     let ledger = if args.global {
         context.workspace()?.global_for_writing()?
     } else {
         context.ledger_for_writing()?
     };
-    let card = ledger.editor().add(
-        if args.untrusted {
-            Author::Import
-        } else {
-            Author::User
-        },
-        args.kind,
-        &args.text,
-        args.pin,
-    )?;
+    let words = context.words_to_keep(&ledger, &args.text)?;
+    let author = if args.untrusted {
+        Author::Import
+    } else {
+        context.actor
+    };
+    let pins = args.pin && !context.is_assistant();
+    let card = ledger.editor_for(author).add(args.kind, &words, pins)?;
+    if args.pin && !card.pinned {
+        let sign = context.skill_sign().unwrap_or('/');
+        super::output::note(&format!(
+            "It is not pinned, since this is an agent's shell. The person can type \
+             `{sign}ledger pin {}` as a prompt.",
+            card.id.bare()
+        ));
+    }
     change::refresh(&context.ledger()?, context)?;
-    context.report(&card, || change::summary("Added", &card))
+    let done = match card.state {
+        State::Live => "Added".to_owned(),
+        closed => format!("It stays {closed}:"),
+    };
+    context.report(&card, || change::summary(&done, &card))
 }

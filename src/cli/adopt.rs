@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Context, change};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::{Adopted, Kin, Whereabouts};
 use crate::text::{self, count};
 
@@ -16,7 +16,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
+    context.workspace()?.check_enabled()?;
     let other = context.workspace()?.ledger_of(&args.folder)?;
+    if other.project.state_dir == context.project()?.state_dir {
+        return Err(Error::invalid(
+            format!("{} has this project's own ledger", other.root.display()),
+            "`ledger projects` lists the ledgers.",
+        ));
+    }
     let before = context.ledger()?.catalog().extent()?;
     let workspace = context.workspace_for_writing()?;
     let is_orphan = other.whereabouts == Whereabouts::Orphan;

@@ -14,7 +14,7 @@ use crate::time::Time;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
-    /// Only conversations that went on until this day (UTC) or later
+    /// Only conversations that went on until this day or later
     #[arg(long, value_name = "DATE", value_parser = list::time)]
     since: Option<Time>,
     /// Say what it would bring in, and change nothing
@@ -52,7 +52,7 @@ fn perform(args: &Args, context: &Context) -> Result<Outcome> {
     };
     if args.dry_run {
         let rehearsal = workspace.rehearsal()?;
-        return bring_in(&rehearsal.ledger, args, workspace.past_conversations());
+        return bring_in(&rehearsal, args, workspace.past_conversations());
     }
     let ledger = ContextLedger::open_in(&workspace, crate::ledger::Patience::Command)?;
     let outcome = bring_in(&ledger, args, workspace.past_conversations())?;

@@ -1,12 +1,14 @@
 //! `ledger backup`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::output;
 use super::{Context, change};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::ledger::{Adopted, ContextLedger, Patience};
+use crate::project::Project;
 use crate::text::{self, count};
 
 #[derive(clap::Args)]
@@ -30,10 +32,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     };
     let mut adopted = Adopted::default();
     if args.restore {
+        workspace.check_enabled()?;
         adopted = workspace.restore(&args.file)?;
         change::refresh(&context.ledger()?, context)?;
     } else {
         workspace.back_up(&args.file)?;
+        keep_from_git(&args.file, context)?;
     }
     let ledger = ContextLedger::open_to_look(&workspace, Patience::Command)?;
     let holdings = ledger.catalog().holdings()?;
@@ -51,4 +55,19 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             )
         },
     )
+}
+
+/// A file of ours that holds what was said must not be committed by accident.
+pub fn keep_from_git(file: &Path, context: &Context) -> Result<()> {
+    let file = dunce::canonicalize(file).context("find", file)?;
+    let Ok(project) = Project::locate(file.parent().unwrap_or(&file), &context.env) else {
+        return Ok(());
+    };
+    if let Some(path) = project.path_inside(&file.to_string_lossy())
+        && project.is_git()
+    {
+        project.hide_from_git(&path)?;
+        output::note("It lies in a work tree, so it is now listed in .git/info/exclude.");
+    }
+    Ok(())
 }

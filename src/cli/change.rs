@@ -84,6 +84,9 @@ pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
             "Name those for every project in a command of their own.",
         ));
     }
+    if is_global && context.is_assistant() {
+        return Err(Error::NotYours(*args.ids[0].start()));
+    }
     let ledger = context.ledger_of(is_global)?;
     let mut cards = Vec::new();
     for (card, is_named) in chosen(
@@ -102,7 +105,7 @@ pub fn run(args: &Args, change: Change, context: &Context) -> Result<()> {
     }
     if !args.dry_run {
         cards = ledger
-            .editor()
+            .editor_for(context.actor)
             .change(&Vec::from_iter(cards.iter().map(|card| card.id)), change)?;
         refresh(&context.ledger()?, context)?;
     }
@@ -134,9 +137,10 @@ pub fn summary(done: &str, card: &Card) -> String {
     )
 }
 
-/// After a change, brings `.context/digest.md` up to date if hooks keep one, and warns of spilled
-/// pins.
+/// After a change, sends it to any other machine, brings `.context/digest.md` up to date if hooks
+/// keep one, and warns of spilled pins.
 pub fn refresh(ledger: &ContextLedger, context: &Context) -> Result<()> {
+    crate::ledger::sync::courier::exchange(&ledger.workspace);
     let spilled = ledger
         .composer()
         .refresh_digest_file(context.session.as_deref())?;

@@ -10,15 +10,10 @@ use super::{
 use crate::error::Result;
 use crate::host::{self, HookPoint, Host};
 
-/// Keeps a coding agent's decisions, constraints and requests across compactions, under a hard
-/// token cap
+/// A memory for coding agents. It keeps each decision, constraint and request as a card, and gives
+/// the cards that matter back to the agent under a hard token cap
 #[derive(Parser)]
-#[command(
-    name = "ledger",
-    version,
-    arg_required_else_help = true,
-    max_term_width = 110
-)]
+#[command(name = "ledger", version, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
     pub verb: Verb,
@@ -33,47 +28,50 @@ pub struct Cli {
 /// The headings of the main help, and the verbs under each.
 pub const GROUPS: &[(&str, &[&str])] = &[
     (
-        "Set up",
+        "Every day",
         &[
-            "demo",
-            "setup",
-            "install",
-            "uninstall",
-            "backfill",
-            "doctor",
-            "config",
-            "off",
-            "on",
+            "setup", "overview", "recall", "blame", "browse", "add", "pin", "forget",
         ],
     ),
     (
-        "Look",
+        "Look closer",
         &[
-            "browse",
-            "overview",
-            "stats",
             "list",
             "search",
-            "recall",
             "show",
             "conversations",
+            "continue",
             "why",
             "digest",
+            "stats",
             "report",
-            "log",
         ],
     ),
     (
         "Change cards",
-        &[
-            "add", "edit", "pin", "unpin", "done", "retire", "restore", "forget",
-        ],
+        &["edit", "unpin", "done", "retire", "restore", "curate"],
     ),
     ("Watch the window", &["check", "budget", "handoff"]),
     (
-        "Share and maintain",
+        "Set up and check",
         &[
-            "export", "import", "trust", "backup", "harvest", "projects", "adopt", "curate", "tune",
+            "demo",
+            "install",
+            "uninstall",
+            "backfill",
+            "harvest",
+            "config",
+            "off",
+            "on",
+            "doctor",
+            "log",
+            "tune",
+        ],
+    ),
+    (
+        "Share and move",
+        &[
+            "sync", "export", "import", "trust", "backup", "projects", "adopt",
         ],
     ),
     (
@@ -97,35 +95,41 @@ pub enum Verb {
     /// backfill
     #[command(after_help = example!("ledger setup --statusline --backfill"))]
     Setup(super::setup::Args),
-    /// Add the hooks, the skills and the MCP server to an agent's settings
+    /// Install for one agent, or in this project only; `setup` does it for all
     #[command(after_help = example!("ledger install --global --statusline"))]
     Install(super::install::Args),
-    /// Take them out again; the ledger stays
+    /// Take the hooks, skills and tools out of an agent's settings; the ledger stays
     #[command(after_help = example!("ledger uninstall --global"))]
     Uninstall(super::uninstall::Args),
-    /// Show the newest pins, cards and conversations, in a few lines
+    /// Show what is remembered here, and what to do next; `ledger` alone does the same
     #[command(after_help = example!("ledger overview"))]
     Overview,
-    /// Show how the budget is spent
+    /// Show how the digest's budget is spent
     #[command(after_help = example!("ledger stats"))]
     Stats,
-    /// List cards
+    /// List the cards, marked ones first
     #[command(after_help = example!("ledger list --kind decision"))]
     List(list::Args),
-    /// Search the live cards, best match first
+    /// List the cards that hold all of some words; `recall` searches whole conversations
     #[command(after_help = example!("ledger search retry policy --since 2026-01-01"))]
     Search(search::Args),
-    /// Ask what was said, in any earlier conversation
+    /// Ask what was said in any earlier conversation, or look for an exact string
     #[command(after_help = example!("ledger recall why did we drop the cache"))]
     Recall(super::recall::Args),
     /// Print a card or a message with its exchange, or a whole conversation
-    #[command(after_help = example!("ledger show m12"))]
+    #[command(after_help = example!("ledger show m3"))]
     Show(super::show::Args),
-    /// List conversations by branch, with the command that resumes each
-    #[command(after_help = example!("ledger conversations --branch main"))]
+    /// List the conversations, newest first, with their files and commits
+    #[command(after_help = example!("ledger conversations --since 2026-01-05 --file src/limiter.rs"))]
     Conversations(super::conversations::Args),
+    /// Find the conversation behind a line, a file or a commit
+    #[command(after_help = example!("ledger blame src/limiter.rs:1"))]
+    Blame(super::blame::Args),
+    /// Take over another conversation's work, of any agent
+    #[command(after_help = example!("ledger continue c1"))]
+    Continue(super::takeover::Args),
     /// Show where a card came from, and why it is hot or cold
-    #[command(after_help = example!("ledger why 12"))]
+    #[command(after_help = example!("ledger why 6"))]
     Why(why::Args),
     /// Print the digest as the agent gets it after a compaction
     #[command(after_help = example!("ledger digest --budget 1000"))]
@@ -133,32 +137,32 @@ pub enum Verb {
     /// Write an HTML page that shows the conversations, the budget and the cards
     #[command(after_help = example!("ledger report --open"))]
     Report(report::Args),
-    /// Add a card
+    /// Add a card, such as a rule that the agent should keep
     #[command(after_help = example!("ledger add constraint \"Keep the v1 routes\" --pin"))]
     Add(add::Args),
-    /// Make cards claim the budget first
-    #[command(after_help = example!("ledger pin 12"))]
+    /// Put cards first in every digest
+    #[command(after_help = example!("ledger pin 6"))]
     Pin(change::Args),
-    /// Leave cards to their score again
-    #[command(after_help = example!("ledger unpin '#12'"))]
+    /// Take the pin off cards, so that they compete for room again
+    #[command(after_help = example!("ledger unpin '#2'"))]
     Unpin(change::Args),
-    /// Close tasks or questions
-    #[command(after_help = example!("ledger done 12 15"))]
+    /// Close tasks or questions that are settled
+    #[command(after_help = example!("ledger done 4"))]
     Done(change::Args),
-    /// Keep cards out of the digest
+    /// Close cards that no longer hold; unlike `forget`, this can be undone
     #[command(after_help = example!("ledger retire --kind file --until 2026-01-31 --dry-run"))]
     Retire(change::Args),
-    /// Make cards live again
-    #[command(after_help = example!("ledger restore 12"))]
+    /// Undo `done` or `retire`
+    #[command(after_help = example!("ledger restore 3"))]
     Restore(change::Args),
     /// Erase a card, a message, a conversation or a text for good
-    #[command(after_help = example!("ledger forget 12"))]
+    #[command(after_help = example!("ledger forget 6"))]
     Forget(forget::Args),
-    /// Let imported cards out of the <data> fence
+    /// Let the agent take imported cards as instructions
     #[command(after_help = example!("ledger trust --all"))]
     Trust(change::Args),
     /// Give a card other words, and keep its pin and its history
-    #[command(after_help = example!("ledger edit 12 \"Keep the v1 and v2 routes\""))]
+    #[command(after_help = example!("ledger edit 2 \"Keep the v1 and v2 routes\""))]
     Edit(super::edit::Args),
     /// Store and inject nothing, in this conversation or this project
     #[command(after_help = example!("ledger off --project"))]
@@ -166,43 +170,49 @@ pub enum Verb {
     /// Turn it on again. What was said meanwhile stays out
     #[command(after_help = example!("ledger on"))]
     On(super::switch::Args),
-    /// Search, read and change cards on one screen
+    /// Do what `search`, `recall` and `pin` do, on one screen
     #[command(after_help = example!("ledger browse"))]
-    Browse,
+    Browse {
+        /// Start with these words, or with the turns behind this file
+        query: Vec<String>,
+    },
     /// Write the whole ledger to one file, or restore it from there
-    #[command(after_help = example!("ledger backup ledger.backup"))]
+    #[command(after_help = example!("ledger backup ~/shop.ledger"))]
     Backup(super::backup::Args),
-    /// Harvest transcript files
+    /// Keep this project's ledger the same on your other machines, through a shared folder
+    #[command(after_help = example!("ledger sync init ~/Dropbox/ledger"))]
+    Sync(super::sync::Args),
+    /// Read the transcript files that you name; `backfill` finds them itself
     #[command(after_help = example!("ledger harvest conversation.jsonl"))]
     Harvest(harvest::Args),
-    /// Harvest this project's past conversations
+    /// Read this project's past conversations into the ledger
     #[command(after_help = example!("ledger backfill"))]
     Backfill(super::backfill::Args),
-    /// Print the cards, to share them through git
+    /// Print only the cards, to share them with other people through git
     #[command(after_help = example!("ledger export --marked > cards.jsonl"))]
     Export(super::export::Args),
     /// Bring in cards from a file, unpinned and untrusted
     #[command(after_help = example!("ledger import cards.jsonl"))]
     Import(super::import::Args),
-    /// List your projects' ledgers, and those that have lost their folder
+    /// List your projects' ledgers, erase one, or give a clone its own
     #[command(after_help = example!("ledger projects"))]
-    Projects,
+    Projects(super::projects::Args),
     /// Merge the ledger that another folder has or had into this project's
     #[command(after_help = example!("ledger adopt ../old-name"))]
     Adopt(super::adopt::Args),
-    /// Catch up, check refs and rewrite the digest until nothing changes
+    /// List the cards that look stale, doubled or contradicted, and check the file refs
     #[command(after_help = example!("ledger curate"))]
     Curate(super::curate::Args),
     /// Fit the score's weights to this project's history
     #[command(after_help = example!("ledger tune --apply"))]
     Tune(super::tune::Args),
-    /// Say whether there is room to start long work
+    /// Say whether the agent's window has room to start long work
     #[command(after_help = example!("ledger check --json"))]
     Check(check::Args),
-    /// Show what fills the window, or reset or mute the reports
+    /// Show what fills the agent's window, or mute the notices; `stats` is for the digest
     #[command(after_help = example!("ledger budget mute"))]
     Budget(budget::Args),
-    /// Start, set or inspect the handoff
+    /// Hand the work to a fresh window, or set when that happens
     #[command(after_help = example!("ledger handoff 60"))]
     Handoff(handoff::Args),
     /// Read or change settings
@@ -211,7 +221,7 @@ pub enum Verb {
     /// Check the installation and the ledger
     #[command(after_help = example!("ledger doctor"))]
     Doctor(doctor::Args),
-    /// Print the log as JSON lines
+    /// Print what the hooks did, as JSON lines
     #[command(after_help = example!("ledger log --last 20"))]
     Log(log::Args),
     /// Run a hook on the payload from standard input; it exits 0 whatever happens
@@ -220,7 +230,7 @@ pub enum Verb {
     /// Print the status line for the payload from standard input
     #[command(after_help = example!("ledger statusline < payload.json"))]
     Statusline(HostArgs),
-    /// Serve the tools handoff_ready, search, show and why over standard input and output
+    /// Serve the agent's tools over standard input and output
     #[command(after_help = example!("ledger mcp"))]
     Mcp(HostArgs),
     /// Print a shell's completion script

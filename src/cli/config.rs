@@ -9,7 +9,7 @@ use crate::config::{self, ConfigFile, KEYS, Key, Settings};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::project::{self, Project};
+use crate::project::{self};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -114,12 +114,7 @@ pub fn save(
     };
     let user = project::user_config_path(env);
     let path = if in_project {
-        Project::around(
-            &env.current_dir,
-            crate::ledger::Workspace::session_of_shell(env),
-            env,
-        )?
-        .config_path()
+        crate::ledger::Workspace::project_of_command(env)?.config_path()
     } else {
         user.clone().ok_or_else(no_home)?
     };

@@ -1,18 +1,28 @@
 //! `ledger conversations`.
 
 use super::Context;
-use super::output::{self, DIM, HEADING, STRONG};
+use super::list;
+use super::output::{self, DIM, STRONG};
 use crate::error::Result;
-use crate::ledger::{Patience, Summary};
+use crate::ledger::ConversationFilter;
+use crate::ledger::blame::Summary;
 use crate::text::{self, count};
-
-const INDENT: usize = 4;
+use crate::time::Time;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those on this branch
+    /// Only those that were on this branch at any time
     #[arg(long)]
     branch: Option<String>,
+    /// Only those in which something was said on or after this day
+    #[arg(long, value_name = "DATE", value_parser = list::time)]
+    since: Option<Time>,
+    /// Only those in which something was said on or before this day
+    #[arg(long, value_name = "DATE", value_parser = list::end_of)]
+    until: Option<Time>,
+    /// Only those that changed this file, or a file in this folder
+    #[arg(long, value_name = "PATH")]
+    file: Option<String>,
     /// The most to list [default: 20, or all with --json]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
@@ -24,61 +34,68 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     let limit = args
         .limit
         .unwrap_or(if context.json { u32::MAX } else { USUAL_LIMIT }) as usize;
-    let mut summaries = Vec::new();
-    if let Some(ledger) = context.workspace()?.existing_ledger(Patience::Command)? {
-        output::freshen(&ledger)?;
-        summaries = ledger
-            .archive()
-            .conversations(args.branch.as_deref(), limit.saturating_add(1))?;
-    }
+    let ledger = context.ledger()?;
+    ledger.archive_keeper().complete_files()?;
+    let blamer = ledger.blamer();
+    let filter = ConversationFilter {
+        branch: args.branch.clone(),
+        since: args.since,
+        until: args.until,
+        paths: args
+            .file
+            .as_deref()
+            .map(|file| blamer.names_of(file))
+            .transpose()?
+            .unwrap_or_default(),
+    };
+    let mut summaries = blamer.conversations(&filter, limit.saturating_add(1))?;
     let has_more = summaries.len() > limit;
     summaries.truncate(limit);
+    blamer.add_commits(&mut summaries)?;
     context.report(&summaries, || {
-        let mut blocks = by_branch(&summaries);
+        let mut blocks: Vec<_> = summaries.iter().map(describe).collect();
         if has_more {
             blocks.push("There are earlier ones. --limit lists more.".into());
         } else if blocks.is_empty() {
             blocks
-                .push("No conversation is known. `ledger backfill` brings in earlier ones.".into());
+                .push("No conversation matches. `ledger backfill` brings in earlier ones.".into());
         }
         blocks.join("\n\n")
     })
 }
 
-/// The branch with the newest conversation comes first.
-fn by_branch(summaries: &[Summary]) -> Vec<String> {
-    let mut groups: Vec<(Option<&str>, Vec<String>)> = Vec::new();
-    for summary in summaries {
-        let branch = summary.branch.as_deref();
-        match groups.iter_mut().find(|(known, _)| *known == branch) {
-            Some((_, entries)) => entries.push(describe(summary)),
-            None => groups.push((branch, vec![describe(summary)])),
-        }
-    }
-    let block = |(branch, entries): &(Option<&str>, Vec<String>)| {
-        format!(
-            "{HEADING}{}{HEADING:#}\n{}",
-            text::one_line(branch.unwrap_or("(no branch)")),
-            entries.join("\n")
-        )
-    };
-    groups.iter().map(block).collect()
-}
-
 fn describe(summary: &Summary) -> String {
-    let title = output::hanging(
-        &summary.title,
-        INDENT,
-        output::width().unwrap_or(usize::MAX),
-    );
-    let about = format!(
-        "{}  {}  {}",
+    let mut about = vec![
         summary.time.minute(),
         count(summary.messages as u64, "message"),
-        text::one_line(&summary.resume)
+    ];
+    about.extend(
+        summary
+            .branch
+            .iter()
+            .map(|branch| format!("on {}", text::one_line(branch))),
     );
+    let about = output::hanging(
+        &about.join(", "),
+        summary.id.len() + 2,
+        output::width().unwrap_or(usize::MAX),
+    );
+    let mut lines = [vec![summary.title.clone()], summary.details()].concat();
+    lines.extend(
+        summary
+            .machine
+            .iter()
+            .map(|name| format!("It was had on {}.", text::one_line(name))),
+    );
+    // It is not wrapped, so that it can be copied.
+    let resume = summary
+        .resume
+        .iter()
+        .map(|it| format!("\n    {DIM}{}{DIM:#}", text::one_line(it)));
     format!(
-        "{STRONG}{}{STRONG:#}  {DIM}{about}{DIM:#}\n{:INDENT$}{title}",
-        summary.id, ""
+        "{STRONG}{}{STRONG:#}  {DIM}{about}{DIM:#}{}{}",
+        summary.id,
+        output::indented(&lines),
+        String::from_iter(resume)
     )
 }

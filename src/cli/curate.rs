@@ -159,7 +159,7 @@ fn describe_review(ledger: &ContextLedger, review: &[Matter]) -> Result<Vec<Stri
             lines.push(format!(
                 "  {id} {} {}: {words}",
                 card.author,
-                card.last_said.date()
+                card.last_said.local_date()
             ));
         }
         lines.push(format!("  If so: {}\n", matter.command));

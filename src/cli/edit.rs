@@ -2,7 +2,7 @@
 
 use super::{Context, change};
 use crate::card::CardId;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,12 +14,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
+    if args.id.is_global() && context.is_assistant() {
+        return Err(Error::NotYours(args.id));
+    }
     let ledger = if args.id.is_global() {
         context.workspace()?.global_for_writing()?
     } else {
         context.ledger()?
     };
-    let card = ledger.editor().edit(args.id, &args.text)?;
+    let words = context.words_to_keep(&ledger, &args.text)?;
+    let card = ledger.editor_for(context.actor).edit(args.id, &words)?;
     change::refresh(&context.ledger()?, context)?;
     let done = if card.id == args.id {
         "Unchanged:".into()

@@ -94,6 +94,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         done
     };
 
+    let behind = if args.dry_run {
+        Vec::new()
+    } else {
+        ledger.machines_behind()?
+    };
     let set_aside = Vec::from_iter(ledger.workspace.set_aside().into_iter().map(|it| it.path));
     let fields = json!({
         "id": match &subject {
@@ -108,7 +113,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         "cut_messages": plan.cut_messages,
         "same_words": { "cards": plan.spared_cards, "messages": plan.spared_messages },
         "out_of_reach": plan.out_of_reach,
-        "damaged_databases": set_aside,
+        "damaged_databases": set_aside, "machines": behind,
     });
     context.report(&fields, || {
         let mut lines = if asks { Vec::new() } else { describe(&plan) };
@@ -117,6 +122,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         } else {
             lines.push("Forgot it. The agent's own transcript still holds the text.".into());
             lines.extend(plan.out_of_reach.iter().cloned());
+            if !behind.is_empty() {
+                lines.push(format!(
+                    "These machines erase it when they next sync: {}.",
+                    behind.join(", ")
+                ));
+            }
             lines.extend(set_aside.iter().map(|path| {
                 format!(
                     "The damaged database {} cannot be read, so pieces of it may stay there.",

@@ -69,6 +69,7 @@ impl Place {
             root,
             plugin,
             status_line: false,
+            approves: false,
             dry_run: self.dry_run,
         })
     }

@@ -5,7 +5,7 @@ use crate::card::{Author, Kind, State};
 use crate::error::{Error, Result};
 use crate::ledger::{ContextLedger, Filter, Selection};
 use crate::text::count;
-use crate::time::{DAY, Time};
+use crate::time::Time;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,10 +39,10 @@ pub struct Filters {
     /// Only this state: live, done, retired or superseded
     #[arg(long)]
     state: Option<State>,
-    /// Only cards said on or after this day (UTC)
+    /// Only cards said on or after this day
     #[arg(long, value_name = "DATE", value_parser = time)]
     since: Option<Time>,
-    /// Only cards said on or before this day (UTC)
+    /// Only cards said on or before this day
     #[arg(long, value_name = "DATE", value_parser = end_of)]
     until: Option<Time>,
 }
@@ -67,12 +67,16 @@ pub fn kind(text: &str) -> Result<Kind> {
     })
 }
 
+fn period(text: &str) -> Result<std::ops::Range<Time>> {
+    Time::typed(text).ok_or_else(|| Error::invalid("write a date as 2026-01-31", ""))
+}
+
 pub fn time(text: &str) -> Result<Time> {
-    Time::parse(text.trim()).ok_or_else(|| Error::invalid("write a date as 2026-01-31", ""))
+    Ok(period(text)?.start)
 }
 
 pub fn end_of(text: &str) -> Result<Time> {
-    time(text).map(|start| Time(start.0 + if text.contains(':') { 1 } else { DAY }))
+    Ok(period(text)?.end)
 }
 
 impl Filters {
@@ -133,6 +137,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         .selected(&args.filters.selection(&ledger, context)?)?;
     let older = cards.len().saturating_sub(args.limit.unwrap_or(usize::MAX));
     if older > 0 {
+        cards.sort_by_key(|card| (card.last_said, card.id));
         cards.drain(..older);
         output::note(&format!("Left out {}.", count(older as u64, "older card")));
     }
@@ -140,7 +145,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         if cards.is_empty() {
             "No cards match.".into()
         } else {
-            output::cards(&cards, None)
+            let mut in_order = cards.clone();
+            in_order.sort_by_key(|card| !card.is_chosen());
+            output::cards(&in_order, None)
         }
     })
 }

@@ -4,6 +4,7 @@ mod add;
 mod adopt;
 mod backfill;
 mod backup;
+mod blame;
 mod budget;
 mod change;
 mod check;
@@ -34,12 +35,15 @@ mod recall;
 #[cfg(test)]
 mod references;
 mod report;
+mod rights;
 mod search;
 mod setup;
 mod show;
 mod stats;
 mod statusline;
 mod switch;
+mod sync;
+mod takeover;
 mod tune;
 mod uninstall;
 mod why;
@@ -53,10 +57,12 @@ use std::sync::Arc;
 use clap::FromArgMatches;
 
 use self::command::{Cli, Verb};
+use crate::card::Author;
 use crate::environment::Environment;
 use crate::error::{Error, IoContext, Result};
 use crate::hook;
 use crate::host;
+use crate::host::shell::Shell;
 use crate::ledger::{Change, Conversation, Patience};
 use crate::ledger::{ContextLedger, Selected, Workspace};
 use crate::mcp;
@@ -93,17 +99,33 @@ pub fn main() -> ExitCode {
         output::warn(&format!("The hooks still run an older release: {error}."));
     }
     let program = arguments.first().map(PathBuf::from).unwrap_or_default();
-    let cli = Cli::from_arg_matches(&help::command().get_matches_from(shield_query(arguments)))
-        .unwrap_or_else(|error| error.exit());
-    finish(run(
-        cli.verb,
-        &Context {
-            env,
-            program,
-            json: cli.json,
-            session: cli.session,
-        },
-    ))
+    let command = help::command();
+    let mut arguments = shield_query(arguments, &command);
+    if arguments.iter().skip(1).all(|word| word == "--json") {
+        arguments.push("overview".into());
+    }
+    let matches = command.get_matches_from(arguments);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let mut context = Context {
+        env,
+        program,
+        json: cli.json,
+        session: cli.session,
+        actor: Author::User,
+        is_fenced: false,
+    };
+    if host::shell::is_an_agents(&context.env) {
+        context.actor = Author::Assistant;
+        context.env = rights::without_overrides(context.env);
+        match rights::check(&matches, &context) {
+            Ok(is_fenced) => context.is_fenced = is_fenced,
+            Err(refusal) => return finish(Err(refusal)),
+        }
+    }
+    finish(match run(cli.verb, &context) {
+        Err(error @ Error::NotYours(_)) if context.is_assistant() => Err(context.refusal(error)),
+        outcome => outcome,
+    })
 }
 
 /// The host of arguments that name nothing else.
@@ -115,17 +137,26 @@ fn plainly_named_host(arguments: &[OsString]) -> Option<&'static dyn host::Host>
     }
 }
 
-/// In a search, `-foo` is a word and no flag.
-fn shield_query(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    if arguments
+/// In a search, a word that is no flag of ours is a word.
+fn shield_query(mut arguments: Vec<OsString>, command: &clap::Command) -> Vec<OsString> {
+    let verb = arguments
         .get(1)
-        .is_some_and(|verb| verb == "search" || verb == "recall")
-    {
-        let is_word =
-            |word: &str| word.len() > 2 && word.starts_with('-') && !word.starts_with("--");
-        for word in arguments
-            .iter_mut()
-            .filter(|word| word.to_str().is_some_and(is_word))
+        .filter(|verb| *verb == "search" || *verb == "recall");
+    let Some(verb) = verb.and_then(|verb| command.find_subcommand(verb)) else {
+        return arguments;
+    };
+    let is_flag = |word: &str| {
+        let mut known = verb
+            .get_arguments()
+            .chain(command.get_arguments())
+            .filter_map(clap::Arg::get_long);
+        let name = word.strip_prefix("--").and_then(|it| it.split('=').next());
+        ["-h", "--help", "--"].contains(&word) || known.any(|long| Some(long) == name)
+    };
+    for word in &mut arguments {
+        if word
+            .to_str()
+            .is_some_and(|it| it.starts_with('-') && !is_flag(it))
         {
             *word = format!(" {}", word.to_string_lossy()).into();
         }
@@ -146,6 +177,8 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Recall(args) => recall::run(&args, context),
         Verb::Show(args) => show::run(&args, context),
         Verb::Conversations(args) => conversations::run(&args, context),
+        Verb::Blame(args) => blame::run(&args, context),
+        Verb::Continue(args) => takeover::run(&args, context),
         Verb::Why(args) => why::run(&args, context),
         Verb::Digest(args) => digest::run(&args, context),
         Verb::Report(args) => report::run(&args, context),
@@ -160,11 +193,16 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Off(args) => switch::run(&args, false, context),
         Verb::On(args) => switch::run(&args, true, context),
         Verb::Backup(args) => backup::run(&args, context),
-        Verb::Browse if !output::is_interactive() => Err(Error::invalid(
+        Verb::Browse { .. } if !output::is_interactive() => Err(Error::invalid(
             "`browse` needs a terminal",
             "Use `ledger list` or `ledger recall` in a pipe.",
         )),
-        Verb::Browse => crate::browse::run(context.ledger()?),
+        Verb::Browse { query } => {
+            crate::browse::run(context.ledger()?, query.join(" "))?;
+            crate::ledger::sync::courier::exchange(&*context.workspace()?);
+            Ok(())
+        }
+        Verb::Sync(args) => sync::run(args, context),
         Verb::Forget(args) => forget::run(&args, context),
         Verb::Harvest(args) => harvest::run(&args, context),
         Verb::Backfill(args) => backfill::run(&args, context),
@@ -177,7 +215,7 @@ fn run(verb: Verb, context: &Context) -> Result<()> {
         Verb::Handoff(args) => handoff::run(args, context),
         Verb::Config(args) => config::run(&args, context),
         Verb::Doctor(args) => doctor::run(&args, context),
-        Verb::Projects => projects::run(context),
+        Verb::Projects(args) => projects::run(&args, context),
         Verb::Adopt(args) => adopt::run(&args, context),
         Verb::Log(args) => log::run(&args, context),
         Verb::Completions { shell } => help::completions(shell, &context.program),
@@ -214,9 +252,17 @@ struct Context {
     program: PathBuf,
     json: bool,
     session: Option<String>,
+    /// The person, or in an agent's shell the assistant.
+    actor: Author,
+    /// What is printed for people goes to a model, and is quotation.
+    is_fenced: bool,
 }
 
 impl Context {
+    fn is_assistant(&self) -> bool {
+        self.actor == Author::Assistant
+    }
+
     /// The project of the current folder. Refused settings are named on stderr.
     fn workspace(&self) -> Result<Arc<Workspace>> {
         Ok(warn_of_problems(Workspace::new(
@@ -233,11 +279,7 @@ impl Context {
     }
 
     fn project(&self) -> Result<Project> {
-        Project::around(
-            &self.env.current_dir,
-            Workspace::session_of_shell(&self.env),
-            &self.env,
-        )
+        Workspace::project_of_command(&self.env)
     }
 
     /// For a command that looks, or changes only what is there. It creates nothing.
@@ -289,6 +331,30 @@ impl Context {
             .and_then(|selected| selected.stored))
     }
 
+    /// Words for a card, as they may be stored in the conversation that the command runs in.
+    fn words_to_keep(&self, ledger: &ContextLedger, words: &str) -> Result<String> {
+        let mut words = words.to_owned();
+        let is_in_one = self.session.is_some() || !Shell::innermost(&self.env).is_empty();
+        let selected = ledger
+            .workspace
+            .select(Some(ledger), self.session.as_deref())?;
+        let Some(selected) = selected.filter(|_| is_in_one) else {
+            return Ok(words);
+        };
+        let state = selected.stored.map(|it| it.state).unwrap_or_default();
+        if state.switch.is_turned_off || ledger.workspace.off_since(&selected.session.id).is_some()
+        {
+            return Err(Error::invalid(
+                "the ledger is off in this conversation",
+                "The person can turn it on with `ledger on`.",
+            ));
+        }
+        if self.is_assistant() {
+            state.intake.echoes.cut_from(&mut words);
+        }
+        Ok(words)
+    }
+
     /// Prints `value` as JSON, or else the text that `for_people` makes.
     fn report(
         &self,
@@ -297,6 +363,8 @@ impl Context {
     ) -> Result<()> {
         if self.json {
             output::json(value)
+        } else if self.is_fenced {
+            output::fenced(&for_people())
         } else {
             output::styled(&for_people())
         }

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::card::{Card, State};
 use crate::error::{Error, IoContext, Result};
@@ -42,6 +43,12 @@ pub fn styled(text: &str) -> Result<()> {
     written(writeln!(anstream::stdout(), "{text}"))
 }
 
+/// Prints quotations for a model.
+pub fn fenced(text: &str) -> Result<()> {
+    let plain = anstream::adapter::strip_str(text).to_string();
+    styled(&crate::digest::results::whole(&plain))
+}
+
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value)
         .map_err(io::Error::from)
@@ -60,23 +67,49 @@ pub fn width() -> Option<usize> {
 
 /// Wraps words that start at column `indent`, and starts each further line there too.
 pub fn hanging(words: &str, indent: usize, width: usize) -> String {
+    let columns = |text: &str| {
+        anstream::adapter::strip_str(text)
+            .map(|part| part.width())
+            .sum::<usize>()
+    };
+    let room = width.saturating_sub(indent).max(2);
     let mut wrapped = String::new();
-    let mut column = indent;
+    let mut column = 0;
     for word in words.split_whitespace() {
-        let length: usize = anstream::adapter::strip_str(word)
-            .map(|part| part.chars().count())
-            .sum();
-        if column > indent && column + 1 + length > width {
+        if column > 0 && column + 1 + columns(word) > room {
             wrapped += &format!("\n{:indent$}", "");
-            column = indent;
-        } else if column > indent {
+            column = 0;
+        } else if column > 0 {
             wrapped.push(' ');
             column += 1;
         }
-        wrapped += word;
-        column += length;
+        // A script without spaces is broken anywhere. A path or a command has to stay whole.
+        if word.is_ascii() || word.contains('\x1b') {
+            wrapped += word;
+            column += columns(word);
+            continue;
+        }
+        for c in word.chars() {
+            let own = c.width().unwrap_or(0);
+            if column + own > room {
+                wrapped += &format!("\n{:indent$}", "");
+                column = 0;
+            }
+            wrapped.push(c);
+            column += own;
+        }
     }
     wrapped
+}
+
+/// Each on a line of its own under a heading, wrapped to fit the terminal.
+pub fn indented(lines: &[String]) -> String {
+    const INDENT: usize = 4;
+    let width = width().unwrap_or(usize::MAX);
+    lines
+        .iter()
+        .map(|line| format!("\n{:INDENT$}{}", "", hanging(line, INDENT, width)))
+        .collect()
 }
 
 fn to_stderr(style: Style, label: &str, message: &str) {
@@ -181,7 +214,7 @@ pub fn cards(cards: &[Card], query: Option<&Question>) -> String {
             card.id.to_string(),
             card.kind.noun().into(),
             card.author.to_string(),
-            card.last_said.date().to_string(),
+            card.last_said.local_date().to_string(),
             words,
         ]
     };

@@ -1,12 +1,13 @@
-//! `ledger overview`.
+//! `ledger overview`, and `ledger` alone.
 
 use serde_json::json;
 
 use super::Context;
 use super::output::HEADING;
-use crate::card::{Card, Kind};
+use crate::card::Card;
 use crate::error::Result;
-use crate::ledger::Filter;
+use crate::install;
+use crate::ledger::{Filter, Workspace};
 use crate::text::{self, count};
 
 /// It is read in an agent's window too, so it stays short whatever the ledger holds.
@@ -17,7 +18,7 @@ const CARD_CHARS: usize = 120;
 pub fn run(context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let mut marked = ledger.catalog().list(&Filter::LIVE)?;
-    marked.retain(|card| card.pinned || !matches!(card.kind, Kind::Request | Kind::FileRef));
+    marked.retain(Card::is_chosen);
     marked.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
     let newest = |pinned: bool| {
         Vec::from_iter(
@@ -29,7 +30,9 @@ pub fn run(context: &Context) -> Result<()> {
     };
     let holdings = ledger.catalog().holdings()?;
     let messages = ledger.catalog().extent()?.messages;
-    let conversations = ledger.archive().conversations(None, LISTED_CONVERSATIONS)?;
+    let conversations = ledger
+        .blamer()
+        .conversations(&Default::default(), LISTED_CONVERSATIONS)?;
     let fields = json!({
         "pinned": newest(true),
         "marked": newest(false),
@@ -39,7 +42,7 @@ pub fn run(context: &Context) -> Result<()> {
     context.report(&fields, || {
         let titles = conversations
             .iter()
-            .map(|own| format!("{} {}: {}", own.id, own.time.date(), own.title));
+            .map(|own| format!("{} {}: {}", own.id, own.time.local_date(), own.title));
         let sections = [
             (
                 "Newest pins",
@@ -51,10 +54,13 @@ pub fn run(context: &Context) -> Result<()> {
             ),
             ("Last conversations", titles.collect()),
         ];
-        let mut blocks = vec![format!(
-            "The ledger holds {holdings}, and its archive {}.",
-            count(messages, "message")
-        )];
+        let mut blocks = vec![match messages {
+            0 => format!("The ledger holds {holdings}."),
+            _ => format!(
+                "The ledger holds {holdings}, and its archive {}.",
+                count(messages, "message")
+            ),
+        }];
         for (heading, lines) in sections {
             if !lines.is_empty() {
                 blocks.push(format!(
@@ -63,11 +69,45 @@ pub fn run(context: &Context) -> Result<()> {
                 ));
             }
         }
-        blocks.push(
-            "`ledger recall QUESTION` finds what was said, and `ledger list` has all cards.".into(),
-        );
+        blocks.push(next_steps(&ledger.workspace, !conversations.is_empty()));
         blocks.join("\n\n")
     })
+}
+
+/// What is most worth doing, for a ledger that has heard some conversation or none.
+fn next_steps(workspace: &Workspace, has_heard: bool) -> String {
+    let is_installed = || !install::installed(&workspace.env, &workspace.project.root).is_empty();
+    let steps: &[(&str, &str)] = if !workspace.settings.enabled {
+        &[(
+            "on --project",
+            "The ledger is off here. This turns it on again.",
+        )]
+    } else if has_heard {
+        &[
+            ("recall QUESTION", "Find what was said in any conversation."),
+            (
+                "blame PATH:LINE",
+                "Find the conversation behind a line of code.",
+            ),
+            ("browse", "Search, pin and retire cards on one screen."),
+        ]
+    } else if is_installed() {
+        &[(
+            "backfill",
+            "Read past conversations. New ones are kept by themselves.",
+        )]
+    } else {
+        &[
+            ("demo", "See what the ledger does, in a temporary folder."),
+            ("setup", "Install it for the agents on this machine."),
+        ]
+    };
+    let all = steps.iter().chain(&[("--help", "List every command.")]);
+    let lines = all.map(|(command, what)| format!("\nledger {command:<17}{what}"));
+    format!(
+        "{HEADING}What to do next{HEADING:#}{}",
+        String::from_iter(lines)
+    )
 }
 
 fn line(card: &Card) -> String {

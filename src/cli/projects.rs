@@ -1,14 +1,28 @@
 //! `ledger projects`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Context, output};
 use crate::environment::Environment;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::{KnownProject, Patience, Whereabouts, Workspace};
 use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Erase the whole ledger that this folder has or had
+    #[arg(long, value_name = "FOLDER", conflicts_with = "separate")]
+    forget: Option<PathBuf>,
+    /// Do not ask first
+    #[arg(long, short, requires = "forget")]
+    yes: bool,
+    /// Give this clone an empty ledger of its own, in place of the one that it shares
+    #[arg(long)]
+    separate: bool,
+}
 
 #[derive(Serialize)]
 struct Row {
@@ -20,13 +34,79 @@ struct Row {
     pins: Option<u64>,
 }
 
-pub fn run(context: &Context) -> Result<()> {
+pub fn run(args: &Args, context: &Context) -> Result<()> {
+    if let Some(folder) = &args.forget {
+        return forget(folder, args.yes, context);
+    }
+    if args.separate {
+        return separate(context);
+    }
     let known = context.workspace()?.known_projects();
     let rows: Vec<_> = known
         .into_iter()
         .map(|known| row(known, &context.env))
         .collect();
     context.report(&rows, || describe(&rows))
+}
+
+fn forget(folder: &Path, is_sure: bool, context: &Context) -> Result<()> {
+    let known = context.workspace()?.ledger_of(folder)?;
+    let listed = context.workspace()?.known_projects();
+    if listed
+        .iter()
+        .all(|it| it.project.state_dir != known.project.state_dir)
+    {
+        return Err(Error::invalid(
+            format!("{} has no ledger of yours", folder.display()),
+            "`ledger projects` lists the ledgers.",
+        ));
+    }
+    let is_orphan = known.whereabouts == Whereabouts::Orphan;
+    let workspace = Workspace::new(context.env.clone(), known.project.clone());
+    let row = row(known, &context.env);
+    let whose = if is_orphan {
+        "orphaned ledger"
+    } else {
+        "ledger"
+    };
+    let cards = row
+        .cards
+        .map(|it| format!(", with {}", text::count(it, "card")));
+    let what = format!(
+        "the {whose} of {}{}",
+        text::one_line(&row.root),
+        cards.unwrap_or_default()
+    );
+    if !is_sure && output::can_ask() && !output::confirm(&format!("Erase {what}, for good?"))? {
+        return Err(Error::invalid(
+            "nothing was erased",
+            "Answer y to erase it.",
+        ));
+    }
+    workspace.erase_ledger(is_orphan)?;
+    crate::ledger::sync::courier::exchange(&*context.workspace()?);
+    context.report(&row, || {
+        format!("Erased {what}. The agents' own transcripts stay, and no backfill takes from them what was said so far.")
+    })
+}
+
+fn separate(context: &Context) -> Result<()> {
+    let shared = context.workspace_for_writing()?;
+    shared.take_news();
+    if !shared.project.separate(&context.env)? {
+        return Err(Error::invalid(
+            "this folder shares its ledger with no other clone",
+            "`ledger projects` lists the ledgers.",
+        ));
+    }
+    let [own, other] = [context.project()?.database(), shared.project.database()];
+    context.report(&json!({ "database": own, "shared": other }), || {
+        let folder = text::one_line(&shared.project.state_dir.to_string_lossy()).into_owned();
+        format!(
+            "This clone now has an empty ledger of its own. What it has said so far stays in the other, and `ledger adopt {}` brings in all of that one.",
+            shlex::try_quote(&folder).unwrap_or_default()
+        )
+    })
 }
 
 fn row(known: KnownProject, env: &Environment) -> Row {
@@ -76,7 +156,8 @@ fn describe(rows: &[Row]) -> String {
     let has = |status| rows.iter().any(|row| row.status == status);
     if has(Whereabouts::Orphan) {
         blocks.push(
-            "No folder leads to an orphan. `ledger adopt FOLDER` merges it into this project."
+            "No folder leads to an orphan. `ledger adopt FOLDER` merges it into this project, and \
+`ledger projects --forget FOLDER` erases it."
                 .into(),
         );
     }

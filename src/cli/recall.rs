@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::output::{self, DIM, MATCH, STRONG};
+use super::output::{self, DIM, MATCH, STRONG, WARNING};
 use super::{Context, list};
 use crate::card::Author;
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ const INDENT: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A question or some words, as you would say them. Nothing in them is syntax
+    /// A question or some words, as you would say them. Put a phrase in double quotes
     #[arg(required = true)]
     question: Vec<String>,
     /// The most excerpts to show
@@ -26,10 +26,10 @@ pub struct Args {
     /// Only this author: user or assistant
     #[arg(long)]
     author: Option<Author>,
-    /// Only what was said on or after this day (UTC)
+    /// Only what was said on or after this day
     #[arg(long, value_name = "DATE", value_parser = list::time)]
     since: Option<Time>,
-    /// Only what was said on or before this day (UTC)
+    /// Only what was said on or before this day
     #[arg(long, value_name = "DATE", value_parser = list::end_of)]
     until: Option<Time>,
     /// Ask all of your projects, and name each
@@ -84,6 +84,7 @@ fn ask(args: &Args, workspace: &Arc<Workspace>, context: &Context) -> Result<Vec
         author: args.author,
         since: args.since,
         until: args.until,
+        is_from_an_agent: context.is_assistant(),
     };
     ledger
         .archive()
@@ -122,7 +123,7 @@ fn nothing_found(workspace: &Workspace) -> String {
 }
 
 fn describe(hit: &Hit) -> String {
-    let mut about = vec![hit.speaker().to_owned(), hit.time.date().to_string()];
+    let mut about = vec![hit.speaker().to_owned(), hit.time.local_date().to_string()];
     about.extend(
         [&hit.branch, &hit.project]
             .into_iter()
@@ -134,9 +135,14 @@ fn describe(hit: &Hit) -> String {
         .highlighted(&MATCH.to_string(), &format!("{MATCH:#}"));
     let excerpt = output::hanging(&excerpt, INDENT, output::width().unwrap_or(usize::MAX));
     format!(
-        "{STRONG}{}{STRONG:#}  {DIM}{}{DIM:#}\n{:INDENT$}{excerpt}",
+        "{STRONG}{}{STRONG:#}  {DIM}{}{DIM:#}\n{:INDENT$}{excerpt}{}",
         hit.id,
         about.join("  "),
-        ""
+        "",
+        output::indented(&Vec::from_iter(
+            hit.remarks()
+                .iter()
+                .map(|it| format!("{WARNING}{it}{WARNING:#}"))
+        ))
     )
 }

@@ -11,22 +11,28 @@ use crate::config::{KEYS, Settings};
 const REGENERATE: &str = "UPDATE_REFERENCES=1 cargo test --lib references";
 
 const COMMANDS_OPENING: &str = "\
-`ledger` and `context-ledger` are the same program. A command works on the project of the current folder.
+This page lists every command with its flags and an example. `ledger help COMMAND` prints the same for one of them.
+`ledger` and `context-ledger` are the same program, and `ledger` alone runs `overview`. A command works on the project of the current folder.
 Write a card's id as `12` or `'#12'`; without the quotes a shell takes `#12` for a comment.
 A message's id is `m12`, a conversation's `c12`, and that of a card for every project `g12`.";
 
 const COMMANDS_ENDING: &str = "\
 ## JSON output
 
-With `--json`, standard output holds one JSON value, and notes go to standard error. Later releases may add fields.
+With `--json`, standard output holds one JSON value, and notes go to standard error. The exceptions are `export` and `log`,
+which print one value a line, and `man` and `completions`. Times in JSON are UTC, and `list` keeps the order of the ids. Later releases may add fields.
 
 | Command | Fields |
 |---|---|
 | `stats` | `cards`, `hot`, `cold`, `hot_tokens`, `digest_tokens`, `budget`, `pins`, `pins_over_budget` (a count), `spilled_pins`, `by_kind`, `archive` (messages and bytes), `injected` (estimated tokens, for the conversation and the week), `displaced`, `database` |
 | `overview` | `pinned`, `marked`, `conversations`, `messages` |
-| `recall` | an array, best first: `id`, `conversation` and `message` (the agent's ids), `author`, `plan`, `time`, `branch`, `excerpt`, `score`; from several projects, also the project |
+| `recall` | an array, best first: `id`, `conversation` and `message` (the agent's ids), `author`, `plan`, `time`, `branch`, `excerpt`, `score`, `weak`, `count`, `closed` (ids), `closings`; from several projects, also the project |
 | `show` | an array of messages in order: `id`, `author`, `time`, `text`, `plan`, `message`, `conversation`. A card whose message is not archived stands in for it |
-| `conversations` | an array, newest first: `id`, `conversation`, `host`, `branch`, `title`, `time`, `messages`, `resume` |
+| `conversations` | an array, newest first: `id`, `conversation`, `host`, `branch`, `branches`, `title`, `time`, `messages`, `files`, `commits`, `unfinished`, `machine`, `resume` (null for another machine's) |
+| `blame` | an array, best first, and for a file newest first: `id`, `conversation`, `title`, `time`, `evidence`, `request`, `reply`, `cards` |
+| `continue` | `id`, `conversation`, `text`, `ending` |
+| `sync init`, `sync`, `sync status` | `sent`, `received`, `machines` |
+| `sync key` | `key`, which the first of those gives too |
 | `list`, `search`, `pin`, `unpin`, `done`, `retire`, `restore`, `trust` | an array of cards: `id`, `kind`, `text`, `author`, `state`, `pinned`, `trusted`, `source`, `last_said`, `repeats` |
 | `off`, `on` | `enabled`, `conversation` |
 | `backup` | `file`, `restored`, `messages` |
@@ -64,11 +70,14 @@ Create the folder first. `context-ledger completions` completes that name instea
 ";
 
 const SETTINGS_OPENING: &str = "\
-```sh
-ledger config get                        # every value in force
-ledger config set budget 2000            # for you, in every project
-ledger config set --project budget 2000  # for this project
-ledger config unset budget
+This page lists every setting. `config set` saves one for all of your projects, or with `--project` for this one.
+`config get` without a name prints every value that is in force.
+
+```console
+$ ledger config set budget 3000
+budget = 3000
+$ ledger config get budget
+3000
 ```";
 
 const SETTINGS_ENDING: &str = "\
@@ -92,8 +101,7 @@ A value that is refused leaves the next weaker one in force; tiers that are out 
 | File | Place |
 |---|---|
 | Your `config.toml` | `$XDG_CONFIG_HOME/context-ledger/`, else `~/.config/context-ledger/`; on Windows `%APPDATA%\\context-ledger\\` |
-| The project's `config.toml`, `ledger.db`, log and report | `context-ledger/` in the repository's common git folder, usually `.git/` |
-| The same, outside git | a folder in `$XDG_DATA_HOME/context-ledger/projects/`, else in `~/.local/share/context-ledger/projects/` |
+| The project's `config.toml`, `ledger.db`, log and report | A folder in `$XDG_DATA_HOME/context-ledger/projects/`, else in `~/.local/share/context-ledger/projects/` |
 
 `ledger stats` prints the database's path. Nothing in the work tree is read as a setting, so a clone cannot bring any.
 A dot in a key is a table in the file:

@@ -47,6 +47,9 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         files::create_private_dir(&project.state_dir)?;
     }
     files::replace(&path, page.as_bytes())?;
+    if args.out.is_some() {
+        super::backup::keep_from_git(&path, context)?;
+    }
     let name = path.to_string_lossy();
     let fields = json!({
         "path": name,

@@ -17,6 +17,9 @@ pub struct Args {
     /// Set the status line, unless there is one, without asking
     #[arg(long)]
     statusline: bool,
+    /// Let the agent search this memory without a permission dialog, without asking
+    #[arg(long)]
+    approve: bool,
     /// Bring in this project's earlier conversations, without asking
     #[arg(long)]
     backfill: bool,
@@ -43,6 +46,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         root: &workspace.project.root,
         plugin: args.plugin,
         status_line: true,
+        approves: false,
         dry_run: false,
     };
     let has_status_line = hosts
@@ -52,6 +56,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         || may_ask
             && has_status_line
             && output::confirm("Show how full the window is in the agent's status line?")?;
+    request.approves = args.approve
+        || may_ask
+            && !context.is_assistant()
+            && hosts.iter().any(|host| host.setup().approvals.is_some())
+            && output::confirm("Let the agent search this memory without asking you each time?")?;
     let mut outcomes = Outcomes::of(&hosts, &request, env, crate::install::install);
     outcomes.name_the_absent();
     if !context.json {
@@ -67,7 +76,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         return outcomes.check();
     }
 
-    let past = workspace.past_conversations().found.len() as u64;
+    let is_in_reach = !context.is_assistant() || super::rights::check_project(context).is_ok();
+    let past = match is_in_reach {
+        true => workspace.past_conversations().found.len() as u64,
+        false => 0,
+    };
     let question = format!(
         "Bring in {} of this project?",
         count(past, "earlier conversation")
@@ -86,7 +99,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             let past = match &backfilled {
                 Some(outcome) => format!("{}\n\n", backfill::describe(outcome)),
                 None if past > 0 => format!(
-                    "`{command} backfill` would bring in {}.\n\n",
+                    "`{command} backfill` would read {}.\n\n",
                     count(past, "earlier conversation")
                 ),
                 None => String::new(),

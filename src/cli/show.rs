@@ -15,15 +15,21 @@ pub struct Args {
     /// Show this many messages on each side, instead of the exchange
     #[arg(long, value_name = "N")]
     around: Option<usize>,
+    /// Only what the person said, and the last reply of each turn
+    #[arg(long)]
+    brief: bool,
 }
 
 pub fn run(args: &Args, context: &Context) -> Result<()> {
     let ledger = context.ledger_of(matches!(args.id, Subject::Card(id) if id.is_global()))?;
     output::freshen(&ledger)?;
-    let shown = ledger.archive().show(&args.id, args.around)?;
+    let mut shown = ledger.archive().show(&args.id, args.around)?;
+    if args.brief {
+        shown.make_brief();
+    }
     drop(ledger);
-    if context.json {
-        output::json(&to_json(&shown))
+    if context.json || context.is_fenced {
+        context.report(&to_json(&shown), || describe(&shown))
     } else {
         pager::page(&describe(&shown), &context.env)
     }

@@ -25,8 +25,11 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
         context.conversation(&ledger)?.as_ref(),
         args.new,
     )?;
-    // `tune` learns from look-ups. A ledger that cannot be written still answers.
-    if let Err(error) = home.editor().change(&[args.id], Change::LookedUp) {
+    // `tune` learns from the person's look-ups. A ledger that cannot be written still answers.
+    if !context.is_assistant()
+        && ledger.workspace.settings.enabled
+        && let Err(error) = home.editor().change(&[args.id], Change::LookedUp)
+    {
         ledger.workspace.log.failure("error", error);
     }
     context.report(&explanation, || {

@@ -44,7 +44,7 @@ pub const KEYS: &[Key] = keys! {
         "The most estimated tokens of cards and quotations that a conversation gets between two compactions";
     "window", window, |text| whole(text, 1_000..=100_000_000).map(Some),
         "The context window in tokens. Unset, the host or the model table gives it";
-    "digest.file", digest_file, switch, "Keep a copy of the latest digest in `.context/digest.md`";
+    "digest.file", digest_file, switch, "Keep the marked cards of the latest digest in `.context/digest.md`";
     "gate.threshold", gate_threshold, |text| whole(text, PERCENT),
         "Above this percent the gate denies the listed skills";
     "gate.skills", gate_skills, list, "The skills that the gate denies";

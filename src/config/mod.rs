@@ -6,6 +6,7 @@ mod keys;
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item, TableLike};
 
+pub use closed::apply as keep_closed;
 pub use keys::{KEYS, Key, key};
 
 use crate::environment::Environment;

@@ -91,6 +91,10 @@ pub struct Situation {
     /// This conversation's, oldest first.
     pub requests: Vec<Card>,
     pub earlier: Option<Earlier>,
+    /// The line about a conversation that was left unfinished.
+    pub unfinished: Option<String>,
+    /// The lines about the conversation that this one has taken over.
+    pub takeover: Vec<String>,
     /// The turn of the last request has ended.
     pub is_answered: bool,
     pub plan: Option<Plan>,
@@ -110,12 +114,16 @@ pub struct Digest {
     /// How many pinned cards did not fit.
     pub pins_over_budget: u64,
     pub(crate) hot: Vec<Placed>,
+    /// What `.context/digest.md` gets: no request, no quotation, and no card for every project.
+    pub(crate) marked_only: String,
     /// What the pins left no room for, in words.
     pub(crate) displaced: Vec<&'static str>,
     /// The id of the earlier conversation that it tells of.
     pub(crate) earlier: Option<String>,
     /// It has left the kickoff its room.
     pub(crate) has_kickoff: bool,
+    /// Its line about an unfinished conversation, which the person hears too.
+    pub(crate) unfinished: Option<String>,
 }
 
 impl Digest {
@@ -124,18 +132,27 @@ impl Digest {
         tokens::estimate(&self.text)
     }
 
-    /// The text without what it quotes from the archive.
-    pub(crate) fn without_archive(&self) -> String {
+    /// Without what it quotes of the archive. The last conversation's title may be a card's words.
+    pub(crate) fn without_archive(&self, keeps_title: bool) -> String {
+        const LEFT_OUT: &str = "(Left out. `ledger report --archive` shows it.)";
         let mut text = self.text.clone();
-        for heading in [wording::PLAN_HEADING, wording::CHOICES_HEADING] {
+        if let Some(start) = text
+            .find(&format!("\n{}", wording::EARLIER))
+            .filter(|_| !keeps_title)
+            && let Some(length) = text[start + 1..].find('\n')
+        {
+            text.replace_range(start + 1..=start + length, LEFT_OUT);
+        }
+        for heading in [
+            wording::TAKEOVER_HEADING,
+            wording::PLAN_HEADING,
+            wording::CHOICES_HEADING,
+        ] {
             let opening = format!("\n{heading}\n{}\n", fence::OPEN);
             if let Some(start) = text.find(&opening).map(|at| at + opening.len())
                 && let Some(length) = text[start..].find(fence::CLOSE)
             {
-                text.replace_range(
-                    start..start + length,
-                    "(Left out. `ledger report --archive` shows it.)\n",
-                );
+                text.replace_range(start..start + length, &format!("{LEFT_OUT}\n"));
             }
         }
         text
@@ -154,7 +171,11 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
             ..Digest::default()
         };
     }
-    if situation.live == 0 && situation.handoff.is_none() && situation.choices.is_empty() {
+    let has_work = situation.handoff.is_some()
+        || situation.unfinished.is_some()
+        || !situation.choices.is_empty()
+        || !situation.takeover.is_empty();
+    if situation.live == 0 && !has_work {
         let has_kickoff = situation
             .kickoff
             .as_ref()
@@ -193,7 +214,14 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
     Digest {
         text: wrap(lines),
         pins_over_budget: selection.spilled,
+        marked_only: wrap(
+            spill
+                .as_deref()
+                .into_iter()
+                .chain(selection.page.marked_lines()),
+        ),
         displaced: selection.displaced(),
+        unfinished: situation.unfinished.clone(),
         earlier: situation.earlier.as_ref().map(|earlier| earlier.id.clone()),
         hot,
         has_kickoff,

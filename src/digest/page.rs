@@ -18,6 +18,7 @@ pub enum Section {
     Recalled,
     Untrusted,
     Git,
+    Takeover,
     Handoff,
     Plan,
     EarlierRequests,
@@ -42,6 +43,8 @@ struct Line {
     order: (Time, i64),
     text: String,
     card: Option<Placed>,
+    /// It is a card that somebody marked in this project.
+    is_marked: bool,
 }
 
 pub struct Page {
@@ -74,6 +77,7 @@ impl Page {
             Section::Of(Kind::FileRef) => "## File refs",
             Section::Untrusted => "## Untrusted cards",
             Section::Git => "## Git",
+            Section::Takeover => super::wording::TAKEOVER_HEADING,
             Section::Handoff => "## Handoff file",
             Section::Plan => super::wording::PLAN_HEADING,
             Section::Choices => super::wording::CHOICES_HEADING,
@@ -91,7 +95,12 @@ impl Page {
     fn frame(section: Section) -> (Vec<&'static str>, Option<&'static str>) {
         let is_fenced = matches!(
             section,
-            Section::Untrusted | Section::Git | Section::Handoff | Section::Plan | Section::Choices
+            Section::Untrusted
+                | Section::Git
+                | Section::Takeover
+                | Section::Handoff
+                | Section::Plan
+                | Section::Choices
         );
         let before = [Self::heading(section)]
             .into_iter()
@@ -122,6 +131,7 @@ impl Page {
             order: (card.last_said, card.id.0),
             text,
             card: Some(placed),
+            is_marked: card.is_marked && card.kind != Kind::Request && !card.id.is_global(),
         };
         let Some(&place) = self.places.get(&card.id) else {
             return self.push(line, share);
@@ -148,6 +158,7 @@ impl Page {
                 order,
                 text: safe_line(raw, limit),
                 card: None,
+                is_marked: false,
             },
             share,
         )
@@ -183,7 +194,14 @@ impl Page {
     }
 
     pub fn lines(&self) -> Vec<&str> {
-        let mut sorted: Vec<_> = self.lines.iter().collect();
+        Self::in_sections(self.lines.iter().collect())
+    }
+
+    pub fn marked_lines(&self) -> Vec<&str> {
+        Self::in_sections(self.lines.iter().filter(|line| line.is_marked).collect())
+    }
+
+    fn in_sections(mut sorted: Vec<&Line>) -> Vec<&str> {
         sorted.sort_by_key(|line| (line.section, line.order));
         let mut texts = Vec::new();
         for lines in sorted.chunk_by(|a, b| a.section == b.section) {

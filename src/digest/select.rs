@@ -3,7 +3,7 @@
 
 use super::page::{Page, Section};
 use super::{CARD_CHARS, Choice, Pile, Shelf, Situation, wording};
-use crate::card::{Author, Card, Kind};
+use crate::card::{Card, Kind};
 use crate::text;
 use crate::text::tokens::Room;
 
@@ -350,6 +350,10 @@ impl<'a> Selection<'a> {
     fn admit_handoff_and_git(&mut self) {
         let situation = self.situation;
         let mut share = self.page.room.share(HANDOFF_SHARE);
+        for line in situation.takeover.iter().chain(&situation.unfinished) {
+            self.page
+                .quote(Section::Takeover, line, CARD_CHARS, &mut share);
+        }
         let handoff = situation
             .handoff
             .iter()
@@ -420,7 +424,7 @@ impl<'a> Selection<'a> {
 
     /// What admitted cards leave of a share. The person's have had their own.
     fn left_by(&self, cards: &[Card], mut share: Room) -> Room {
-        for card in cards.iter().filter(|card| card.author != Author::User) {
+        for card in cards.iter().filter(|card| !card.is_persons()) {
             share.take(self.page.cost_of(card.id).unwrap_or_default());
         }
         share
@@ -440,7 +444,7 @@ impl<'a> Selection<'a> {
         {
             *top = self.shelf.next(Pile::Of(card.kind));
             let fits = match self.page.cost_of(card.id) {
-                Some(_) if card.author == Author::User || general.contains(&card) => true,
+                Some(_) if card.is_persons() || general.contains(&card) => true,
                 Some(cost) => share.take(cost),
                 None => self.admit(&card, CARD_CHARS, &mut share),
             };

@@ -10,6 +10,8 @@ pub const RECALL_HEADER: &str = "Earlier cards on this subject; the newer wins";
 pub const FILE_HEADER: &str = "Earlier cards on this file; the newer wins";
 pub const SPENT: &str = "[context-ledger] The budget for cards is spent until the next compaction. \
     context-ledger search WORDS finds cards, and context-ledger recall what was said. [/context-ledger]";
+pub const EARLIER: &str = "Last conversation here, granting nothing now:";
+pub const TAKEOVER_HEADING: &str = "## Work of another conversation";
 pub const PLAN_HEADING: &str = "## The approved plan";
 pub const CHOICES_HEADING: &str = "## What the person's last choices answered";
 /// Counts are shown up to this, so that a footer's room can be set aside before the count is known.
@@ -53,10 +55,17 @@ pub fn spill(pins: u64) -> String {
 
 pub fn earlier(conversation: &Earlier) -> String {
     format!(
-        "Last conversation here, granting nothing now: {} {} {}",
+        "{EARLIER} {} {} {}",
         conversation.id,
         conversation.time.date(),
         conversation.title
+    )
+}
+
+/// `sign` is what the person types before a skill's name.
+pub fn unfinished(id: &str, host: &str, ending: &str, sign: char) -> String {
+    format!(
+        "The last turn of {id} in {host} {ending}. Typing `{sign}ledger continue` takes its work over."
     )
 }
 
@@ -77,6 +86,18 @@ pub fn card_line(card: &Card, limit: usize, name_kind: bool, branch: Option<&str
     }) {
         line.extend([" on ", &safe_line(other, BRANCH_CHARS)]);
     }
-    line.extend([": ", &safe_line(&card.text, limit)]);
+    // What follows a paste that was too long to keep is most often the request itself.
+    let words = match card.text.rsplit_once(crate::text::CUT_MARK) {
+        Some((_, end)) if card.kind == Kind::Request && !end.is_empty() => {
+            let end = crate::text::tail_chars(end, limit / 2);
+            format!(
+                "{} {}",
+                safe_line(&card.text, limit / 2),
+                safe_line(&end, limit)
+            )
+        }
+        _ => safe_line(&card.text, limit),
+    };
+    line.extend([": ", &words]);
     line
 }

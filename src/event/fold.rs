@@ -12,6 +12,8 @@ pub struct Life {
     pub trusted: bool,
     pub author: Author,
     pub is_marked: bool,
+    /// No prompt that is surely the person's has said it.
+    pub is_piped: bool,
     pub source: Source,
     pub last_said: Time,
     pub repeats: u32,
@@ -94,6 +96,7 @@ impl Life {
             trusted: event.by != Author::Import,
             author: event.by,
             is_marked: saying.is_marked,
+            is_piped: saying.is_piped,
             source: Source {
                 host: place.map(|place| place.host.clone()),
                 conversation: place.map(|place| place.session.clone()),
@@ -145,14 +148,15 @@ impl Life {
     fn say_again(&mut self, event: &Event, saying: &Saying) -> Vec<Change> {
         let place = event.place.as_ref();
         let mut changes = Vec::new();
-        if event.by == Author::User {
+        if event.vouches() {
             self.exchange = place.map_or(0, |place| place.exchange);
             changes.push(Change::Repeated);
             changes.extend((self.author != Author::User).then_some(Change::Adopted));
             changes.extend((saying.pins && !self.pinned).then_some(Change::Pinned));
         }
         // After a rewind the assistant has not seen its old words, so they are no echo.
-        let revives = event.by == Author::User || self.is_rewound && event.by == self.author;
+        let is_author = (event.by, saying.is_piped) == (self.author, self.is_piped);
+        let revives = event.vouches() || self.is_rewound && is_author;
         changes.extend((revives && self.state != State::Live).then_some(Change::Restored));
         for &change in &changes {
             self.set(change, event);
@@ -182,7 +186,12 @@ impl Life {
 
     fn ask(&mut self, kind: Kind, change: Change, event: &Event) -> Option<Change> {
         // Pinning a card makes it the person's.
-        let is_own = self.author == event.by && !self.pinned;
+        let owner = if self.is_piped {
+            Author::Assistant
+        } else {
+            self.author
+        };
+        let is_own = owner == event.by && !self.pinned;
         let may = match event.by {
             Author::User => true,
             Author::Assistant if self.state != State::Live => return None,
@@ -216,11 +225,13 @@ impl Life {
         match change {
             Change::Repeated => {
                 self.repeats += 1;
+                self.is_piped = false;
                 self.last_said = self.last_said.max(event.time);
             }
             Change::Adopted | Change::Edited => {
                 self.author = Author::User;
                 self.trusted = true;
+                self.is_piped = false;
                 self.is_marked |= change == Change::Edited;
             }
             Change::Pinned => self.pinned = true,

@@ -4,7 +4,7 @@ use crate::card::{Kind, Scope};
 use crate::text;
 
 /// A card's identity: the same text of the same kind in the same scope is the same card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct CardKey(pub [u8; 16]);
 
 impl CardKey {
@@ -18,7 +18,7 @@ impl CardKey {
 }
 
 /// The words of a card. They are stored once, and not with each of its events.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Wording {
     pub kind: Kind,
     pub scope: Scope,

@@ -70,7 +70,7 @@ impl Change {
 }
 
 /// Where in a conversation something happened.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub host: String,
     /// The host's ids.
@@ -89,10 +89,17 @@ pub struct Saying {
     pub is_marked: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub pins: bool,
+    /// It was marked in a prompt that a program sent, and so has only the assistant's rights.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_piped: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub anchor: Anchor,
+    /// The key that the card had before a forgotten text was cut out of it. Another ledger may forget
+    /// it under that one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uncut: Option<CardKey>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -126,7 +133,7 @@ pub enum What {
     Stood(Standing),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub time: Time,
     /// Its place among the card's events. That is its time, unless a slow clock would have put it
@@ -220,7 +227,7 @@ impl Event {
 
     /// Whether the person did.
     pub fn vouches(&self) -> bool {
-        self.by == Author::User && self.says()
+        self.by == Author::User && self.says() && !self.saying().is_some_and(|it| it.is_piped)
     }
 
     pub fn is_rewind(&self) -> bool {

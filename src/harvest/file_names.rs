@@ -7,7 +7,10 @@ const MAX_NAME_BYTES: usize = 256;
 /// since no tool call will have it for a path.
 pub fn file_names(text: &str) -> Vec<String> {
     let is_of_path = |c: char| c.is_alphanumeric() || "._-/\\@[]+".contains(c);
-    let names = text.split(|c| !is_of_path(c)).filter_map(file_name);
+    let words = text
+        .split(|c| !is_of_path(c))
+        .filter(|word| !word.is_empty());
+    let names = words.filter_map(file_name);
     names.take(MAX_NAMES).collect()
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::card::Author;
 use crate::text::markdown::{self, Region, Shape, Span};
 use crate::text::tags;
 
@@ -15,6 +16,8 @@ pub enum Role {
     Code,
     /// Or a comment.
     Quotation,
+    /// Inside a tagged block that the person shows beside their words.
+    Markup,
     /// Inside `<data>` or a pasted block.
     Data,
     /// Text that we injected, come back in a paste or an echo.
@@ -56,8 +59,27 @@ struct Lines<'a> {
     is_quoted: bool,
 }
 
-pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
+pub fn of(author: Author, text: &str) -> impl Iterator<Item = Line<'_>> {
     let text = crate::text::without_bom(text);
+    let mut markup = match author {
+        Author::User => crate::host::own_markup(text),
+        _ => Vec::new(),
+    };
+    markup.reverse();
+    let mut at = 0;
+    of_any_author(text).map(move |mut line| {
+        while markup.pop_if(|block| block.end <= at).is_some() {}
+        let content = at + line.raw.len() - line.raw.trim_start().len()..at + line.text.len();
+        let holds = |block: &Range<usize>| block.start <= content.start && content.end <= block.end;
+        if markup.last().is_some_and(holds) && !matches!(line.role, Role::Data | Role::Ours) {
+            line.role = Role::Markup;
+        }
+        at += line.raw.len();
+        line
+    })
+}
+
+fn of_any_author(text: &str) -> Lines<'_> {
     let mut blocks = blocks(text);
     let mut regions = Vec::new();
     let mut from = 0;

@@ -28,7 +28,7 @@ const PLAN_OPENING_CHARS: usize = 500;
 pub struct Harvest {
     /// In the order in which they take effect.
     pub findings: Vec<Finding>,
-    /// The start of the message without its markers, which are cards of their own.
+    /// The two ends of the message without its markers, which are cards of their own.
     pub prose: String,
     /// Markers and refs past [`MAX_MARKERS`].
     pub dropped: u64,
@@ -105,7 +105,7 @@ pub fn plan(plan: &TrustedText) -> Harvest {
     }
 }
 
-/// The start of a message without its markers.
+/// The two ends of a message without its markers.
 pub fn prose(author: Author, message: &str) -> String {
     harvest_text(author, message).prose
 }
@@ -114,7 +114,7 @@ pub fn prose(author: Author, message: &str) -> String {
 /// since it is a card, which may have been closed since.
 pub fn quotable(author: Author, message: &str) -> Vec<&str> {
     let mut sentences = Vec::new();
-    let mut lines = lines::of(text::head(message, MAX_TEXT_BYTES)).peekable();
+    let mut lines = lines::of(author, text::head(message, MAX_TEXT_BYTES)).peekable();
     while let Some(line) = lines.next() {
         if let Some(mut marker) = markers::parse(&line) {
             while let Some(more) = lines.next_if(|it| it.text.is_empty() || marker.goes_on_in(it)) {
@@ -167,7 +167,8 @@ fn harvest_text(author: Author, message: &str) -> Harvest {
     let mut refs = Vec::new();
     let mut block_lines = 0;
     let cites = author == Author::Assistant;
-    let mut lines = lines::of(message).peekable();
+    let mut prose = text::Ends::within(MAX_TEXT_BYTES);
+    let mut lines = lines::of(author, message).peekable();
     while let Some(line) = lines.next() {
         block_lines = if line.role == Role::Code {
             block_lines + 1
@@ -208,16 +209,11 @@ fn harvest_text(author: Author, message: &str) -> Harvest {
             let is_option = line.indent > 0 || lines::after_bullet(line.text).is_some();
             harvest.ends_in_question = asks(line.text) || harvest.ends_in_question && is_option;
         }
-        if line.role != Role::Ours && harvest.prose.len() <= MAX_TEXT_BYTES {
-            let text = if harvest.prose.is_empty() {
-                line.raw.trim_start()
-            } else {
-                line.raw
-            };
-            // A character past the limit is kept, so that the cut is made and marked.
-            harvest.prose.push_str(text::head(text, MAX_TEXT_BYTES + 8));
+        if !matches!(line.role, Role::Ours | Role::Markup) {
+            prose.push(line.raw);
         }
     }
+    harvest.prose = prose.finish();
     if author == Author::User && requests::is_substantive(&harvest.prose) {
         harvest
             .findings

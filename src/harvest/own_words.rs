@@ -4,29 +4,20 @@ use super::lines;
 use crate::host::TrustedText;
 use crate::text;
 
-/// The most text that the archive stores of one message, in bytes. More is cut and marked.
+/// The most text that the archive stores of one message, in bytes. Of more it keeps both ends.
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 
 pub fn own_words(message: &TrustedText) -> String {
     let whole = text::without_bom(message.as_str());
-    let mut kept = String::new();
+    let mut kept = text::Ends::within(MAX_MESSAGE_BYTES);
     let mut from = 0;
     for block in lines::foreign_blocks(whole).chain(std::iter::once(whole.len()..whole.len())) {
         for line in whole[from..block.start.max(from)].split_inclusive('\n') {
-            if kept.len() > MAX_MESSAGE_BYTES {
-                break;
-            }
             if !lines::is_digest_line(line.trim()) {
-                let line = if kept.is_empty() {
-                    line.trim_start()
-                } else {
-                    line
-                };
-                // A character past the limit is kept, so that the cut is made and marked.
-                kept.push_str(text::head(line, MAX_MESSAGE_BYTES + 8));
+                kept.push(line);
             }
         }
         from = block.end;
     }
-    text::cut_bytes(kept.trim_end(), MAX_MESSAGE_BYTES).into_owned()
+    kept.finish()
 }

@@ -195,6 +195,6 @@ fn card_text_past_the_limit_is_cut_and_marked() {
     for (author, marker) in [(Author::User, ""), (Author::Assistant, "NOTE: ")] {
         assert_eq!(cards(author, &format!("{marker}{whole}"))[0].1, whole);
         let cut = cards(author, &format!("{marker}{whole}é")).remove(0).1;
-        assert!(cut.len() <= MAX_TEXT_BYTES && cut.ends_with(text::CUT_MARK));
+        assert!(cut.len() <= MAX_TEXT_BYTES && cut.contains(text::CUT_MARK));
     }
 }

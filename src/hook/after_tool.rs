@@ -23,8 +23,9 @@ impl Call<'_> {
             ledger
                 .conversations()
                 .glance_at(self.host, &self.session.id, |conversation| {
-                    if self.is_off(&conversation.state) {
-                        return Ok(false);
+                    let is_awaited = conversation.state.commands.is_awaited;
+                    if is_awaited || self.is_off(&conversation.state) {
+                        return Ok(is_awaited);
                     }
                     Ok(self.may_owe_digest(conversation)
                         || self.tier_to_tell(conversation).is_some()
@@ -48,7 +49,12 @@ impl Call<'_> {
         }
         let reading = *self
             .workspace
-            .measure(self.host, &self.session, state, false)
+            .measure(
+                self.host,
+                &conversation.correct(&self.session),
+                state,
+                false,
+            )
             .exact()?;
         Some((
             policy::newly_crossed(&reading, &self.workspace.settings, state.window.told_model)?,
@@ -74,6 +80,8 @@ impl Call<'_> {
             let mut locked = ledger.conversations().lock(self.host, &self.session)?;
             let conversation = &locked.conversation;
             if conversation.cursor.offset == 0
+                || self.follows_order
+                || conversation.state.commands.is_awaited
                 || self.is_off(&conversation.state)
                 || self.may_owe_digest(conversation)
                 || self.tier_to_tell(conversation).is_some()

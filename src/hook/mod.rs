@@ -11,8 +11,9 @@ mod prompt;
 mod recall;
 mod session;
 mod stop;
+mod typed;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
@@ -27,11 +28,15 @@ use crate::card::State;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::{self, Object};
+use crate::host::typed::Command;
 use crate::host::{Event, HookPoint, Host, Reply, Session, Start, TrustedText};
 use crate::ledger::Patience;
-use crate::ledger::{ContextLedger, LockedConversation, Workspace};
+use crate::ledger::sync::Errand;
+use crate::ledger::sync::courier::{self, Courier};
+use crate::ledger::{ContextLedger, Listener, LockedConversation, Workspace};
 use crate::project::Project;
 use crate::text;
+use crate::time::Time;
 
 /// The code by which the kickoff hook wakes the host.
 const WAKE: u8 = 2;
@@ -43,8 +48,11 @@ struct Call<'a> {
     session: Session,
     /// Reading it can mean asking git, so that is done once, before any lock.
     branch: OnceCell<Option<String>>,
-    /// The transcript may hold what was said long ago, and to another ledger.
-    is_resumed: bool,
+    event: &'a Event,
+    /// A typed command that has turned up. The event is handled anew once that is carried out.
+    order: Cell<Option<typed::Order>>,
+    /// This process has carried one out.
+    follows_order: bool,
 }
 
 /// `arguments` are those after `hook`.
@@ -107,6 +115,17 @@ enum Answer {
 }
 
 fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
+    if let [verb, errand, folder] = arguments
+        && verb == courier::VERB
+    {
+        let errand = if errand == "send" {
+            Errand::Send
+        } else {
+            Errand::Exchange
+        };
+        courier::run(errand, folder.as_ref(), env)?;
+        return Ok(None);
+    }
     let payload = read_payload();
     let Arguments { point, host, scope } = Arguments::parse(arguments)?;
     let (session, event, fingerprint) = {
@@ -134,7 +153,9 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         host,
         session,
         branch: OnceCell::new(),
-        is_resumed: event == Event::Start(Start::Resumed),
+        event: &event,
+        order: Cell::new(None),
+        follows_order: false,
     };
     if let Event::AfterTool { files } = &event
         && !call.has_news(files)
@@ -159,7 +180,14 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
         workspace.log.failure("bad_setting", problem);
     }
 
-    let reply = call.handle(event);
+    let courier = match event {
+        Event::Stop { .. } | Event::End { .. } => Courier::start(&workspace, Errand::Send),
+        _ => None,
+    };
+    let reply = call.handle_with_commands();
+    if let Some(courier) = courier {
+        courier.finish();
+    }
     Ok(reply
         .wake
         .clone()
@@ -168,28 +196,62 @@ fn answer(arguments: &[OsString], env: &Environment) -> Result<Option<Answer>> {
 }
 
 impl Call<'_> {
-    fn handle(&self, event: Event) -> Reply {
+    /// A command can change the settings, so each is followed by a fresh look at the project.
+    fn handle_with_commands(&self) -> Reply {
+        let mut reply = self.handle();
+        let mut order = self.order.take();
+        let mut told = Reply::default();
+        while let Some(due) = order {
+            if let Some(outcome) = self.carry_out(&due) {
+                told.tell(outcome);
+            }
+            let env = Environment {
+                now: Time::now(),
+                ..self.workspace.env.clone()
+            };
+            let again = Call {
+                workspace: &Workspace::new(env, self.workspace.project.clone()),
+                session: self.session.clone(),
+                branch: self.branch.clone(),
+                order: Cell::new(None),
+                follows_order: true,
+                ..*self
+            };
+            reply = again.handle();
+            order = again.order.take();
+        }
+        if let Some(notice) = &reply.notice {
+            told.tell(notice);
+        }
+        Reply {
+            notice: told.notice,
+            ..reply
+        }
+    }
+
+    fn handle(&self) -> Reply {
+        let event = self.event;
         let is_seen = matches!(
             event,
             Event::Start(_) | Event::Prompt { .. } | Event::Stop { .. }
         );
         let outcome = match event {
-            Event::Skill { name, caller } => Ok(self.gate_skill(&name, &caller)),
+            Event::Skill { name, caller } => Ok(self.gate_skill(name, caller)),
             Event::HandoffCall {
                 call_id,
                 kickoff,
                 caller,
-            } => Ok(self.gate_handoff_call(call_id, &kickoff, &caller)),
-            Event::Start(start) => self.start(start),
-            Event::Prompt { text, skills } => self.prompt(&text, &skills),
-            Event::AfterTool { files } => self.after_tool(&files),
+            } => Ok(self.gate_handoff_call(call_id.clone(), kickoff, caller)),
+            Event::Start(start) => self.start(*start),
+            Event::Prompt { text, skills } => self.prompt(text, skills),
+            Event::AfterTool { files } => self.after_tool(files),
             Event::SubagentStart => self.subagent_start(),
-            Event::Stop { reply, continued } => self.stop(reply, continued),
+            Event::Stop { reply, continued } => self.stop(reply.as_ref(), *continued),
             Event::PreCompact => self.pre_compact(),
-            Event::End { cleared } => self.end(cleared),
+            Event::End { cleared } => self.end(*cleared),
             Event::Activity => self.with_conversation(None, |_| Ok(Reply::default())),
             Event::Kickoff => self.kickoff(),
-            Event::Module(event) => self.module(event),
+            Event::Module(event) => self.module(*event),
         };
         outcome.unwrap_or_else(|error| {
             self.fail(&error);
@@ -213,7 +275,21 @@ impl Call<'_> {
     }
 
     fn is_off(&self, state: &crate::ledger::ConversationState) -> bool {
-        !self.workspace.settings.enabled || state.switch.is_turned_off
+        !self.workspace.settings.enabled
+            || state.switch.is_turned_off
+            || self.workspace.off_since(&self.session.id).is_some()
+    }
+
+    fn listener(&self) -> Listener {
+        match self.event {
+            Event::Start(Start::Resumed) => Listener::Resuming,
+            Event::Prompt { .. } => Listener::BeforePrompt,
+            // Nothing comes after the end, so that has to do, though nobody hears the result.
+            Event::Start(_) | Event::AfterTool { .. } | Event::Stop { .. } | Event::End { .. } => {
+                Listener::Speaking
+            }
+            _ => Listener::Silent,
+        }
     }
 
     /// Logs a failure, and leaves the transcript's name where the next healthy run will find it.
@@ -252,8 +328,31 @@ impl Call<'_> {
     ) -> Result<Reply> {
         let branch = self.branch();
         let mut locked = ledger.conversations().lock(self.host, &self.session)?;
-        locked.is_live = !self.is_resumed;
+        locked.listener = self.listener();
+        if self.follows_order {
+            locked.conversation.state.commands.held_until = None;
+        }
         locked.sync(&self.session, branch.as_deref(), early)?;
+        if matches!(self.event, Event::Stop { .. }) {
+            locked.await_command()?;
+        }
+        if let Some(command) = locked.command.take() {
+            let order = match command.continues() {
+                true => self.continue_as_recorded(&mut locked, &command)?,
+                false => self.order_of(&command, &mut locked.conversation.state),
+            };
+            locked.commit()?;
+            self.order.set(Some(order));
+            return Ok(Reply::default());
+        }
+        if let Event::Prompt { text, skills } = self.event {
+            let state = &mut locked.conversation.state;
+            state.commands.is_awaited = Command::likely_in(text, skills).is_some();
+            // Its record may come after the reply, or never.
+            for span in text::private::contents(text) {
+                state.intake.echoes.learn(span, ledger.now().0);
+            }
+        }
         let reply = if locked.conversation.state.switch.is_off {
             locked.touch();
             Reply::default()
@@ -265,7 +364,12 @@ impl Call<'_> {
 
     /// Adds what the person has yet to hear, for the hooks whose messages they see.
     fn tell_news(&self, locked: &mut LockedConversation, reply: &mut Reply) {
-        if let Some(notice) = self.workspace.take_damage_notice() {
+        for notice in [
+            self.workspace.take_news(),
+            self.workspace.take_damage_notices(),
+        ]
+        .concat()
+        {
             reply.tell(notice);
         }
         let news = std::mem::take(&mut locked.conversation.state.notices.news);

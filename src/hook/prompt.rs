@@ -2,8 +2,10 @@
 
 use super::Call;
 use super::context::Context;
+use crate::digest::wording::TAKEOVER_HEADING;
 use crate::error::Result;
 use crate::host::Reply;
+use crate::host::typed::Command;
 use crate::ledger::LockedConversation;
 use crate::text::tags;
 use crate::window::handoff::Input;
@@ -23,7 +25,19 @@ impl Call<'_> {
             let mut reply = Reply::default();
             let mut context = Context::new(self.workspace, self.host, locked);
             locked.touch();
+            let continuing = Command::likely_in(text, skills).filter(Command::continues);
+            locked.conversation.state.is_in_turn = true;
+            locked.conversation.state.commands.has_continued = continuing.is_some();
+            if let Some(command) = &continuing {
+                reply.tell(self.take_over(locked, command)?);
+            }
             self.add_owed_digest(locked, &mut context, &mut reply)?;
+            if continuing.is_some()
+                && locked.conversation.state.continues.is_some()
+                && !context.holds(TAKEOVER_HEADING)
+            {
+                reply.tell("The budget has no room for it until the next compaction.");
+            }
             if !is_machine {
                 if let Some(kickoff) = self.take_kickoff(locked)? {
                     context.add(kickoff);
@@ -40,7 +54,7 @@ impl Call<'_> {
                 self.warn_of_typed_skill(skills, &reading, &mut context, &mut reply);
                 self.report(locked, &reading, &mut context, &mut reply)?;
             }
-            if !is_machine {
+            if !is_machine && !locked.conversation.state.commands.is_awaited {
                 self.recall(locked, text, &mut context)?;
             }
             self.tell_news(locked, &mut reply);

@@ -38,6 +38,12 @@ impl Call<'_> {
             return Ok(());
         }
         let state = &mut locked.conversation.state;
+        // A loop sends one prompt again and again, and has had its answer.
+        let hash = crate::text::fingerprint(&[prompt.as_bytes()]);
+        if state.window.prompts.contains(&hash) {
+            return Ok(());
+        }
+        crate::ledger::remember(&mut state.window.prompts, [hash]);
         let is_first = !state.given.has_looked_back
             && state.activity.current() <= OPENING_PROMPTS
             && !state.window.follows_compaction;

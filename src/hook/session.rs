@@ -5,7 +5,7 @@ use super::context::Context;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::host::{Reply, Start};
-use crate::ledger::{ContextLedger, DigestRequest, LockedConversation, View};
+use crate::ledger::{ContextLedger, ConversationState, DigestRequest, LockedConversation, View};
 use crate::ledger::{Cue, Patience, PointKind, Slice};
 use crate::project::git;
 use crate::text::{self, tags};
@@ -20,11 +20,7 @@ impl Call<'_> {
         let injects = self.host.profile().injects_at_start;
         // Git works while the ledger does.
         let mut asked = injects.then(|| self.ask_git());
-        let orphans = if self.workspace.project.has_ledger() {
-            Vec::new()
-        } else {
-            self.workspace.likely_orphans()
-        };
+        crate::ledger::sync::courier::exchange(self.workspace);
         let outcome = self.with_ledger(|ledger| {
             ledger
                 .harvester()
@@ -36,10 +32,9 @@ impl Call<'_> {
             }
             self.with_conversation_in(ledger, None, |locked| {
                 let mut reply = Reply::default();
-                for root in &orphans {
-                    reply.tell(messages::orphan(root));
-                }
+
                 locked.touch();
+                locked.conversation.state.client = self.host.profile().client.process_id();
                 ledger.archive_keeper().tend(Slice::PAUSE)?;
                 match start {
                     Start::Compacted => self.begin_announced_window(locked, &mut reply)?,
@@ -64,7 +59,7 @@ impl Call<'_> {
         });
         outcome.or_else(|error| {
             self.fail(&error);
-            if !injects || !self.workspace.settings.enabled {
+            if !injects || self.is_off(&ConversationState::default()) {
                 return Ok(Reply::default());
             }
             let reply = self.start_without_writing(start);
@@ -119,7 +114,9 @@ impl Call<'_> {
         let state = &locked.conversation.state;
         let has_failed = self.workspace.is_digest_owed(&self.session.id);
         if has_failed || !self.host.profile().injects_at_start && !state.window.has_digest {
-            let is_new = state.activity.current() == 0 && !state.window.follows_compaction;
+            let is_new = state.activity.current() == 0
+                && !state.window.follows_compaction
+                && state.continues.is_none();
             self.inject_digest(locked, is_new, self.ask_git(), context, reply)?;
         }
         Ok(())
@@ -141,7 +138,9 @@ impl Call<'_> {
         self.with_conversation(None, |locked| answer(locked.ledger))
             .or_else(|error| {
                 self.fail(&error);
-                self.workspace.check_enabled()?;
+                if self.is_off(&ConversationState::default()) {
+                    return Ok(Reply::default());
+                }
                 answer(&ContextLedger::open_without_rescoring(
                     self.workspace,
                     Patience::Hook,
@@ -177,7 +176,7 @@ impl Call<'_> {
         if kickoff.is_some() && !digest.has_kickoff {
             reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
         }
-        locked.digest_copy = Some(digest.text.clone());
+        locked.digest_copy = Some(digest.marked_only.clone());
         locked.plot(PointKind::Digest, Some(digest.tokens()))?;
         let state = &mut locked.conversation.state;
         state.window.has_digest = true;
@@ -196,6 +195,9 @@ impl Call<'_> {
             (!digest.text.is_empty()).then(|| tags::digest_hash(&digest.text));
         if self.workspace.settings.feedback && !digest.hot.is_empty() {
             reply.tell(messages::loaded(&digest));
+        }
+        if let Some(line) = &digest.unfinished {
+            reply.tell(line);
         }
         tell_of_spill(locked, &digest, reply);
         self.workspace.settle_digest(&self.session.id)?;
@@ -229,7 +231,7 @@ impl Call<'_> {
         if have_changed {
             let digest = locked.digest_as_it_stands()?;
             tell_of_spill(locked, &digest, reply);
-            locked.digest_copy = Some(digest.text);
+            locked.digest_copy = Some(digest.marked_only);
         }
         Ok(())
     }
@@ -237,7 +239,7 @@ impl Call<'_> {
     pub(super) fn pre_compact(&self) -> Result<Reply> {
         self.with_conversation(None, |locked| {
             let mut reply = Reply::default();
-            locked.digest_copy = Some(locked.digest_as_it_stands()?.text);
+            locked.digest_copy = Some(locked.digest_as_it_stands()?.marked_only);
             self.advance(locked, Input::CompactionStarted, &mut reply)?;
             let state = &mut locked.conversation.state;
             state.handoffs.is_compacting = state.handoff.step == Step::Compacting;
@@ -254,7 +256,7 @@ impl Call<'_> {
             locked.advance_handoff(Input::Aborted);
             locked.conversation.state.has_ended = true;
             if self.workspace.has_digest_file() {
-                locked.digest_copy = Some(locked.digest_as_it_stands()?.text);
+                locked.digest_copy = Some(locked.digest_as_it_stands()?.marked_only);
             }
             locked.ledger.archive_keeper().tend(Slice::PAUSE)?;
             Ok(Reply::default())

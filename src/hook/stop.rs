@@ -9,9 +9,9 @@ use crate::window::policy::{self};
 
 impl Call<'_> {
     /// The reply counts only if its commit does, so a failure never blocks.
-    pub(super) fn stop(&self, last_reply: Option<TrustedText>, continued: bool) -> Result<Reply> {
+    pub(super) fn stop(&self, last_reply: Option<&TrustedText>, continued: bool) -> Result<Reply> {
         let settings = &self.workspace.settings;
-        self.with_conversation(last_reply.as_ref(), |locked| {
+        self.with_conversation(last_reply, |locked| {
             let mut reply = Reply::default();
             locked.touch();
             let measured = locked.measure(&self.session);
@@ -20,6 +20,7 @@ impl Call<'_> {
                 .log
                 .record("measured", measured.figures(reading));
             let state = &mut locked.conversation.state;
+            state.is_in_turn = false;
             state.intake.end_turn(locked.conversation.cursor.offset);
             // A handoff that is ready has written the state down already.
             let held_back =

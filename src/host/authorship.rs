@@ -25,6 +25,26 @@ const INSERTED: [&str; 10] = [
 ];
 /// A block whose tag ends so was sent by a machine, and the words around it are the machine's too.
 const DELIVERIES: [&str; 5] = ["message", "notification", "event", "channel", "aborted"];
+/// The tags of clients that have neither a hyphen nor an underscore.
+const PLAIN: [&str; 9] = [
+    "INSTRUCTIONS",
+    "automation",
+    "channel",
+    "env",
+    "heartbeat",
+    "reminder",
+    "skill",
+    "stdin",
+    "system",
+];
+/// What a client puts in the place of an attachment, before its number.
+const STAND_INS: [&str; 5] = [
+    "[Image",
+    "[Pasted text #",
+    "[Pasted Content ",
+    "[Pasted ~",
+    "[Paste #",
+];
 /// The tags in which some models write their reasoning into a reply.
 const THINKING: [&str; 4] = ["think", "thinking", "thought", "reasoning"];
 
@@ -66,9 +86,9 @@ impl<'a> Tag<'a> {
         })
     }
 
-    /// Clients' tags have a hyphen or an underscore, which plain HTML has not.
+    /// Nearly all clients' tags have a hyphen or an underscore, which plain HTML has not.
     fn is_a_clients(&self) -> bool {
-        self.name.contains(['-', '_']) || self.name == "channel"
+        self.name.contains(['-', '_']) || PLAIN.contains(&self.name)
     }
 
     fn is_delivery(&self) -> bool {
@@ -204,31 +224,48 @@ impl<'a> Splitter<'a> {
 }
 
 /// What the person wrote of a prompt, or `None` if they wrote none of it.
-pub fn persons_words(mut prompt: String, provenance: Provenance) -> Option<String> {
+pub fn persons_words(prompt: String, provenance: Provenance) -> Option<String> {
+    let mut prompt = super::plugins::typed_part(prompt)?;
     let blocks = Splitter::blocks_of(&prompt);
     let is_delivered = blocks.iter().any(|(_, tag)| tag.is_delivery());
     if provenance == Provenance::Machine || provenance == Provenance::Unstated && is_delivered {
         return None;
     }
-    let has_words = {
-        let starts = std::iter::once(0).chain(blocks.iter().map(|(block, _)| block.end));
-        let ends = blocks
-            .iter()
-            .map(|(block, _)| block.start)
-            .chain([prompt.len()]);
-        starts
-            .zip(ends)
-            .any(|(start, end)| !prompt[start..end].trim().is_empty())
-    };
-    // People also write a whole prompt in tags of their own.
-    let keeps_plain_tags = !has_words && provenance == Provenance::Person;
+    // People also write a whole prompt in tags of their own, but so do programs.
+    let keeps_plain_tags = provenance == Provenance::Person || has_words_beside(&prompt, &blocks);
     let foreign: Vec<_> = blocks
         .into_iter()
         .filter(|(_, tag)| tag.is_a_clients() || !keeps_plain_tags)
+        // That goes later, once its words are known.
+        .filter(|(_, tag)| !tag.name.eq_ignore_ascii_case("private"))
         .map(|(block, _)| block)
         .collect();
     text::replace_ranges(&mut prompt, &foreign, "");
-    (!prompt.trim().is_empty()).then_some(prompt)
+    (!is_only_stand_ins(&prompt)).then_some(prompt)
+}
+
+/// The tagged blocks that a prompt shows beside its own words, such as a form that it asks about.
+pub fn own_markup(prompt: &str) -> Vec<Range<usize>> {
+    let mut blocks = Splitter::blocks_of(prompt);
+    if !has_words_beside(prompt, &blocks) {
+        blocks.clear();
+    }
+    blocks.into_iter().map(|(block, _)| block).collect()
+}
+
+fn has_words_beside(text: &str, blocks: &[(Range<usize>, Tag)]) -> bool {
+    let starts = std::iter::once(0).chain(blocks.iter().map(|(block, _)| block.end));
+    let ends = blocks.iter().map(|(block, _)| block.start);
+    let mut gaps = starts.zip(ends.chain([text.len()]));
+    gaps.any(|(start, end)| !text[start..end].trim().is_empty())
+}
+
+fn is_only_stand_ins(prompt: &str) -> bool {
+    let is_stand_in = |piece: &str| {
+        let piece = piece.trim();
+        piece.is_empty() || piece.ends_with(']') && STAND_INS.iter().any(|it| piece.starts_with(it))
+    };
+    prompt.split_inclusive([']', '\n']).all(is_stand_in)
 }
 
 /// Whether a text starts as one of `openings` does, or as a prompt of ours.

@@ -1,7 +1,8 @@
 //! What a transcript says, in terms that are the same for every host.
 
 use crate::card::Author;
-use crate::text::secrets;
+use crate::text::echoes::Echoes;
+use crate::text::{private, secrets};
 use crate::time::Time;
 use crate::tombstone::Marks;
 
@@ -13,6 +14,8 @@ use crate::tombstone::Marks;
 pub struct TrustedText {
     author: Author,
     text: String,
+    /// What the person has put between `<private>` tags. It is taken out of the text.
+    private: Vec<String>,
 }
 
 impl TrustedText {
@@ -34,8 +37,16 @@ impl TrustedText {
         for at in breaks {
             text.replace_range(at..=at, "\n");
         }
+        let private = match author {
+            Author::User => private::contents(&text).map(str::to_owned).collect(),
+            _ => Vec::new(),
+        };
         secrets::redact(&mut text);
-        Self { author, text }
+        Self {
+            author,
+            text,
+            private,
+        }
     }
 
     #[cfg(any(test, feature = "fuzzing"))]
@@ -53,6 +64,16 @@ impl TrustedText {
         Some(cut)
     }
 
+    /// Has `echoes` learn a prompt's private words, or cuts those that it knows out of a reply.
+    pub fn keep_private(&mut self, echoes: &mut Echoes, salt: i64) {
+        for span in std::mem::take(&mut self.private) {
+            echoes.learn(&span, salt);
+        }
+        if self.author != Author::User {
+            echoes.cut_from(&mut self.text);
+        }
+    }
+
     pub fn author(&self) -> Author {
         self.author
     }
@@ -67,14 +88,22 @@ pub struct Message<T = TrustedText> {
     pub text: T,
     /// The host's id. A copied history keeps it.
     pub id: Option<String>,
-    /// The record that a prompt answers. Two prompts with one parent mean a rewind.
+    /// The record that a prompt answers, on a host that records no rewind. Two prompts with one
+    /// parent mean one.
     pub parent: Option<String>,
     pub time: Option<Time>,
-    pub branch: Option<String>,
     /// The person typed it while a turn was running.
     pub mid_turn: bool,
-    /// It is a plan that the assistant wrote and the person approved. Its markers do not count.
-    pub is_plan: bool,
+    pub plan: Option<Plan>,
+}
+
+/// A plan that the assistant wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plan {
+    /// It ends a turn, as any reply does.
+    Proposed,
+    /// It opens a conversation in place of a prompt. Its markers do not count.
+    Approved,
 }
 
 impl<T> Message<T> {
@@ -84,10 +113,88 @@ impl<T> Message<T> {
             id,
             parent: None,
             time,
-            branch: None,
             mid_turn: false,
-            is_plan: false,
+            plan: None,
         }
+    }
+
+    pub fn is_approved_plan(&self) -> bool {
+        self.plan == Some(Plan::Approved)
+    }
+}
+
+crate::named::named! {
+    /// Why a turn was not finished.
+    Ending, "an ending" {
+        UsageLimit = "usage_limit",
+        Error = "error",
+        ClientGone = "client_gone",
+    }
+}
+
+impl Ending {
+    /// Of a failed request, by its HTTP status and the host's name for the error.
+    pub(in crate::host) fn of_failure(status: Option<u64>, name: Option<&str>) -> Self {
+        let name = name.unwrap_or_default().to_lowercase();
+        let signs = [
+            "rate_limit",
+            "rate-limit",
+            "usage_limit",
+            "usage limit",
+            "quota",
+            "billing",
+        ];
+        match matches!(status, Some(402 | 429)) || signs.iter().any(|sign| name.contains(sign)) {
+            true => Self::UsageLimit,
+            false => Self::Error,
+        }
+    }
+
+    /// It ends the sentence "Its last turn …".
+    pub fn describe(ending: Option<Self>) -> &'static str {
+        match ending {
+            Some(Self::UsageLimit) => "stopped at a usage limit",
+            Some(Self::Error) => "ended in an error",
+            Some(Self::ClientGone) => "was left unfinished",
+            None => "ended as usual",
+        }
+    }
+}
+
+/// A conversation goes on from another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fork {
+    /// The host's id of that one.
+    pub of: Option<String>,
+    pub time: Option<Time>,
+    pub kept: Kept,
+}
+
+/// What a fork keeps of the messages that it repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept {
+    /// Or it repeats none.
+    Ids,
+    Times,
+    Words,
+}
+
+/// A label for a conversation. It gives no card.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Title {
+    pub text: String,
+    /// The person gave it, and not a model.
+    pub is_chosen: bool,
+}
+
+impl Title {
+    const MAX_BYTES: usize = 1024;
+
+    pub(in crate::host) fn new(words: &str, is_chosen: bool) -> Option<Self> {
+        let words = secrets::redacted(crate::text::head(words, 2 * Self::MAX_BYTES));
+        let words = crate::text::one_line(&words);
+        let text = crate::text::cut_bytes(&words, Self::MAX_BYTES).into_owned();
+        (!text.is_empty()).then_some(Self { text, is_chosen })
     }
 }
 
@@ -96,6 +203,8 @@ impl<T> Message<T> {
 pub struct Usage {
     pub tokens: u64,
     pub model: Option<String>,
+    /// When the response came. A turn that is broken off has no message at its end.
+    pub time: Option<Time>,
     /// The window, where the transcript records it.
     pub window: Option<u64>,
 }
@@ -128,21 +237,39 @@ pub enum Entry<T = TrustedText> {
         path: String,
         is_changed: bool,
     },
-    /// The conversation was taken back to just before the message with this id.
-    Rewind {
-        message: String,
+    /// A place to which the conversation can be taken back. Where the host can give its name to a
+    /// later place too, `id` tells them apart.
+    Point {
+        name: String,
+        id: Option<String>,
     },
+    /// The conversation was taken back to a point. `id` tells this rewind from others.
+    Rewind {
+        to: String,
+        id: String,
+    },
+    /// What follows is said on this branch.
+    Branch(String),
+    Title(Title),
     /// The person has moved the conversation to this folder.
     Moved {
         folder: std::path::PathBuf,
     },
-    /// Nobody sits at this conversation.
-    Headless,
+    Fork(Fork),
+    /// Whether what follows comes from a program, with nobody at the conversation.
+    Headless(bool),
+    /// The turn has failed. The host's own words about that are never kept.
+    Failed(Ending),
+    Command(super::typed::Command),
 }
 
 impl Entry {
+    pub(in crate::host) fn point(name: String) -> Self {
+        Self::Point { name, id: None }
+    }
+
     /// The same entry with its text, if it is a message, in another form. `convert` is also told
-    /// whether it is a plan.
+    /// whether it is an approved plan.
     pub fn map_text<T>(self, convert: impl FnOnce(TrustedText, bool) -> T) -> Entry<T> {
         match self {
             Self::Message(Message {
@@ -150,26 +277,30 @@ impl Entry {
                 id,
                 parent,
                 time,
-                branch,
                 mid_turn,
-                is_plan,
+                plan,
             }) => Entry::Message(Message {
-                text: convert(text, is_plan),
-                is_plan,
+                text: convert(text, plan == Some(Plan::Approved)),
                 id,
                 parent,
                 time,
-                branch,
                 mid_turn,
+                plan,
             }),
             Self::Usage(usage) => Entry::Usage(usage),
             Self::Compaction(compaction) => Entry::Compaction(compaction),
             Self::FileRead { path, lines } => Entry::FileRead { path, lines },
             Self::FileEdited { path } => Entry::FileEdited { path },
             Self::FileInShell { path, is_changed } => Entry::FileInShell { path, is_changed },
-            Self::Rewind { message } => Entry::Rewind { message },
+            Self::Point { name, id } => Entry::Point { name, id },
+            Self::Rewind { to, id } => Entry::Rewind { to, id },
+            Self::Branch(branch) => Entry::Branch(branch),
+            Self::Title(title) => Entry::Title(title),
             Self::Moved { folder } => Entry::Moved { folder },
-            Self::Headless => Entry::Headless,
+            Self::Fork(fork) => Entry::Fork(fork),
+            Self::Failed(ending) => Entry::Failed(ending),
+            Self::Headless(is_headless) => Entry::Headless(is_headless),
+            Self::Command(command) => Entry::Command(command),
         }
     }
 }

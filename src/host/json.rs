@@ -105,6 +105,20 @@ impl<'a> Object<'a> {
         !matches!(self.get(key).0, "" | "null")
     }
 
+    /// Whether the key is there, with `null`.
+    pub fn is_null(&self, key: &str) -> bool {
+        self.get(key).0 == "null"
+    }
+
+    pub fn first_key(&self) -> Option<&'a str> {
+        Some(self.0.first()?.0)
+    }
+
+    /// Whether any string in it, at any depth, has several words.
+    pub fn holds_words(&self) -> bool {
+        self.0.iter().any(|(_, value)| value.holds_words())
+    }
+
     /// A string that is compared with known names. Escapes are left as they are.
     pub fn name(&self, key: &str) -> Option<&'a str> {
         self.get(key).raw_string()
@@ -196,6 +210,15 @@ impl<'de> Visitor<'de> for Objects {
 impl<'a> Value<'a> {
     fn raw_string(self) -> Option<&'a str> {
         self.0.strip_prefix('"')?.strip_suffix('"')
+    }
+
+    fn holds_words(self) -> bool {
+        match self.text() {
+            Some(text) => text
+                .trim()
+                .contains(|c: char| c.is_whitespace() || !c.is_ascii()),
+            None => self.object().holds_words() || self.items().any(Self::holds_words),
+        }
     }
 
     pub fn text(self) -> Option<String> {

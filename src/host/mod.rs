@@ -14,15 +14,21 @@ mod gemini;
 mod glimpse;
 pub mod json;
 mod opencode;
+mod plugins;
 mod process;
 mod rows;
 pub mod setup;
+pub mod shell;
 mod tools;
+pub mod typed;
 mod wire;
 
 use std::path::{Path, PathBuf};
 
-pub use entry::{Compaction, Entry, Gauge, Message, TrustedText, Usage};
+pub use authorship::own_markup;
+pub use entry::{
+    Compaction, Ending, Entry, Fork, Gauge, Kept, Message, Plan, Title, TrustedText, Usage,
+};
 pub use event::{Action, Caller, Event, HookPoint, ModuleEvent, Moment, Reply, Session, Start};
 use json::Object;
 pub use rows::{Row, Rows};
@@ -78,12 +84,17 @@ pub struct Profile {
     pub injects_at_start: bool,
     /// Whether a hook can start a turn. If not, the kickoff arrives with the digest.
     pub wakes: bool,
+    pub client: process::Client,
     /// The variable that holds the conversation's id in the agent's shell.
     pub session_variable: Option<&'static str>,
+    /// Those that show a shell to be the agent's.
+    pub shell_variables: &'static [&'static str],
     /// Whether a transcript shows the digest that the model was given.
     pub records_digest: bool,
     /// Whether a transcript names its conversation's folder.
     pub records_folder: bool,
+    /// A rewind deletes the records that it undoes, and need leave none of its own.
+    pub rewinds_by_cutting: bool,
     /// Bytes that every record of a compaction holds, to find one without parsing.
     pub compaction_hint: &'static str,
 }
@@ -133,6 +144,20 @@ pub trait Host: Sync {
     /// What the installer writes for this host, and where.
     fn setup(&self) -> &'static setup::Setup;
 
+    /// Whether these are the variables of its agent's shell, or of one that cannot be told from it.
+    fn is_agents_shell(&self, env: &Environment) -> bool {
+        env.has_any(self.profile().shell_variables)
+    }
+
+    fn session_of_shell<'a>(&self, env: &'a Environment) -> Option<&'a str> {
+        env.var(self.profile().session_variable?)
+    }
+
+    /// What the person types before a skill's name, as far as a shell's variables tell.
+    fn skill_sign(&self, _env: &Environment) -> char {
+        '/'
+    }
+
     /// The conversation of a hook's or a status line's payload.
     fn session(&self, payload: &Object, env: &Environment) -> Session;
 
@@ -152,6 +177,14 @@ pub trait Host: Sync {
 
     /// A reader that goes on from what [`Reader::save`] returned, or from the start for `""`.
     fn reader(&self, saved: &str) -> Box<dyn Reader>;
+
+    /// The type of a record, unless the reader takes that type or passes over it on purpose.
+    fn unknown_type(&self, record: &Object) -> Option<String>;
+
+    /// A conversation's title, where the host keeps that outside its records.
+    fn title_beside(&self, _transcript: &Path, _session: &str) -> Option<Title> {
+        None
+    }
 
     /// What a record says about the window. `subagent` is set for a subagent's own transcript.
     fn gauge(&self, record: &Object, subagent: bool) -> Option<Gauge>;

@@ -19,6 +19,9 @@ pub trait Rows: Send + Sync {
 
     fn modified(&self) -> Time;
 
+    /// Whether the conversation has ever been in another folder.
+    fn has_moved(&self) -> io::Result<bool>;
+
     /// The first finished row whose key is `key` or more.
     fn first_from(&self, key: u64) -> io::Result<Option<Row>>;
 

@@ -38,7 +38,7 @@ pub struct Setup {
     pub plugin: Option<Plugin>,
     /// The keys of a setting, and the value with which it stops all hooks.
     pub off_switch: Option<(&'static [&'static str], bool)>,
-
+    pub approvals: Option<Approvals>,
     /// What the person has to know or do after an install in one of these scopes.
     pub notes: &'static [(&'static [Scope], &'static str)],
     /// The same after an uninstall.
@@ -171,3 +171,11 @@ pub(super) const PORTABLE_SKILLS: &[Embedded] = embed!("portable":
     "skills/handoff/SKILL.md",
     "skills/ledger/SKILL.md",
 );
+
+/// How the tools that only read are spared the host's permission dialog.
+pub enum Approvals {
+    /// The keys of a list in its settings, and our entries for it.
+    Listed(&'static [&'static str], &'static [&'static str]),
+    /// A file of our own, in a folder beside its settings.
+    File(Embedded),
+}

@@ -37,7 +37,7 @@ pub fn start(payload: &Object) -> Event {
 }
 
 pub fn query(prompt: &str) -> String {
-    text::head(prompt, QUERY_BYTES).to_owned()
+    text::cut_middle(prompt, QUERY_BYTES).into_owned()
 }
 
 /// `skills` finds the skills that the prompt names.
@@ -147,4 +147,11 @@ pub fn reply(event_name: &str, reply: &Reply, refusal: Refusal) -> Option<String
         top.insert("hookSpecificOutput".into(), specific.into());
     }
     (!top.is_empty()).then(|| Value::from(top).to_string())
+}
+
+/// The name of a record's type, unless it is among the words of `known`.
+pub fn unlisted(name: Option<&str>, known: &str) -> Option<String> {
+    let name = name.unwrap_or("(none)");
+    let is_listed = known.split_whitespace().any(|listed| listed == name);
+    (!is_listed).then(|| text::head(name, MAX_ID_BYTES).to_owned())
 }

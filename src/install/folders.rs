@@ -12,7 +12,7 @@ use super::program::Program;
 use super::target::Target;
 use crate::environment::APP;
 use crate::error::Result;
-use crate::host::setup::{Embedded, Plugin, Scope};
+use crate::host::setup::{Approvals, Embedded, Plugin, Scope};
 use crate::project::git::IGNORE_FILE;
 
 /// A file that holds these words is ours to replace and to remove.
@@ -55,6 +55,19 @@ impl Folder {
                 file_name.to_owned(),
                 format!("{}\n// {MARK}.\n", module.text),
             )],
+            is_plugin: false,
+        })
+    }
+
+    /// The host's folder for rules, of which only one file is ours.
+    pub fn approvals(target: &Target) -> Option<Self> {
+        let Some(Approvals::File(file)) = &target.host.setup().approvals else {
+            return None;
+        };
+        let (name, file_name) = file.path.split_once('/')?;
+        Some(Self {
+            path: target.places.settings.with_file_name(name),
+            files: vec![(file_name.to_owned(), format!("{}\n# {MARK}.\n", file.text))],
             is_plugin: false,
         })
     }

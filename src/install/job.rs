@@ -9,7 +9,7 @@ use super::folders::{Folder, Owner};
 use super::plan::{self, Plan};
 use super::program::Program;
 use super::report::{Action, FileChange, Report};
-use super::target::{Document, Target, refusal};
+use super::target::{Document, Parts, Target, refusal};
 use super::{Request, self_check};
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
@@ -90,11 +90,13 @@ impl<'a> Job<'a> {
         };
         self.records
             .mark_new(&self.target.places.skills, &mut self.plan)?;
-        let status_line = self.wants_status_line();
-        for document in self
-            .target
-            .documents(&self.program, plugin.is_none(), status_line)
-        {
+        let parts = Parts {
+            plain: plugin.is_none(),
+            status_line: self.wants_status_line(),
+            approvals: self.request.approves,
+            left_behind: false,
+        };
+        for document in self.target.documents(&self.program, parts) {
             self.add_entries(&document)?;
         }
         let (folders, hooks_file) = match plugin {
@@ -109,6 +111,13 @@ impl<'a> Job<'a> {
         };
         for folder in &folders {
             self.add_folder(folder)?;
+        }
+        if let Some(folder) = Folder::approvals(&self.target).filter(|_| parts.approvals) {
+            let planned = self.plan.changes.len();
+            folder.write(self.target.scope, &mut self.plan)?;
+            if self.plan.changes.len() > planned {
+                self.tell(&folder.path, Action::Changed, None);
+            }
         }
         self.report.notes.extend(
             self.target
@@ -149,15 +158,20 @@ impl<'a> Job<'a> {
     pub fn uninstall(mut self) -> Result<Report> {
         let setup = self.target.host.setup();
         let plain = !self.request.plugin;
-        let documents = self.target.documents(
-            &self.program,
+        let is_last = plain || !self.target.has_plain_hooks();
+        let parts = Parts {
             plain,
-            plain || !self.target.has_plain_hooks(),
-        );
+            status_line: is_last,
+            // Only `setup` writes them.
+            approvals: is_last && self.target.scope == Scope::User,
+            left_behind: plain,
+        };
+        let documents = self.target.documents(&self.program, parts);
         for document in &documents {
             self.remove_entries(document)?;
         }
         let mut folders = Vec::from_iter(Folder::installed_plugin(&self.target));
+        folders.extend(Folder::approvals(&self.target).filter(|_| parts.approvals));
         let shared = self
             .target
             .others()

@@ -52,9 +52,16 @@ fn copy_to(place: &Path) -> Result<()> {
                 .map_while(|part| part.parse::<u64>().ok()),
         )
     };
-    if place.exists()
-        && numbers(&fs::read_to_string(&stamp).unwrap_or_default()) >= numbers(VERSION)
-    {
+    // The stamp's second line is the copy's length, by which one that was cut short is known.
+    let stamped = fs::read_to_string(&stamp).unwrap_or_default();
+    let (version, length) = stamped.split_once('\n').unwrap_or((&stamped, ""));
+    let is_whole = place
+        .metadata()
+        .is_ok_and(|copy| match length.trim().parse::<u64>() {
+            Ok(length) => copy.len() == length,
+            Err(_) => copy.len() > 0,
+        });
+    if is_whole && numbers(version) >= numbers(VERSION) {
         return Ok(());
     }
     files::create_private_dir(place.parent().unwrap_or(place))?;
@@ -74,7 +81,8 @@ fn copy_to(place: &Path) -> Result<()> {
         draft.replace(place)
     };
     copy().context("write", place)?;
-    files::replace(&stamp, VERSION.as_bytes())
+    let length = place.metadata().context("read", place)?.len();
+    files::replace(&stamp, format!("{VERSION}\n{length}").as_bytes())
 }
 
 /// After the package has been upgraded, brings the hooks' copy up to it, before any ledger is

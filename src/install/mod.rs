@@ -49,6 +49,8 @@ pub struct Request<'a> {
     /// Install the plugin instead of plain hooks, or remove nothing but the plugin.
     pub plugin: bool,
     pub status_line: bool,
+    /// Spare the tools that only read the host's permission dialog.
+    pub approves: bool,
     pub dry_run: bool,
 }
 

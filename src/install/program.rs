@@ -94,6 +94,6 @@ fn is_executable(path: &Path) -> bool {
         if std::os::unix::fs::MetadataExt::mode(&file) & 0o111 == 0 {
             return false;
         }
-        file.is_file()
+        file.is_file() && file.len() > 0
     })
 }

@@ -24,6 +24,8 @@ pub struct Installed {
     pub missing: Vec<HookPoint>,
     /// Whether each hook finds a program to run.
     pub program_exists: bool,
+    /// Our MCP server is not listed, as after a local install's project has moved.
+    pub lacks_server: bool,
     /// Why none of them runs: the file cannot be read, or a setting stops all hooks.
     pub fault: Option<String>,
     #[serde(skip)]
@@ -109,6 +111,8 @@ fn examine(target: &Target, file: PathBuf, plugin: bool) -> Option<Installed> {
             .map(|hook| hook.call.point)
             .collect(),
         program_exists: hooks.iter().all(runs),
+        lacks_server: !plugin
+            && program::Program::find(target.env).is_ok_and(|ours| target.lacks_server(&ours)),
         fault,
     })
 }

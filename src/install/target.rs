@@ -9,7 +9,9 @@ use super::{own_file, plan};
 use crate::environment::{APP, Environment};
 use crate::error::{Error, Result};
 use crate::host::Host;
-use crate::host::setup::{Form, Obstacle, Places, Roots, Scope, Servers, Shell, Site, Windows};
+use crate::host::setup::{
+    Approvals, Form, Obstacle, Places, Roots, Scope, Servers, Shell, Site, Windows,
+};
 use crate::project::Project;
 
 pub struct Target<'a> {
@@ -20,6 +22,16 @@ pub struct Target<'a> {
     /// The main checkout.
     pub repository: PathBuf,
     pub env: &'a Environment,
+}
+
+#[derive(Clone, Copy)]
+pub struct Parts {
+    /// The hooks and the server, without the plugin.
+    pub plain: bool,
+    pub status_line: bool,
+    pub approvals: bool,
+    /// The servers of projects that have moved.
+    pub left_behind: bool,
 }
 
 /// A settings file and what we put in it.
@@ -208,11 +220,10 @@ impl<'a> Target<'a> {
         ))
     }
 
-    /// The settings files to edit: for the hooks and the server if `plain`, and for the status
-    /// line.
-    pub fn documents(&self, program: &Program, plain: bool, status_line: bool) -> Vec<Document> {
+    /// The MCP server, and the file that it goes in.
+    fn server(&self, program: &Program) -> Option<(&PathBuf, Entry)> {
         let launch = self.writer(program).launch(&self.server_args());
-        let server = match &self.places.servers {
+        match &self.places.servers {
             Servers::ByModule => None,
             Servers::Json { file, keys } => Some((
                 file,
@@ -229,16 +240,57 @@ impl<'a> Target<'a> {
                     lists,
                 }),
             )),
+        }
+    }
+
+    pub fn lacks_server(&self, program: &Program) -> bool {
+        self.server(program).is_some_and(|(file, entry)| {
+            let text = plan::read_text(file).ok().flatten().unwrap_or_default();
+            self.editor(vec![]).holder(&entry, &text) == Ok(Holder::Nobody)
+        })
+    }
+
+    /// A local server is listed under its project's path, and stays there when the project moves.
+    /// These are the entries that it would have under each such path that is gone.
+    fn servers_left_behind(&self, program: &Program) -> Vec<(&PathBuf, Entry)> {
+        let Some((file, Entry::Server { keys, launch })) = self.server(program) else {
+            return Vec::new();
         };
+        let [projects, _, servers] = &keys[..] else {
+            return Vec::new();
+        };
+        let text = plan::read_text(file).ok().flatten().unwrap_or_default();
+        let listed = edit::get(&text, false, &[projects]).unwrap_or_default();
         let mut entries = Vec::new();
-        if plain {
+        for (root, own) in listed.as_object().into_iter().flatten() {
+            if own[servers][APP].is_object() && !Path::new(root).exists() {
+                let keys = vec![projects.clone(), root.clone(), servers.clone()];
+                let launch = launch.clone();
+                entries.push((file, Entry::Server { keys, launch }));
+            }
+        }
+        entries
+    }
+
+    /// The settings files to edit, each with those of our entries that `parts` names.
+    pub fn documents(&self, program: &Program, parts: Parts) -> Vec<Document> {
+        let mut entries = Vec::new();
+        if parts.plain {
             entries.push((
                 &self.places.settings,
                 self.hooks(program, self.scope.name()),
             ));
-            entries.extend(server);
+            entries.extend(self.server(program));
         }
-        if status_line {
+        if parts.left_behind {
+            entries.extend(self.servers_left_behind(program));
+        }
+        if parts.approvals
+            && let Some(Approvals::Listed(keys, items)) = self.host.setup().approvals
+        {
+            entries.push((&self.places.settings, Entry::Listed { keys, items }));
+        }
+        if parts.status_line {
             entries.extend(self.status_line(program));
         }
         let mut documents: Vec<Document> = Vec::new();

@@ -7,8 +7,9 @@ use super::ContextLedger;
 use super::screen::{Screen, Story};
 use crate::card::{Author, CardId};
 use crate::error::Result;
-use crate::event::{self, Change, Event, Life, Wording};
+use crate::event::{self, Change, Event, Life, What, Wording};
 use crate::harvest::Draft;
+use crate::host::Title;
 use crate::rank::score::Features;
 use crate::store::{ArchivedMessage, CardRow, Conversation, Store, StoredHandoff};
 use crate::text::secrets;
@@ -109,6 +110,9 @@ impl<'a> Admission<'a> {
         );
         if is_listed && saying.place.is_some() || forgotten_at >= Some(saying.vouched) {
             return Ok(None);
+        }
+        if let What::Said(own) = &mut saying.what {
+            own.branch = self.screen.branch(own.branch.take());
         }
         let mut story = Story {
             wording,
@@ -277,8 +281,12 @@ impl<'a> Admission<'a> {
         mut early: Option<i64>,
     ) -> Result<Archived> {
         let is_new = self.origin == Origin::Present;
+        let length = message.text.len();
         if !self.screen.message(&mut message, conversation, is_new)? {
             return Ok(Archived::Forgotten);
+        }
+        if message.text.len() != length {
+            self.store.withhold_title(conversation.id)?;
         }
         if message.text.is_empty() || self.screen.is_expired(message.time) {
             return Ok(Archived::Passed);
@@ -302,6 +310,23 @@ impl<'a> Admission<'a> {
         } else {
             Archived::Passed
         })
+    }
+
+    /// A model's title can put in other words what is private, or was said while the ledger was off.
+    pub fn title(&self, conversation: &Conversation, mut title: Title) -> Result<()> {
+        let state = &conversation.state;
+        if state.switch.is_off || state.intake.echoes != Default::default() {
+            self.store.withhold_title(conversation.id)?;
+        }
+        let is_wanted = !state.switch.is_off
+            && !state.intake.is_elsewhere
+            && self.ledger.workspace.settings.archive.enabled
+            && !self.screen.is_expired(conversation.active_at);
+        state.intake.echoes.cut_from(&mut title.text);
+        if is_wanted && self.screen.title(&mut title, &conversation.session)? {
+            self.store.put_title(conversation.id, &title)?;
+        }
+        Ok(())
     }
 
     /// Returns it as it is stored, or `None` if it is kept out. One that either ledger has used up

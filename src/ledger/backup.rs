@@ -38,13 +38,15 @@ impl Workspace {
             ));
         }
         // Opening migrates it, which needs the files that lie beside it here.
-        ContextLedger::open_without_rescoring(self, Patience::Command)?
-            .eraser()
-            .finish()?;
+        let ledger = ContextLedger::open_without_rescoring(self, Patience::Command)?;
+        ledger.eraser().finish()?;
         let draft = Draft::beside(target).context("write", target)?;
-        Store::copy(&self.project.database(), draft.path())?;
+        let migrated = &ledger.workspace.project;
+        Store::copy(&migrated.database(), draft.path())?;
         let copy = Store::open(draft.path(), Patience::Command)?;
-        for (name, path) in carried_files(&self.project) {
+        let [list, _] = carried_files(migrated);
+        let [_, config] = carried_files(&self.project);
+        for (name, path) in [list, config] {
             copy.set_meta(
                 name,
                 &files::read_text(&path, MAX_FILE_BYTES)?.unwrap_or_default(),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::compose::has_faded;
 use super::stats::Accounts;
 use super::{ContextLedger, Cue};
-use crate::card::{Author, Card, CardId, Kind, Scope, State};
+use crate::card::{Card, CardId, Kind, Scope, State};
 use crate::error::Result;
 use crate::project::Project;
 use crate::project::ref_resolver::{RefResolver, Standing};
@@ -128,7 +128,7 @@ fn what_brought(card: &Card, cue: Option<Cue>, project: &Project) -> &'static st
         (Some(Cue::NewerCard), _) => "this conversation marked a card that may replace it",
         (Some(Cue::Marked), _) => "this conversation marked it",
         _ if !card.is_marked => "this conversation cited it",
-        _ if card.author == Author::User => "it is your own, and your cards come after the pins",
+        _ if card.is_persons() => "it is your own, and your cards come after the pins",
         (_, Kind::Constraint) => "it is a constraint, and every conversation starts with those",
         (_, Kind::Task) if is_of_side_branch => "it is an open task of this branch",
         _ => "its score is among the best, or it may replace a card in the digest",
@@ -171,7 +171,10 @@ impl Explanation {
             size,
         } = self.score_terms;
         let mut lines = vec![
-            format!("Said by {author} at {}, {place}{branch}.", source.time),
+            format!(
+                "Said by {author} at {}, {place}{branch}.",
+                source.time.minute()
+            ),
             format!(
                 "It is {state}{}{}.",
                 if *pinned { ", pinned" } else { "" },
@@ -208,7 +211,7 @@ impl Explanation {
                 .unwrap_or_default();
             format!(
                 "{} {} ({}{by_card})",
-                entry.time,
+                entry.time.minute(),
                 entry.change.name().replace('_', " "),
                 entry.by
             )

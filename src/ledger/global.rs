@@ -1,6 +1,7 @@
 //! The person's own ledger, whose cards every project's digest carries.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{ContextLedger, Patience, Workspace};
 use crate::card::{Card, FIRST_GLOBAL_ID};
@@ -13,15 +14,8 @@ impl Workspace {
         Ok(Self::new(self.env.clone(), Project::global(&self.env)?))
     }
 
-    /// The person's own ledger, to put a card in. An agent's shell gets none, or one project's
-    /// memory could reach another.
+    /// The person's own ledger, to put a card in.
     pub fn global_for_writing(&self) -> Result<ContextLedger> {
-        if Self::session_of_shell(&self.env).is_some() {
-            return Err(Error::invalid(
-                "an agent's shell cannot write a card for every project",
-                "Run this in a terminal of your own.",
-            ));
-        }
         let ledger = ContextLedger::open_in(&self.global()?, Patience::Command)?;
         let transaction = ledger.store.begin()?;
         ledger.store.skip_ids_below(FIRST_GLOBAL_ID)?;
@@ -50,6 +44,9 @@ impl Workspace {
                 cards
             }
             Err(error) => {
+                if matches!(error, Error::Damaged(_)) {
+                    self.met_global_damage.store(true, Ordering::Relaxed);
+                }
                 self.log
                     .failure("error", format!("the cards for every project: {error}"));
                 Vec::new()

@@ -7,36 +7,40 @@ mod admit;
 mod adopt;
 mod archive;
 mod backup;
+pub mod blame;
 mod cards;
 mod clock;
 mod compose;
 mod conversation;
+mod copy;
 mod erase;
 mod explain;
 mod find;
 mod global;
-mod merge;
-mod rehearsal;
+pub mod merge;
 mod screen;
 mod stats;
+pub mod sync;
 #[cfg(test)]
 mod tests;
 mod upkeep;
 mod workspace;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::Path;
 use std::sync::Arc;
 
 pub use adopt::projects::{KnownProject, Whereabouts};
 pub use adopt::{Adopted, Kin};
-pub use archive::reading::{Hit, Shown, Subject, Summary};
+pub use archive::reading::{Hit, Shown, Subject};
 pub use archive::upkeep::Slice;
 pub use cards::edit::changed;
 pub use cards::portable;
 pub use cards::selection::Selection;
 pub use compose::{DigestRequest, View};
-pub use conversation::{HandoffReport, LockedConversation, Measured, Past, Selected, Skip};
+pub use conversation::{
+    HandoffReport, Listener, LockedConversation, Measured, Past, Selected, Skip,
+};
 pub use erase::{Forgettable, Plan, Quoted};
 pub use stats::{Snapshot, Stats};
 pub use upkeep::curate::Round;
@@ -48,16 +52,17 @@ pub use workspace::Workspace;
 // The shapes of what is stored. The store itself is reached only through the ledger.
 pub use crate::event::Change;
 pub use crate::rank::wanted::Match;
-pub use crate::store::conversation_state::{ConversationState, Cue};
+pub use crate::store::conversation_state::{ConversationState, Cue, remember};
 pub use crate::store::{
-    ArchivedMessage, Conversation, Filter, HistoryEntry, MessageFilter, Patience, Point, PointKind,
+    ArchivedMessage, Conversation, ConversationFilter, Filter, HistoryEntry, MessageFilter,
+    Patience, Point, PointKind,
 };
 
 use self::clock::Clock;
-use crate::card::{Author, Card, CardId, Kind};
+use crate::card::{Card, CardId, Kind};
 use crate::digest::Digest;
 use crate::environment::Environment;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::store::Store;
 use crate::time::{DAY, Time};
@@ -74,6 +79,9 @@ pub struct ContextLedger {
     follows_clock: bool,
     /// Lines of transcripts that could not be read since it was opened.
     pub(crate) skipped_lines: Cell<u64>,
+    other_lists: OnceCell<Vec<conversation::OtherList>>,
+    /// Holds a throwaway copy, and goes after the store.
+    _folder: Option<tempfile::TempDir>,
 }
 
 impl ContextLedger {
@@ -88,7 +96,7 @@ impl ContextLedger {
     /// Stores a card of the person's, with its secrets redacted. The same text again is the same
     /// card.
     pub fn add(&self, kind: Kind, text: &str) -> Result<Card> {
-        self.editor().add(Author::User, kind, text, false)
+        self.editor().add(kind, text, false)
     }
 
     /// Makes a live card claim the budget before all unpinned ones.
@@ -149,8 +157,8 @@ macro_rules! parts {
 }
 
 parts! {
+    blamer: blame::Blamer,
     catalog: cards::Catalog,
-    editor: cards::Editor,
     card_finder: find::CardFinder,
     archive: archive::Archive,
     archive_keeper: archive::Keeper,
@@ -184,8 +192,10 @@ impl ContextLedger {
         workspace: &Arc<Workspace>,
         patience: Patience,
     ) -> Result<Self> {
-        let store = Store::open(&workspace.project.database(), patience)?;
-        Ok(Self::over(store, workspace))
+        match Store::open(&workspace.project.database(), patience) {
+            Err(Error::ReadOnly) if patience == Patience::Command => workspace.copy_to_read(),
+            store => Ok(Self::over(store?, workspace)),
+        }
     }
 
     fn over(store: Store, workspace: &Arc<Workspace>) -> Self {
@@ -194,6 +204,8 @@ impl ContextLedger {
             workspace: workspace.clone(),
             follows_clock: false,
             skipped_lines: Cell::new(0),
+            other_lists: OnceCell::new(),
+            _folder: None,
         }
     }
 

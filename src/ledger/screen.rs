@@ -10,13 +10,14 @@ use crate::card::{Anchor, Author, Kind, Scope};
 use crate::error::Result;
 use crate::event::{CardKey, Change, Event, What, Wording};
 use crate::harvest::{self, Draft};
+use crate::host::Title;
 use crate::store::{ArchivedMessage, Conversation, FileUse, Store, StoredHandoff};
 use crate::text;
 use crate::time::Time;
 use crate::tombstone::{HashKey, Item, MARK, Marks, Tombstone};
 
 /// A card with all that has happened to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Story {
     pub wording: Wording,
     pub events: Vec<Event>,
@@ -24,8 +25,9 @@ pub struct Story {
 
 pub struct Screen<'a> {
     store: &'a Store,
-    /// `None` stands for all the tombstones that the store lists.
-    chosen: Option<HashMap<Item, Time>>,
+    chosen: HashMap<Item, Time>,
+    /// All the tombstones that the store lists count too.
+    takes_stored: bool,
     keys: Vec<HashKey>,
     pub texts: Marks,
     pub echoes: Marks,
@@ -43,7 +45,7 @@ impl<'a> Screen<'a> {
             store.scanned_tombstones()?
         };
         Ok(Self {
-            chosen: None,
+            takes_stored: true,
             keys,
             ..Self::of(store, &scanned)
         })
@@ -52,35 +54,43 @@ impl<'a> Screen<'a> {
     pub fn of(store: &'a Store, tombstones: &[Tombstone]) -> Self {
         let mut screen = Self {
             store,
-            chosen: Some(tombstones.iter().map(|it| (it.item, it.time)).collect()),
+            chosen: HashMap::new(),
+            takes_stored: false,
             keys: Vec::new(),
             texts: Marks::default(),
             echoes: Marks::default(),
             pauses: Vec::new(),
             oldest_kept: None,
         };
+        screen.add(tombstones);
+        screen
+    }
+
+    pub fn add(&mut self, tombstones: &[Tombstone]) {
         for &Tombstone { item, time, key } in tombstones {
             match item {
-                Item::Text(mark) => screen.texts.add(mark, key),
-                Item::Echo(mark) => screen.echoes.add(mark, key),
-                Item::Pause(from) => screen.pauses.push(Time(from)..time),
+                Item::Text(mark) => self.texts.add(mark, key),
+                Item::Echo(mark) => self.echoes.add(mark, key),
+                Item::Pause(from) => self.pauses.push(Time(from)..time),
                 _ => {}
             }
-            if !screen.keys.contains(&key) {
-                screen.keys.push(key);
+            let last = self.chosen.entry(item).or_insert(time);
+            *last = time.max(*last);
+            if !self.keys.contains(&key) {
+                self.keys.push(key);
             }
         }
-        screen
     }
 
     /// When it was last forgotten.
     pub fn when(&self, item: Item) -> Result<Option<Time>> {
         let mut last = None;
         for &key in &self.keys {
-            last = last.max(match &self.chosen {
-                Some(chosen) => chosen.get(&item.keyed(key)).copied(),
-                None => self.store.forgotten_at(item.keyed(key))?,
-            });
+            let item = item.keyed(key);
+            last = last.max(self.chosen.get(&item).copied());
+            if self.takes_stored {
+                last = last.max(self.store.forgotten_at(item)?);
+            }
         }
         Ok(last)
     }
@@ -106,6 +116,11 @@ impl<'a> Screen<'a> {
         self.texts.places_in(path.as_bytes()).is_empty()
     }
 
+    /// A branch whose name holds a forgotten text is not known at all.
+    pub fn branch<T: AsRef<str>>(&self, name: Option<T>) -> Option<T> {
+        name.filter(|name| self.keeps_path(name.as_ref()))
+    }
+
     /// Whether a conversation's use of a file stays.
     pub fn keeps_use(&self, session: &str, file: &FileUse) -> Result<bool> {
         Ok(self.keeps_path(&file.path) && !self.holds(Item::conversation(session))?)
@@ -129,8 +144,19 @@ impl<'a> Screen<'a> {
     pub fn card(&self, mut story: Story) -> Result<Option<Story>> {
         let mut forgotten_at = self.when_card(&story.wording)?;
         let whole = story.wording.text.clone();
-        if self.texts.cut_from(&mut story.wording.text) {
+        let key = story.wording.key();
+        let is_cut = self.texts.cut_from(&mut story.wording.text);
+        if is_cut {
             forgotten_at = forgotten_at.max(self.when_card(&story.wording)?);
+        }
+        for event in &mut story.events {
+            if let What::Said(saying) = &mut event.what {
+                saying.branch = self.branch(saying.branch.take());
+                saying.uncut = saying.uncut.or(is_cut.then_some(key));
+                if let Some(uncut) = saying.uncut {
+                    forgotten_at = forgotten_at.max(self.when(Item::card(uncut))?);
+                }
+            }
         }
         story
             .events
@@ -230,13 +256,15 @@ impl<'a> Screen<'a> {
         if self.keys.is_empty() {
             return Ok(true);
         }
+        let is_reply = message.author != Author::User;
         if self.holds(Item::Message(message.key))?
+            || is_reply && self.holds(conversation.reply(message))?
             || self.was_ended(&conversation.session, message.time)?
         {
             return Ok(false);
         }
         let mut places = Vec::new();
-        if message.author != Author::User {
+        if is_reply {
             for place in self.echoes_in(&message.text) {
                 if !self.is_said_anew(&message.text[place.clone()], conversation)? {
                     places.push(place);
@@ -261,6 +289,7 @@ impl<'a> Screen<'a> {
             text::replace_ranges(&mut message.text, &text::joined(places), MARK);
         }
         self.texts.cut_from(&mut message.text);
+        message.branch = self.branch(message.branch.take());
         Ok(true)
     }
 
@@ -272,12 +301,15 @@ impl<'a> Screen<'a> {
         conversation: &Conversation,
         is_new: bool,
     ) -> Result<Option<&'d str>> {
+        let is_piped = conversation.state.headless && draft.kind != Kind::Request;
         for text in draft.texts() {
             let wording = conversation.wording(draft.kind, text);
             let stands = match self.when_card(&wording)? {
                 _ if self.holds(Item::saying(draft.kind, text, message.time))? => false,
                 None => true,
-                Some(time) if message.author == Author::User => is_new || message.time > time,
+                Some(time) if message.author == Author::User && !is_piped => {
+                    is_new || message.time > time
+                }
                 Some(_) => self.is_back(wording.key())?,
             };
             if !stands {
@@ -299,10 +331,16 @@ impl<'a> Screen<'a> {
     /// Whether the person has brought a forgotten card back. That holds for what is said from then
     /// on, and not for what is merged or erased.
     fn is_back(&self, key: CardKey) -> Result<bool> {
-        if self.chosen.is_some() || !self.holds(Item::card(key))? {
+        if !self.takes_stored || !self.holds(Item::card(key))? {
             return Ok(false);
         }
         Ok(self.store.card_row_by_key(key)?.is_some())
+    }
+
+    /// Cuts out of a conversation's title what was forgotten, and returns whether any of it stays.
+    pub fn title(&self, title: &mut Title, session: &str) -> Result<bool> {
+        self.cut_from_prose(&mut title.text);
+        Ok(!self.holds(Item::conversation(session))?)
     }
 
     /// Cuts out of a handoff what was forgotten, and returns whether any of it stays.
@@ -330,6 +368,16 @@ fn spare_longer_cards(places: &mut Vec<Range<usize>>, message: &str, standing: &
 }
 
 impl Conversation {
+    /// A reply gets another key once its record is read, and another ledger may have it under either.
+    pub fn reply(&self, reply: &ArchivedMessage) -> Item {
+        let exchange = reply.exchange.to_le_bytes();
+        Item::Message(text::fingerprint(&[
+            self.session.as_bytes(),
+            &exchange,
+            reply.text.as_bytes(),
+        ]))
+    }
+
     /// Of a card that is said in it.
     pub fn wording(&self, kind: Kind, text: &str) -> Wording {
         Wording {

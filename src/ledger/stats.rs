@@ -57,7 +57,7 @@ pub struct KindStats {
 /// The whole ledger at one moment.
 pub struct Snapshot {
     pub stats: Stats,
-    /// In every state, oldest first.
+    /// The live ones for every project, and the project's own in every state.
     pub cards: Vec<Card>,
     pub history: Vec<HistoryEntry>,
     /// Each conversation with its timeline, newest first.
@@ -78,7 +78,11 @@ impl Accounts<'_> {
         }
         Ok(Snapshot {
             stats: self.stats(digest, None)?,
-            cards: self.ledger.store.cards(&Filter::default())?,
+            cards: [
+                self.ledger.workspace.global_cards(),
+                self.ledger.store.cards(&Filter::default())?,
+            ]
+            .concat(),
             history: self.ledger.store.histories()?,
             timelines,
         })

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tempfile::TempDir;
 
@@ -25,6 +26,8 @@ pub struct Workspace {
     /// Settings that were refused.
     pub problems: Vec<String>,
     pub log: Log,
+    /// The cards for every project could not be read.
+    pub(super) met_global_damage: AtomicBool,
 }
 
 impl Workspace {
@@ -37,6 +40,7 @@ impl Workspace {
             settings: resolved.settings,
             problems: resolved.problems,
             log,
+            met_global_damage: AtomicBool::default(),
         })
     }
 
@@ -57,7 +61,8 @@ impl Workspace {
 
     /// Puts the project on the person's list. A failure costs only that.
     pub fn register(&self) {
-        if self.project.has_ledger()
+        if self.project.state_dir == self.project.ledger_home
+            && self.project.has_ledger()
             && let Err(error) = registry::register(&self.project, &self.env)
         {
             self.log.failure("unlisted", error);
@@ -94,10 +99,7 @@ impl Workspace {
 
     /// Notes that a start could give no digest. It is a file, because the database is what failed.
     pub fn owe_digest(&self, session: &str) -> Result<()> {
-        let path = self.owed_digest(session);
-        files::open_in_private_dir(files::private().append(true), &path)
-            .context("create", &path)?;
-        Ok(())
+        files::touch(&self.owed_digest(session))
     }
 
     pub fn is_digest_owed(&self, session: &str) -> bool {

@@ -20,6 +20,53 @@ const ERROR_DATA_BYTES: usize = 1000;
 #[derive(Default)]
 pub struct Lines {
     owes_answer: bool,
+    batch: Option<Batch>,
+}
+
+/// Messages that came in one array, which revision 2025-03-26 allows. So do their answers.
+struct Batch {
+    waiting: std::vec::IntoIter<Value>,
+    answers: Vec<Value>,
+}
+
+impl Lines {
+    fn answer(&mut self, answer: Value) -> io::Result<()> {
+        match &mut self.batch {
+            Some(batch) => batch.answers.push(answer),
+            None => write(&answer)?,
+        }
+        Ok(())
+    }
+
+    /// `None` at the end of the input.
+    fn next_message(&mut self) -> io::Result<Option<Value>> {
+        loop {
+            if let Some(message) = self.batch.as_mut().and_then(|batch| batch.waiting.next()) {
+                return Ok(Some(message));
+            }
+            if let Some(batch) = self.batch.take().filter(|batch| !batch.answers.is_empty()) {
+                write(&batch.answers.into())?;
+            }
+            let Some(line) = read_line()? else {
+                return Ok(None);
+            };
+            let line = json::lossy(&line);
+            match json::to_value(&line) {
+                Ok(Value::Array(messages)) if !messages.is_empty() => {
+                    self.batch = Some(Batch {
+                        waiting: messages.into_iter(),
+                        answers: Vec::new(),
+                    });
+                }
+                Ok(message) => return Ok(Some(message)),
+                Err(_) if line.trim().is_empty() => {}
+                Err(_) => {
+                    let error = ErrorData::parse_error("the message is not JSON", None);
+                    write(&refusal(&Value::Null, error))?;
+                }
+            }
+        }
+    }
 }
 
 impl Transport<RoleServer> for Lines {
@@ -42,7 +89,7 @@ impl Transport<RoleServer> for Lines {
             message,
             JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)
         );
-        std::future::ready(write(&json!(message)))
+        std::future::ready(self.answer(json!(message)))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -51,13 +98,13 @@ impl Transport<RoleServer> for Lines {
             return std::future::pending().await;
         }
         loop {
-            match parse(&read_line().ok()??) {
+            match parse(self.next_message().ok()??) {
                 Ok(Some(message)) => {
                     self.owes_answer = matches!(message, JsonRpcMessage::Request(_));
                     return Some(message);
                 }
                 Ok(None) => {}
-                Err(refusal) => write(&refusal).ok()?,
+                Err(refusal) => self.answer(refusal).ok()?,
             }
         }
     }
@@ -85,20 +132,12 @@ fn write(message: &Value) -> io::Result<()> {
     writeln!(io::stdout(), "{message}")
 }
 
-/// `None` for a line that calls for nothing. The error is the whole answer.
-fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
-    let refusal =
-        |id: &Value, error: ErrorData| json!({ "jsonrpc": "2.0", "id": id, "error": error });
-    let line = json::lossy(line);
-    if line.trim().is_empty() {
-        return Ok(None);
-    }
-    let Ok(mut message) = json::to_value(&line) else {
-        return Err(refusal(
-            &Value::Null,
-            ErrorData::parse_error("the message is not JSON", None),
-        ));
-    };
+fn refusal(id: &Value, error: ErrorData) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": error })
+}
+
+/// `None` for a message that calls for nothing. The error is the whole answer.
+fn parse(mut message: Value) -> Result<Option<ClientJsonRpcMessage>, Value> {
     if message["method"] == "initialize" {
         complete_greeting(&mut message);
     }

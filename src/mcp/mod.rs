@@ -2,6 +2,7 @@
 //!
 //! The protocol is `rmcp`'s. Its runtime starts here and nowhere else, so no hook pays for it.
 
+mod history;
 mod lines;
 mod tools;
 

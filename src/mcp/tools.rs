@@ -1,11 +1,14 @@
-//! The tools: `handoff_ready`, and the read-only `search`, `show` and `why`.
+//! The tools: `handoff_ready`, and the read-only `search`, `show`, `why`, `blame` and
+//! `conversations`.
 
 use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use crate::card::{Author, CardId, Kind, State};
+use super::history;
+use crate::card::{Author, Card, CardId, Kind, State};
 use crate::digest::results::{self, Block};
+use crate::digest::safe_line;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::host::json::Object;
@@ -21,8 +24,11 @@ const RESULT_TOKENS: u64 = 1500;
 const SHOWN_TOKENS: u64 = 4000;
 /// Beside excerpts, cards that hold only some of the words say little.
 const LOOSE_CARDS: usize = 3;
+/// Among so many, the marked ones come first.
+const CARDS_READ: usize = 400;
+const PATH_CHARS: usize = 300;
 const USUAL_MATCHES: u64 = 10;
-const MOST_MATCHES: u64 = 50;
+pub(super) const MOST_MATCHES: u64 = 50;
 
 pub fn list() -> Value {
     let text = |description: &str| json!({ "type": "string", "description": description });
@@ -81,6 +87,7 @@ pub fn list() -> Value {
                 "properties": {
                     "id": text("A message (m12), a card (#12) or a conversation (c12)"),
                     "around": number("Messages on each side, instead of the exchange"),
+                    "brief": { "type": "boolean", "description": "Only the requests and each turn's last reply" },
                     "part": number("Which part of a long answer, from 1"),
                 },
                 "required": ["id"],
@@ -89,11 +96,39 @@ pub fn list() -> Value {
             "_meta": at_hand,
         },
         {
+            "name": "blame",
+            "description": "Finds the earlier conversation behind a line, a file or a commit: what was \
+                asked, what was answered, and the decisions of that turn.",
+            "inputSchema": {
+                "type": "object",
+                "properties": { "target": text("PATH:LINE, a path, or a commit") },
+                "required": ["target"],
+            },
+            "annotations": read_only,
+            "_meta": at_hand,
+        },
+        {
+            "name": "conversations",
+            "description": "Lists this project's conversations, newest first, with their files and \
+                commits. It answers what was done in a period.",
+            "inputSchema": {
+                "type": "object",
+                "properties": {
+                    "since": text("The first day, as 2026-01-31"),
+                    "until": text("The last day"),
+                    "file": text("A file or a folder that they changed"),
+                    "branch": text("A branch that they were on"),
+                    "limit": { "type": "integer", "minimum": 1, "maximum": MOST_MATCHES },
+                },
+            },
+            "annotations": read_only,
+        },
+        {
             "name": "why",
             "description": "Shows who said a card, when and where, its history, and why it is hot or cold.",
             "inputSchema": {
                 "type": "object",
-                "properties": { "id": { "type": "integer", "description": "The card's number, as in #12" } },
+                "properties": { "id": text("A card, as #12 or g3") },
                 "required": ["id"],
             },
             "annotations": read_only,
@@ -104,45 +139,68 @@ pub fn list() -> Value {
 /// `None` if there is no such tool.
 pub fn call(host: &'static dyn Host, params: &Object) -> Option<Result<String>> {
     let arguments = params.object("arguments");
+    let meta = params.object("_meta");
+    let open = || {
+        let (env, project) = locate(host, &meta)?;
+        ContextLedger::open_to_look(&Workspace::new(env, project), Patience::Command)
+    };
     let room = Room::new(RESULT_TOKENS, host.profile().size_limit);
     Some(match params.name("name")? {
-        "handoff_ready" => locate(host)
+        "handoff_ready" => locate(host, &meta)
             .and_then(|(env, project)| {
                 ContextLedger::open_in(&Workspace::for_writing(env, project), Patience::Command)
             })
-            .and_then(|ledger| handoff_ready(&ledger, host, &arguments, &params.object("_meta"))),
-        "search" => open(host).and_then(|ledger| search(&ledger, &arguments, room)),
-        "show" => open(host).and_then(|ledger| {
-            show(
+            .and_then(|ledger| handoff_ready(&ledger, host, &arguments, &meta)),
+        "search" => open().and_then(|ledger| search(&ledger, &arguments, room)),
+        "show" => open().and_then(|ledger| {
+            let room = Room::new(SHOWN_TOKENS, host.profile().size_limit);
+            show(&ledger, &arguments, room)
+        }),
+        "blame" => open().and_then(|ledger| history::blame(&ledger, &arguments, room)),
+        "conversations" => open().and_then(|ledger| {
+            history::conversations(
                 &ledger,
                 &arguments,
                 Room::new(SHOWN_TOKENS, host.profile().size_limit),
             )
         }),
-        "why" => open(host).and_then(|ledger| why(&ledger, &arguments, room)),
+        "why" => open().and_then(|ledger| why(&ledger, &arguments, room)),
         _ => return None,
     })
 }
 
 /// The server lives as long as the host does, so each call reads the clock and the settings anew.
-fn locate(host: &dyn Host) -> Result<(Environment, Project)> {
+/// It may have been started in any folder, and its conversation may have moved since.
+fn locate(host: &dyn Host, meta: &Object) -> Result<(Environment, Project)> {
     let env = Environment::from_process();
     let folder = host.session(&Object::default(), &env).folder;
-    let session = Workspace::session_of_shell(&env).unwrap_or_default();
-    let project = Project::of_conversation(folder.as_deref(), session, &env)?;
-    Ok((env, project))
+    let session = origin_of(meta).session;
+    let session = session
+        .as_deref()
+        .or(host.session_of_shell(&env))
+        .unwrap_or_default();
+    let own = Project::of_conversation(folder.as_deref(), session, &env)?;
+    let project = Workspace::new(env.clone(), own.clone()).project_of_session(session);
+    Ok((env, project.unwrap_or(own)))
 }
 
-fn open(host: &dyn Host) -> Result<ContextLedger> {
-    let (env, project) = locate(host)?;
-    ContextLedger::open_to_look(&Workspace::new(env, project), Patience::Command)
+fn origin_of(meta: &Object) -> CallOrigin {
+    host::ALL
+        .iter()
+        .find_map(|host| host.call_origin(meta))
+        .unwrap_or_default()
+}
+
+/// The person's cards for every project.
+fn global(ledger: &ContextLedger) -> Result<ContextLedger> {
+    ContextLedger::open_to_look(&ledger.workspace.global()?, Patience::Command)
 }
 
 fn optional<T: FromStr<Err = Error>>(arguments: &Object, name: &str) -> Result<Option<T>> {
     arguments.text(name).map(|text| text.parse()).transpose()
 }
 
-fn missing(name: &str) -> Error {
+pub(super) fn missing(name: &str) -> Error {
     Error::invalid(
         format!("the argument {name} is missing"),
         "Call the tool again with it.",
@@ -162,10 +220,7 @@ fn handoff_ready(
         instructions: arguments.text("compactInstructions").unwrap_or_default(),
         kickoff: arguments.text("kickoffPrompt").unwrap_or_default(),
     };
-    let origin: CallOrigin = host::ALL
-        .iter()
-        .find_map(|host| host.call_origin(meta))
-        .unwrap_or_default();
+    let origin = origin_of(meta);
     let announced = ledger.handoffs().announcer_of(&origin, &ready.kickoff)?;
     if origin.subagent || announced.as_ref().is_some_and(|(_, call)| call.by_subagent) {
         return Err(Error::invalid(
@@ -218,30 +273,57 @@ fn search(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<Stri
             &query,
             &MessageFilter {
                 author: filter.author,
+                is_from_an_agent: true,
                 ..MessageFilter::default()
             },
             limit,
         )?;
     }
     let mut heading = "Cards that match, best first.";
-    let mut cards = ledger
-        .card_finder()
-        .search(&query, Match::AllWords, &filter, limit)?;
+    let global = global(ledger).ok();
+    let cards_with = |matching| -> Result<Vec<Card>> {
+        let find = |ledger: &ContextLedger| {
+            ledger
+                .card_finder()
+                .search(&query, matching, &filter, CARDS_READ)
+        };
+        let mut cards = global
+            .as_ref()
+            .and_then(|it| find(it).ok())
+            .unwrap_or_default();
+        cards.extend(find(ledger)?);
+        cards.sort_by_key(|card| !card.kind.is_always_marked());
+        cards.truncate(limit);
+        Ok(cards)
+    };
+    let mut cards = cards_with(Match::AllWords)?;
     if cards.is_empty() {
         heading = "No card has all the words. These have some.";
-        cards = ledger
-            .card_finder()
-            .search(&query, Match::AnyWord, &filter, limit)?;
+        cards = cards_with(Match::AnyWord)?;
         if !hits.is_empty() {
             cards.retain(|card| card.kind != Kind::Request);
             cards.truncate(LOOSE_CARDS);
         }
     }
     if cards.is_empty() && hits.is_empty() {
-        return Ok("No card matches, nor anything that was said.".into());
+        let project = &ledger.workspace.project;
+        let root = safe_line(&project.root.to_string_lossy(), PATH_CHARS);
+        return Ok(match project.has_ledger() {
+            true => {
+                format!("No card matches, nor anything that was said, in the ledger of {root}.")
+            }
+            false => format!(
+                "No card matches: this server looked in {root}, which has no ledger. Run \
+                 `context-ledger recall` in the project's folder instead."
+            ),
+        });
     }
+    let (marked, others): (Vec<_>, Vec<_>) = cards
+        .into_iter()
+        .partition(|card| card.kind.is_always_marked());
+    let others = Block::of_cards("Requests and file refs that match.", &others);
     Ok(results::listing(
-        vec![Block::of_cards(heading, &cards), excerpts(&hits)],
+        vec![Block::of_cards(heading, &marked), excerpts(&hits), others],
         room,
     ))
 }
@@ -264,6 +346,9 @@ fn excerpts(hits: &[Hit]) -> Block {
             hit.time.date(),
             hit.excerpt.text
         ));
+        for remark in hit.remarks() {
+            block.add(&format!("- {remark}"));
+        }
     }
     block
 }
@@ -273,11 +358,17 @@ fn show(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String
         Some(id) => Subject::Card(CardId(id as i64)),
         None => optional(arguments, "id")?.ok_or_else(|| missing("id"))?,
     };
+    let is_global = matches!(subject, Subject::Card(id) if id.is_global());
+    let global = is_global.then(|| global(ledger)).transpose()?;
+    let ledger = global.as_ref().unwrap_or(ledger);
     ledger.archive_keeper().freshen_if_behind()?;
-    let shown = ledger.archive().show(
+    let mut shown = ledger.archive().show(
         &subject,
         arguments.number("around").map(|reach| reach as usize),
     )?;
+    if arguments.flag("brief") {
+        shown.make_brief();
+    }
     let mut block = Block::of_cards("What was said, in order.", shown.card.as_slice());
     if let Some(conversation) = &shown.conversation {
         block.add(&format!("Conversation {}", conversation.id));
@@ -304,13 +395,16 @@ fn show(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String
 }
 
 fn why(ledger: &ContextLedger, arguments: &Object, room: Room) -> Result<String> {
-    let id = optional(arguments, "id")?
+    let id: CardId = optional(arguments, "id")?
         .or(arguments.number("id").map(|id| CardId(id as i64)))
         .ok_or_else(|| missing("id"))?;
-    let explanation =
-        ledger
-            .accounts()
-            .explain(ledger, id, ledger.conversations().newest()?.as_ref(), false)?;
+    let global = id.is_global().then(|| global(ledger)).transpose()?;
+    let explanation = ledger.accounts().explain(
+        global.as_ref().unwrap_or(ledger),
+        id,
+        ledger.conversations().newest()?.as_ref(),
+        false,
+    )?;
     let mut block = Block::of_cards(
         "A quotation and its record.",
         std::slice::from_ref(&explanation.card),

@@ -1,4 +1,5 @@
-//! `.context/digest.md`: a copy of the latest digest, for people. It is never read as memory.
+//! `.context/digest.md`: the marked cards of the latest digest, for people.
+//! It is never read as memory.
 
 use std::fs;
 use std::io::Write;
@@ -13,7 +14,7 @@ use crate::text::tags;
 const FOLDER: &str = ".context";
 const FILE: &str = "digest.md";
 
-pub(super) const RECEIPT: &str = "wrote-digest-";
+const RECEIPT: &str = "wrote-digest-";
 const MAX_BYTES: u64 = 16 << 20;
 
 /// Why the file is left alone.
@@ -135,10 +136,7 @@ impl DigestFile {
 
     fn prepare(&self) -> Result<()> {
         files::create_private_dir(&self.folder)?;
-        files::private()
-            .append(true)
-            .open(&self.receipt)
-            .context("create", &self.receipt)?;
+        self.claim()?;
         // Another tool's files may be meant for git, so then only ours are ignored.
         let rules = if self.neighbours().is_empty() {
             "*\n".to_owned()
@@ -146,6 +144,11 @@ impl DigestFile {
             format!("/{FILE}*\n/{IGNORE_FILE}\n")
         };
         create_new(&self.folder.join(IGNORE_FILE), &rules)
+    }
+
+    /// Counts the file as ours from now on, if it has our form and our mode.
+    pub(super) fn claim(&self) -> Result<()> {
+        files::touch(&self.receipt)
     }
 
     /// The file, if it holds a digest that we wrote and something has since changed so that we

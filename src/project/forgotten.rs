@@ -14,6 +14,11 @@ pub fn path(state_dir: &Path) -> PathBuf {
     state_dir.join("forgotten.jsonl")
 }
 
+/// The folder of the list with the conversations of ledgers that were erased whole.
+pub fn of_erased_ledgers(env: &crate::environment::Environment) -> Option<PathBuf> {
+    Some(env.data_dir.as_ref()?.join("erased"))
+}
+
 /// Its length in bytes. A list that is there and cannot be read is an error, since going on would
 /// bring things back.
 pub fn length(state_dir: &Path) -> Result<u64> {

@@ -1,21 +1,45 @@
 //! Asks git about the worktree, and does without the answer if git is slow.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use crate::files;
 use crate::project::Project;
 use crate::text::secrets;
 
 pub const IGNORE_FILE: &str = ".gitignore";
 const TIMEOUT: Duration = Duration::from_millis(700);
+/// A thread that only waits for git needs little.
+const STACK_BYTES: usize = 128 << 10;
 const COMMITS: &str = "-3";
 const LISTED_CHANGES: usize = 12;
 const MAX_STATUS_BYTES: u64 = 64 * 1024;
 /// About a hundred thousand paths. Past it no bare name can be shown to be unambiguous.
 const MAX_LISTING_BYTES: u64 = 4 << 20;
+
+pub(super) fn command(root: &Path) -> Command {
+    let mut git = Command::new("git");
+    // No lock that the person's own git could trip over, and no program that the repository
+    // names.
+    git.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.quotepath=false",
+        "-C",
+    ])
+    .arg(root);
+    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        git.env_remove(variable);
+    }
+    // A partial clone would ask its remote for a file that it lacks.
+    git.env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
+    git
+}
 
 /// A git command that runs while the caller does other work.
 struct Question {
@@ -28,25 +52,8 @@ struct Question {
 
 impl Question {
     fn ask(root: &Path, arguments: &[&str], limit: u64) -> Option<Self> {
-        let mut git = Command::new("git");
-        // No lock that the person's own git could trip over, and no program that the repository
-        // names.
-        git.args([
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "core.quotepath=false",
-            "-C",
-        ])
-        .arg(root);
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-            git.env_remove(variable);
-        }
-        // A partial clone would ask its remote for a file that it lacks.
-        git.env("GIT_NO_LAZY_FETCH", "1")
-            .args(arguments)
-            .stdin(Stdio::null())
+        let mut git = command(root);
+        git.args(arguments)
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
         let (started, child) = mpsc::channel();
@@ -64,7 +71,10 @@ impl Question {
                 let _ = sender.send(bytes);
             }
         };
-        std::thread::Builder::new().spawn(read).ok()?;
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(read)
+            .ok()?;
         Some(Self {
             child,
             answer,
@@ -123,15 +133,21 @@ pub struct Answer {
 
 impl Summary {
     pub fn ask(project: &Project, branch: Option<String>) -> Self {
-        let ask = |arguments| {
+        let ask = |arguments: &[&str]| {
             project
                 .is_git()
                 .then(|| Question::ask(&project.root, arguments, MAX_STATUS_BYTES))
                 .flatten()
         };
+        let status = without_filters(project).and_then(|options| {
+            let status = ["status", "--porcelain", "--ignore-submodules=dirty"];
+            ask(&Vec::from_iter(
+                options.iter().map(String::as_str).chain(status),
+            ))
+        });
         Self {
             branch,
-            status: ask(&["status", "--porcelain", "--ignore-submodules=dirty"]),
+            status,
             log: ask(&[
                 "log",
                 COMMITS,
@@ -184,6 +200,50 @@ impl Summary {
     }
 }
 
+/// The options that turn off each filter of the repository's own, which `git status` would run on a
+/// file whose times have changed. `None` if that cannot be done.
+pub(super) fn without_filters(project: &Project) -> Option<Vec<String>> {
+    let may_define_one = |file: PathBuf| match files::read(&file, MAX_LISTING_BYTES) {
+        Ok(bytes) => {
+            let settings = String::from_utf8_lossy(&bytes).to_lowercase();
+            settings.contains("filter") || settings.contains("include")
+        }
+        Err(_) => file.exists(),
+    };
+    let common = project.common_dir.as_ref()?.join("config");
+    let own = project.git_dir.as_ref()?.join("config.worktree");
+    let mut options = Vec::new();
+    if !may_define_one(common) && !may_define_one(own) {
+        return Some(options);
+    }
+    let arguments = ["config", "-z", "--show-scope", "--name-only", "--list"];
+    let listing = Question::ask(&project.root, &arguments, MAX_LISTING_BYTES)?.answer()?;
+    let fields: Vec<_> = listing.split_terminator('\0').collect();
+    if fields.is_empty() || listing.len() as u64 >= MAX_LISTING_BYTES {
+        return None;
+    }
+    for entry in fields.chunks_exact(2) {
+        let (filter, _) = entry[1].rsplit_once('.')?;
+        if !filter.starts_with("filter.") || ["system", "global"].contains(&entry[0]) {
+            continue;
+        }
+        if filter.contains(['=', char::REPLACEMENT_CHARACTER]) {
+            return None;
+        }
+        for setting in ["clean=", "process=", "required=false"] {
+            options.extend(["-c".to_owned(), format!("{filter}.{setting}")]);
+        }
+    }
+    Some(options)
+}
+
+/// Whether git works in a repository that somebody else owns, as `safe.directory` lets it.
+pub fn accepts(root: &Path) -> bool {
+    let question = Question::ask(root, &["rev-parse", "--git-dir"], MAX_STATUS_BYTES);
+    let answer = question.and_then(Question::answer);
+    answer.is_some_and(|folder| !folder.is_empty())
+}
+
 /// The old and the new path of each file that was renamed in the commits since one, or
 /// ever, oldest first.
 pub fn renames_since(root: &Path, commit: Option<&str>) -> Vec<[String; 2]> {
@@ -203,6 +263,27 @@ pub fn renames_since(root: &Path, commit: Option<&str>) -> Vec<[String; 2]> {
 pub fn current_branch(root: &Path) -> Option<String> {
     let answer = Question::ask(root, &["branch", "--show-current"], MAX_STATUS_BYTES)?.answer()?;
     crate::text::non_empty(answer.trim().to_owned())
+}
+
+/// The URL of `origin` with the person's abbreviations written out, and the commits without a parent.
+pub fn origin_and_first_commits(root: &Path) -> (Option<String>, Vec<String>) {
+    let questions: [&[&str]; 2] = [
+        &["remote", "get-url", "origin"],
+        &[
+            "rev-list",
+            "--max-parents=0",
+            "--reverse",
+            "--branches",
+            "--remotes=origin",
+            "--ignore-missing",
+            "HEAD",
+            "--",
+        ],
+    ];
+    let asked = questions.map(|arguments| Question::ask(root, arguments, MAX_STATUS_BYTES));
+    let [url, commits] = asked.map(|it| it.and_then(Question::answer).unwrap_or_default());
+    let commits = commits.lines().map(str::to_owned).collect();
+    (crate::text::non_empty(url.trim().to_owned()), commits)
 }
 
 pub fn local_branches(root: &Path) -> Vec<String> {

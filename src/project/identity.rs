@@ -2,13 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{DATABASE, Project, known_transcripts, pointer, registry, worktrees};
-use crate::environment::{APP, Environment};
+use super::{
+    DATABASE, Project, clones, git, in_git, known_transcripts, pointer, registry, worktrees,
+};
+use crate::environment::Environment;
 use crate::error::{Error, IoContext, Result};
 use crate::text;
 
 /// A running conversation is among this many last ones.
 const RECENT_CONVERSATIONS: usize = 64;
+/// In the data folder. It holds a folder for each ledger.
+pub(super) const LEDGERS: &str = "projects";
 
 impl Project {
     /// The project of a folder that exists.
@@ -21,7 +25,7 @@ impl Project {
         // A repository at home, such as one of dotfiles, does not claim the folders below it.
         let mut project = match repository {
             Some((root, git_dir)) if root == folder || home().as_ref() != Some(&root) => {
-                Self::in_git(root, folder, git_dir)
+                Self::in_git(root, folder, git_dir, env)
             }
             _ => Self::outside_git(folder, env)?,
         };
@@ -62,12 +66,9 @@ impl Project {
             }
             let former = match registry::worktree_at(above, env) {
                 Some(former) => Self {
-                    root: former.root,
                     folder: folder.to_owned(),
-                    ledger_home: former.state_dir.clone(),
-                    state_dir: former.state_dir,
                     worktree: former.worktree,
-                    git_dir: None,
+                    ..Self::plain(former.root, former.state_dir)
                 },
                 None => Self::outside_git(above.to_owned(), env).ok()?,
             };
@@ -102,70 +103,75 @@ impl Project {
         Ok(found.unwrap_or(own))
     }
 
-    fn in_git(root: PathBuf, folder: PathBuf, git_dir: PathBuf) -> Self {
-        let common = pointer(&git_dir.join("commondir"))
+    fn in_git(root: PathBuf, folder: PathBuf, git_dir: PathBuf, env: &Environment) -> Self {
+        let shared = pointer(&git_dir.join("commondir"))
             .and_then(|path| dunce::canonicalize(git_dir.join(path)).ok());
-        let state_dir = common.as_ref().unwrap_or(&git_dir).join(APP);
-        let worktree = match common {
-            Some(_) => worktrees::name(&git_dir, &state_dir),
+        let common_dir = shared.unwrap_or(git_dir.clone());
+        let main = worktrees::main_checkout(&common_dir).unwrap_or(root.clone());
+        let entry = clones::Entry::of(&common_dir, &main, env);
+        let state_dir = match entry.as_ref().zip(env.data_dir.as_ref()) {
+            Some(((entry, _), data_dir)) => entry.state_dir(data_dir),
+            None => in_git::folder(&common_dir),
+        };
+        let worktree = match &entry {
+            _ if git_dir != common_dir => worktrees::name(&git_dir, &state_dir),
+            Some((entry, _)) => entry.worktree.clone(),
             None => String::new(),
         };
         Self {
-            root,
             folder,
-            ledger_home: state_dir.clone(),
-            state_dir,
             worktree,
             git_dir: Some(git_dir),
+            common_dir: Some(common_dir),
+            entry,
+            ..Self::plain(root, state_dir)
         }
     }
 
-    pub fn outside_git(folder: PathBuf, env: &Environment) -> Result<Self> {
-        let state_dir = plain_state_dir(&folder, env).ok_or_else(|| {
-            Error::invalid(
-                "there is no home directory to keep the ledger in",
-                "Set HOME, or work in a git repository.",
-            )
-        })?;
-        Ok(Self {
-            root: folder.clone(),
-            folder,
+    fn plain(root: PathBuf, state_dir: PathBuf) -> Self {
+        Self {
+            folder: root.clone(),
+            root,
             ledger_home: state_dir.clone(),
             state_dir,
             worktree: String::new(),
             git_dir: None,
-        })
+            common_dir: None,
+            entry: None,
+        }
+    }
+
+    pub fn outside_git(folder: PathBuf, env: &Environment) -> Result<Self> {
+        let state_dir = free_state_dir(&folder, data_dir(env)?);
+        Ok(Self::plain(folder, state_dir))
     }
 
     /// What stands for a project to the person's own ledger.
     pub fn global(env: &Environment) -> Result<Self> {
-        let outside = Self::outside_git(PathBuf::new(), env)?;
-        let state_dir = env.data_dir.clone().unwrap_or_default().join("global");
-        Ok(Self {
-            ledger_home: state_dir.clone(),
-            state_dir,
-            ..outside
-        })
+        Ok(Self::plain(PathBuf::new(), data_dir(env)?.join("global")))
     }
 
-    /// The folders of other ledgers that are this project's by now, the root's last: those from
-    /// before `git init`, or one that an earlier release put in a `.git` that is no repository.
+    /// The folders of other ledgers that are this project's by now, the chief one last: those from
+    /// before `git init`, and one that an earlier release put in `.git`.
     pub fn forerunners(&self, env: &Environment) -> Vec<PathBuf> {
         let mut folders = Vec::new();
-        if self.is_git() {
-            let inside = self
-                .folder
-                .ancestors()
-                .take_while(|above| above.starts_with(&self.root));
-            folders.extend(inside.filter_map(|folder| plain_state_dir(folder, env)));
-        } else {
-            folders.push(self.root.join(".git").join(APP));
+        if let Some(data_dir) = env.data_dir.as_ref().filter(|_| self.is_git()) {
+            let above = self.folder.ancestors();
+            let inside = above.take_while(|above| above.starts_with(&self.root));
+            folders.extend(inside.map(|folder| free_state_dir(folder, data_dir)));
+            folders.retain(|folder| folder.join(DATABASE).exists());
         }
-        folders.retain(|folder| folder.join(DATABASE).exists());
+        let dot_git = self.common_dir.clone().unwrap_or(self.root.join(".git"));
+        let earlier = in_git::folder(&dot_git);
+        if in_git::is_own(&earlier, env) && (self.is_git() || is_ours(&dot_git)) {
+            folders.push(earlier);
+        }
+        folders.retain(|folder| *folder != self.ledger_home);
         folders
     }
 
-    fn knows(&self, session: &str) -> bool {
+    /// Whether a hook of this conversation has lately run here.
+    pub fn knows(&self, session: &str) -> bool {
         let recent = known_transcripts::newest(self, RECENT_CONVERSATIONS);
         recent.iter().any(|known| known.session == session)
     }
@@ -176,21 +182,29 @@ impl Project {
     }
 }
 
-/// Holds a folder for each ledger outside git.
-pub fn plain_projects(env: &Environment) -> Option<PathBuf> {
-    Some(env.data_dir.as_ref()?.join("projects"))
+fn data_dir(env: &Environment) -> Result<&Path> {
+    env.data_dir.as_deref().ok_or_else(|| {
+        Error::invalid(
+            "there is no home directory to keep the ledger in",
+            "Set HOME, or work in a git repository.",
+        )
+    })
 }
 
-fn plain_state_dir(folder: &Path, env: &Environment) -> Option<PathBuf> {
+/// Where a new ledger for this folder goes, unless one is there that no repository has claimed.
+pub(super) fn free_state_dir(folder: &Path, data_dir: &Path) -> PathBuf {
+    let path = folder.as_os_str().as_encoded_bytes();
     // On Windows a ledger has always been filed under the path's verbatim form.
-    let is_short = cfg!(windows) && !folder.as_os_str().as_encoded_bytes().starts_with(br"\\");
+    let is_short = cfg!(windows) && !path.starts_with(br"\\");
     let prefix: &[u8] = if is_short { br"\\?\" } else { b"" };
-    let key = u128::from_be_bytes(text::hash(&[&[
-        prefix,
-        folder.as_os_str().as_encoded_bytes(),
-    ]
-    .concat()]));
-    Some(plain_projects(env)?.join(format!("{key:032x}")))
+    let name = hex::encode(text::hash(&[&[prefix, path].concat()]));
+    let mut state_dir = data_dir.join(LEDGERS).join(&name);
+    let mut number = 1;
+    while state_dir.join(clones::CLAIM).exists() {
+        number += 1;
+        state_dir.set_file_name(format!("{name}-{number}"));
+    }
+    state_dir
 }
 
 /// The git directory of a worktree whose top is `root`. Without `HEAD` a folder is none: a sandbox
@@ -203,11 +217,23 @@ fn git_dir(root: &Path) -> Option<PathBuf> {
         // Git refuses to check out a path with `.git` in it, so a clone cannot ship such a pointer.
         dunce::canonicalize(named_git_dir(root)?).ok()?
     };
-    git_dir
-        .join("HEAD")
-        .symlink_metadata()
-        .is_ok()
-        .then_some(git_dir)
+    git_dir.join("HEAD").symlink_metadata().ok()?;
+    // Whoever owns a repository could put a ledger in it. Git decides whether they are trusted.
+    let is_ours = [root, &root.join(".git"), &git_dir]
+        .into_iter()
+        .all(is_ours);
+    (is_ours || git::accepts(root)).then_some(git_dir)
+}
+
+fn is_ours(path: &Path) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let user = rustix::process::geteuid().as_raw();
+        path.symlink_metadata().is_ok_and(|it| it.uid() == user)
+    }
+    #[cfg(not(unix))]
+    path.exists()
 }
 
 /// In a linked worktree or a submodule, `.git` is a file that names the git directory.

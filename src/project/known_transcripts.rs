@@ -25,7 +25,8 @@ pub struct Known {
     pub folder: PathBuf,
 }
 
-fn content(state_dir: &Path) -> Vec<u8> {
+/// The list as it is written.
+pub fn content(state_dir: &Path) -> Vec<u8> {
     files::read(&state_dir.join(FILE), 16 * MAX_BYTES as u64).unwrap_or_default()
 }
 
@@ -39,7 +40,7 @@ pub fn last_folder(state_dir: &Path) -> Option<PathBuf> {
     Some(newest_in(state_dir, 1).pop()?.folder)
 }
 
-fn newest_in(state_dir: &Path, limit: usize) -> Vec<Known> {
+pub(super) fn newest_in(state_dir: &Path, limit: usize) -> Vec<Known> {
     let content = content(state_dir);
     content
         .rsplit(|&byte| byte == b'\n')

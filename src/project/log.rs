@@ -19,7 +19,7 @@ const FILES: [&str; 2] = ["log.1.jsonl", "log.jsonl"];
 
 /// Collects the records of one run, and writes them in one call when it is dropped.
 pub struct Log {
-    folder: PathBuf,
+    folder: Option<PathBuf>,
     now: Time,
     lines: Mutex<String>,
 }
@@ -27,8 +27,16 @@ pub struct Log {
 impl Log {
     pub fn new(folder: &Path, now: Time) -> Self {
         Self {
-            folder: folder.to_owned(),
+            folder: Some(folder.to_owned()),
             now,
+            lines: Mutex::default(),
+        }
+    }
+
+    pub fn nowhere() -> Self {
+        Self {
+            folder: None,
+            now: Time::default(),
             lines: Mutex::default(),
         }
     }
@@ -55,7 +63,8 @@ impl Log {
 
     fn flush(&self) {
         let lines = std::mem::take(&mut *self.lines());
-        let [previous, current] = FILES.map(|name| self.folder.join(name));
+        let Some(folder) = &self.folder else { return };
+        let [previous, current] = FILES.map(|name| folder.join(name));
 
         // There is nowhere left to report a log that cannot be written.
         if !lines.is_empty()

@@ -1,10 +1,15 @@
 //! A project on disk: everything but the database.
 
+pub mod ancestry;
+pub mod clones;
+pub mod commits;
 pub mod digest_file;
 pub mod forgotten;
 pub mod git;
 mod identity;
+pub mod in_git;
 pub mod known_transcripts;
+pub mod last_id;
 pub mod log;
 pub mod ref_resolver;
 pub mod registry;
@@ -29,13 +34,18 @@ pub struct Project {
     pub root: PathBuf,
     /// The folder from which the project was found.
     pub folder: PathBuf,
-    /// Holds the database, the project's settings and the log. It is never in the work tree.
+    /// Holds the database, the project's settings and the log.
     pub state_dir: PathBuf,
     /// Where that folder belongs. It is another only until a forerunner's ledger has moved there.
     pub ledger_home: PathBuf,
-    /// Our name for a linked worktree, else empty. Unlike a path it survives a move.
+    /// Our name for a linked worktree or a further clone, else empty.
+    /// Unlike a path it survives a move.
     pub worktree: String,
     pub git_dir: Option<PathBuf>,
+    /// The git folder that the repository's worktrees share.
+    pub common_dir: Option<PathBuf>,
+    /// A repository has one, unless its ledger lies in the git folder.
+    pub entry: Option<(clones::Entry, clones::Standing)>,
 }
 
 impl Project {
@@ -52,10 +62,10 @@ impl Project {
         self.state_dir.join("report.html")
     }
 
-    /// One that we may not look at counts, so that opening it says why.
+    /// One that is lost, or that we may not look at, counts, so that opening it says why.
     pub fn has_ledger(&self) -> bool {
         match self.database().try_exists() {
-            Ok(exists) => exists,
+            Ok(exists) => exists || last_id::path(&self.database()).exists(),
             Err(error) => error.kind() == std::io::ErrorKind::PermissionDenied,
         }
     }
@@ -112,12 +122,42 @@ impl Project {
     }
 
     /// The files beside the database that move with it as they are.
-    pub fn lasting_files(&self) -> [PathBuf; 2] {
-        [
-            self.config_path(),
-            self.state_dir
-                .join(digest_file::RECEIPT.trim_end_matches('-')),
-        ]
+    pub fn lasting_files(&self) -> Vec<PathBuf> {
+        let starts = [
+            CONFIG_FILE,
+            "wrote-digest",
+            "worktree-",
+            "log.",
+            "owed-digest-",
+        ];
+        self.files_where(|name| starts.iter().any(|start| name.starts_with(start)))
+    }
+
+    /// All in the ledger's folder but the settings, and what ties that folder to its checkouts.
+    pub fn stored_files(&self) -> Vec<PathBuf> {
+        let starts = [
+            CONFIG_FILE,
+            "wrote-digest",
+            "worktree-",
+            clones::CLAIM,
+            in_git::MARK,
+        ];
+        self.files_where(|name| !starts.iter().any(|start| name.starts_with(start)))
+    }
+
+    fn files_where(&self, takes: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let all = registry::paths_in(Some(self.state_dir.clone()));
+        all.filter(|path| takes(&path.file_name().unwrap_or_default().to_string_lossy()))
+            .collect()
+    }
+
+    /// A ledger in the git folder that came with a copy, and waits to be adopted.
+    pub fn waiting_ledger(&self, env: &Environment) -> Option<PathBuf> {
+        let folder = in_git::folder(self.common_dir.as_ref()?);
+        let waits = folder != self.ledger_home
+            && in_git::holds_ledger(&folder)
+            && !in_git::is_own(&folder, env);
+        waits.then_some(folder)
     }
 
     pub fn config_path(&self) -> PathBuf {
@@ -143,6 +183,14 @@ impl Project {
             // A file of which nothing is known may hold anything.
             let bytes = files::read(&path, MAX_CONFIG_BYTES).unwrap_or("enabled".into());
             resolved.fail_closed(&String::from_utf8_lossy(&bytes));
+        }
+        if self.state_dir == self.ledger_home
+            && let Some(waiting) = self.waiting_ledger(env)
+            && let Ok(file) = read_config(&waiting.join(CONFIG_FILE))
+            && !self.config_path().exists()
+        {
+            // It may be the person's own, and then "off" has to hold meanwhile.
+            config::keep_closed(&file.text, &mut resolved.settings);
         }
         resolved
     }

@@ -1,5 +1,4 @@
-//! The person's list of projects that have a ledger, and of the linked worktrees that have used
-//! one.
+//! The person's list of projects that have a ledger, and of the checkouts that have used one.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,6 @@ use crate::{files, text};
 
 const PROJECTS: &str = "known";
 const WORKTREES: &str = "worktrees";
-const MAX_ENTRY_BYTES: u64 = 64 * 1024;
 
 /// One file each, so that no lock is needed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,23 +32,18 @@ fn entry_path(list: &str, key: &Path, env: &Environment) -> Option<PathBuf> {
     )
 }
 
-fn read(path: &Path) -> Option<Registered> {
-    serde_json::from_slice(&files::read(path, MAX_ENTRY_BYTES).ok()?).ok()
-}
-
 fn write(path: Option<PathBuf>, entry: &Registered) -> Result<()> {
-    // A path that is not Unicode cannot be listed.
-    let (Some(path), Ok(content)) = (path, serde_json::to_vec(entry)) else {
-        return Ok(());
-    };
-    if read(&path).as_ref() == Some(entry) {
-        return Ok(());
+    match path {
+        // A path that is not Unicode cannot be listed.
+        Some(_) if entry.root.to_str().is_none() => Ok(()),
+        Some(path) if files::read_json(&path).as_ref() != Some(entry) => {
+            files::write_json(&path, entry)
+        }
+        _ => Ok(()),
     }
-    files::create_private_dir(path.parent().unwrap_or(&path))?;
-    files::replace(&path, &content)
 }
 
-fn paths_in(folder: Option<PathBuf>) -> impl Iterator<Item = PathBuf> {
+pub(super) fn paths_in(folder: Option<PathBuf>) -> impl Iterator<Item = PathBuf> {
     let listing = folder.and_then(|folder| fs::read_dir(folder).ok());
     listing
         .into_iter()
@@ -61,7 +54,9 @@ fn paths_in(folder: Option<PathBuf>) -> impl Iterator<Item = PathBuf> {
 
 fn entries(list: &str, env: &Environment) -> Vec<Registered> {
     let folder = env.data_dir.as_ref().map(|data| data.join(list));
-    paths_in(folder).filter_map(|path| read(&path)).collect()
+    paths_in(folder)
+        .filter_map(|path| files::read_json(&path))
+        .collect()
 }
 
 pub fn register(project: &Project, env: &Environment) -> Result<()> {
@@ -73,7 +68,7 @@ pub fn register(project: &Project, env: &Environment) -> Result<()> {
         state_dir: project.state_dir.clone(),
         worktree: project.worktree.clone(),
     };
-    if !own.worktree.is_empty() {
+    if project.is_git() {
         write(entry_path(WORKTREES, &own.root, env), &own)?;
     }
     let main = Registered {
@@ -84,18 +79,41 @@ pub fn register(project: &Project, env: &Environment) -> Result<()> {
     write(entry_path(PROJECTS, &main.state_dir, env), &main)
 }
 
+pub fn lists(state_dir: &Path, env: &Environment) -> bool {
+    entry_path(PROJECTS, state_dir, env).is_some_and(|path| path.exists())
+}
+
+/// For a ledger that has gone.
 pub fn unregister(state_dir: &Path, env: &Environment) -> Result<()> {
-    match entry_path(PROJECTS, state_dir, env) {
-        Some(path) => files::remove(&path),
-        None => Ok(()),
+    let checkouts = entries(WORKTREES, env)
+        .into_iter()
+        .filter(|it| it.state_dir == state_dir);
+    let paths = checkouts.map(|it| entry_path(WORKTREES, &it.root, env));
+    for path in paths
+        .chain([entry_path(PROJECTS, state_dir, env)])
+        .flatten()
+    {
+        files::remove(&path)?;
     }
+    Ok(())
+}
+
+/// The checkouts of a ledger that has moved still belong to it.
+pub fn follow(from: &Path, to: &Path, env: &Environment) -> Result<()> {
+    for mut known in entries(WORKTREES, env) {
+        if known.state_dir == from {
+            known.state_dir = to.into();
+            write(entry_path(WORKTREES, &known.root, env), &known)?;
+        }
+    }
+    Ok(())
 }
 
 /// By root. A project may have moved or gone since.
 pub fn all(env: &Environment) -> Vec<Registered> {
     let mut all = entries(PROJECTS, env);
     // The first release kept no list, but its ledgers outside git lie together.
-    for state_dir in paths_in(identity::plain_projects(env)) {
+    for state_dir in paths_in(env.data_dir.as_ref().map(|it| it.join(identity::LEDGERS))) {
         if state_dir.join(DATABASE).exists() && all.iter().all(|known| known.state_dir != state_dir)
         {
             let root = known_transcripts::last_folder(&state_dir).unwrap_or(state_dir.clone());
@@ -110,13 +128,13 @@ pub fn all(env: &Environment) -> Vec<Registered> {
     all
 }
 
-/// The linked worktree that last stood at `root`.
+/// The checkout that last stood at `root`.
 pub fn worktree_at(root: &Path, env: &Environment) -> Option<Registered> {
-    read(&entry_path(WORKTREES, root, env)?)
+    files::read_json(&entry_path(WORKTREES, root, env)?)
 }
 
-/// Where the project's linked worktrees stand or stood.
-pub fn worktree_roots(project: &Project, env: &Environment) -> Vec<PathBuf> {
+/// Where the project's checkouts stand or stood.
+pub(super) fn worktree_roots(project: &Project, env: &Environment) -> Vec<PathBuf> {
     let all = entries(WORKTREES, env).into_iter();
     all.filter(|known| known.state_dir == project.ledger_home)
         .map(|known| known.root)

@@ -7,7 +7,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Project, pointer};
+use super::{Project, pointer, registry};
+use crate::environment::Environment;
 use crate::error::{IoContext, Result};
 use crate::files;
 
@@ -25,41 +26,56 @@ pub(super) fn name(git_dir: &Path, state_dir: &Path) -> String {
     if let Some(name) = kept() {
         return name;
     }
-    let base = git_dir.file_name().unwrap_or_default().to_string_lossy();
+    let name = unused_name(git_dir, state_dir);
+    // The receipt may be one that another process has just written for this very worktree.
+    kept().unwrap_or(name)
+}
+
+/// It begins as that of `folder` does.
+pub(super) fn unused_name(folder: &Path, state_dir: &Path) -> String {
+    let base = folder.file_name().unwrap_or_default().to_string_lossy();
     let mut name = base.to_string();
     let mut number = 1;
     while receipt(state_dir, &name).exists() {
         number += 1;
         name = format!("{base}{SEPARATOR}{number}");
     }
-    // The receipt may be one that another process has just written for this very worktree.
-    kept().unwrap_or(name)
+    name
+}
+
+pub(super) fn reserve_name(name: &str, state_dir: &Path) -> Result<()> {
+    match name {
+        "" => Ok(()),
+        name => files::touch(&receipt(state_dir, name)),
+    }
+}
+
+pub(super) fn main_checkout(common_dir: &Path) -> Option<PathBuf> {
+    let root = common_dir.parent().filter(|_| common_dir.ends_with(".git"));
+    root.map(Path::to_owned)
 }
 
 impl Project {
     /// Makes the name of a linked worktree last.
     pub fn keep_worktree_name(&self) -> Result<()> {
-        let receipt = receipt(&self.ledger_home, &self.worktree);
-        let Some(git_dir) = &self.git_dir else {
-            return Ok(());
-        };
-        if self.worktree.is_empty() || receipt.exists() {
-            return Ok(());
+        if let Some(git_dir) = self
+            .git_dir
+            .as_ref()
+            .filter(|_| self.git_dir != self.common_dir)
+        {
+            if !git_dir.join(NAME_FILE).exists() {
+                files::replace(&git_dir.join(NAME_FILE), self.worktree.as_bytes())?;
+            }
+            reserve_name(&self.worktree, &self.ledger_home)?;
         }
-        files::replace(&git_dir.join(NAME_FILE), self.worktree.as_bytes())?;
-        files::open_in_private_dir(files::private().append(true), &receipt)
-            .context("create", &receipt)?;
         Ok(())
-    }
-
-    fn common_git_dir(&self) -> Option<&Path> {
-        self.ledger_home.parent().filter(|_| self.is_git())
     }
 
     /// Lists a file of ours among those that git ignores in this clone alone.
     pub fn hide_from_git(&self, path: &str) -> Result<()> {
         let Some(list) = self
-            .common_git_dir()
+            .common_dir
+            .as_ref()
             .map(|common| common.join("info/exclude"))
         else {
             return Ok(());
@@ -79,21 +95,19 @@ impl Project {
         let mut file =
             files::open_in_private_dir(fs::File::options().create(true).append(true), &list)
                 .context("write", &list)?;
-        writeln!(file, "\n# context-ledger's handoff\n{rule}").context("write", &list)
+        writeln!(file, "\n# context-ledger\n{rule}").context("write", &list)
     }
 
     /// The root of the repository's main worktree, if it has one.
     pub fn main_checkout(&self) -> Option<PathBuf> {
-        let common = self
-            .common_git_dir()
-            .filter(|common| common.ends_with(".git"))?;
-        common.parent().map(Path::to_owned)
+        main_checkout(self.common_dir.as_ref()?)
     }
 
-    /// The roots of all worktrees that share this ledger.
-    pub fn worktree_roots(&self) -> Vec<PathBuf> {
+    /// Where the worktrees and the clones stand or stood that may share this ledger.
+    pub fn worktree_roots(&self, env: &Environment) -> Vec<PathBuf> {
         let listing = self
-            .common_git_dir()
+            .common_dir
+            .as_ref()
             .and_then(|common| fs::read_dir(common.join("worktrees")).ok());
         let mut roots = vec![self.root.clone()];
         for entry in listing.into_iter().flatten().flatten() {
@@ -104,6 +118,7 @@ impl Project {
             self.main_checkout()
                 .and_then(|main| dunce::canonicalize(main).ok()),
         );
+        roots.extend(registry::worktree_roots(self, env));
         roots.sort();
         roots.dedup();
         roots
@@ -112,7 +127,10 @@ impl Project {
     /// Whether git has the linked worktree that we call so, wherever its files now are.
     pub fn has_worktree(&self, wanted: &str) -> bool {
         let base = wanted.split(SEPARATOR).next().unwrap_or_default();
-        let git_dir = self.ledger_home.with_file_name("worktrees").join(base);
-        git_dir.is_dir() && name(&git_dir, &self.ledger_home) == wanted
+        let git_dir = self
+            .common_dir
+            .as_ref()
+            .map(|it| it.join("worktrees").join(base));
+        git_dir.is_some_and(|it| it.is_dir() && name(&it, &self.ledger_home) == wanted)
     }
 }

@@ -21,12 +21,19 @@ pub struct Excerpt {
 impl Excerpt {
     /// About `bytes` of `text`, around the place with most of the question's words.
     pub fn of(text: &str, question: &Question, bytes: usize) -> Self {
-        let line = text::one_line(text);
+        let text = text::stems::composed(text);
+        let line = text::one_line(&text);
         let bytes = bytes.min(line.len());
         let mut found = Vec::new();
         question.scan(&line, |occurrence| found.push(occurrence));
         found.sort_by_key(|occurrence| occurrence.place.start);
-        let shown = widen(&line, densest(&found, question, bytes * 2 / 3), bytes);
+        let demanded = question.literals.iter().filter(|it| it.is_demanded);
+        let string = demanded
+            .filter_map(|it| it.find_in(&line))
+            .map(|(_, place)| place)
+            .next();
+        let core = string.unwrap_or_else(|| densest(&found, question, bytes * 2 / 3));
+        let shown = widen(&line, core, bytes);
 
         let before = if shown.start > 0 { ELLIPSIS } else { "" };
         let after = if shown.end < line.len() { ELLIPSIS } else { "" };

@@ -1,18 +1,13 @@
 //! Ranks cards and messages for a question, by BM25. A message also scores for what its
 //! surroundings lend it.
-//!
-//! The index only says which messages hold a stem. [`Holders`] proposes candidates from that, and
-//! [`Ranker`] scores them from their text.
 
 use std::collections::HashMap;
 
 use super::dates::Period;
-use super::question::Count;
+use super::question::{Count, Question, Term};
+use super::weights::RARE_WEIGHT;
 use crate::card::Author;
 use crate::time::Time;
-
-/// A question is scored by this many terms at most, the rarest.
-pub const MAX_TERMS: usize = u32::BITS as usize;
 
 /// BM25's k and b, for a message and for a conversation.
 const MESSAGE: (f64, f64) = (0.8, 0.6);
@@ -30,6 +25,13 @@ const ANSWER_LOAN: f64 = 0.5;
 /// A short reply before more of the same turn says what the assistant is about to do.
 const NARRATION: f64 = 0.7;
 const NARRATION_WORDS: u32 = 60;
+/// A message scores at least so many times what its best marker would alone, since a long report
+/// hides the one line that was written to be found.
+const LIVE_MARK: f64 = 1.3;
+/// It loses this much of the score of a marker that no longer holds.
+const DEAD_MARK: f64 = 0.3;
+/// An answer without the question's words follows the message that has them.
+const JUST_BELOW: f64 = 0.99;
 /// Each further reply of one exchange counts this much of the one before, since `show` gives all.
 /// So does each further message of one conversation, a little.
 const SAME_EXCHANGE: f64 = 0.85;
@@ -38,9 +40,17 @@ const SAME_CONVERSATION: f64 = 0.98;
 const CONVERSATION_WEIGHT: f64 = 0.5;
 const PERIOD_WEIGHT: f64 = 1.0;
 const SUBSTANCE_WEIGHT: f64 = 0.2;
+/// Of the messages that score at least `RIVAL_SHARE` of the best, the latest gets all of this.
+const LATENESS_WEIGHT: f64 = 0.08;
+const RIVAL_SHARE: f64 = 0.6;
+const LITERAL_WEIGHT: f64 = 0.3;
 /// A message of this many words has all of the weight for substance.
 const SUBSTANTIAL_WORDS: f64 = 30.0;
 
+/// It outweighs all else, even where a text holds the string only inside a longer one.
+const DEMANDED_WEIGHT: f64 = 20.0;
+/// A term that more than a third of the texts hold tells nothing.
+const TELLING_RARITY: f64 = 1.0;
 /// The length of a usual card.
 const CARD_BYTES: f64 = 150.0;
 
@@ -49,76 +59,12 @@ pub fn rarity(holders: f64, messages: f64) -> f64 {
     (1.0 + ((messages - holders).max(0.0) + 0.5) / (holders + 0.5)).ln()
 }
 
-/// The messages that hold any term, by id, each with a bit for each term that it holds.
-#[derive(Default)]
-pub struct Holders(Vec<(i64, u32)>);
-
-impl Holders {
-    pub fn add(&mut self, term: usize, ids: &[i64]) {
-        self.0.extend(ids.iter().map(|&id| (id, 1 << term)));
-        // This sort finds the runs that are in order already.
-        self.0.sort_by_key(|&(id, _)| id);
-        self.0.dedup_by(|next, kept| {
-            let is_same = next.0 == kept.0;
-            if is_same {
-                kept.1 |= next.1;
-            }
-            is_same
-        });
+/// What a literal adds to a score whose best is 1 for the words alone.
+pub fn literal_weight(is_demanded: bool, holders: f64, messages: f64) -> f64 {
+    match is_demanded {
+        true => DEMANDED_WEIGHT,
+        false => LITERAL_WEIGHT * rarity(holders, messages) / rarity(0.0, messages),
     }
-
-    fn terms_of(&self, id: i64) -> u32 {
-        self.0
-            .binary_search_by_key(&id, |&(id, _)| id)
-            .map_or(0, |at| self.0[at].1)
-    }
-
-    /// Keeps those whose terms' rarities, added up, pass a test.
-    pub fn retain(&mut self, rarities: &[f64], passes: impl Fn(f64) -> bool) {
-        self.0
-            .retain(|&(_, terms)| passes(bits(terms).map(|term| rarities[term]).sum()));
-    }
-
-    /// The `limit` most promising, the newer first among equals. Ids mostly follow the order of a
-    /// conversation, so the terms of the ids beside one count too.
-    pub fn best(&self, rarities: &[f64], limit: usize) -> Vec<i64> {
-        let worth = |terms: u32| bits(terms).map(|term| rarities[term]).sum::<f64>();
-        let promise = |at: usize| {
-            let (id, own) = self.0[at];
-            let around = self.0[at.saturating_sub(1)..].iter().take(3);
-            let near = around
-                .filter(|(other, _)| other.abs_diff(id) == 1)
-                .fold(0, |all, (_, terms)| all | terms);
-            ((worth(own) + worth(near & !own) / 2.0) as f32, id)
-        };
-        let mut all: Vec<_> = (0..self.0.len()).map(promise).collect();
-        let better = |a: &(f32, i64), b: &(f32, i64)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
-        if all.len() > limit {
-            all.select_nth_unstable_by(limit, better);
-            all.truncate(limit);
-        }
-        all.sort_by(better);
-        all.into_iter().map(|(_, id)| id).collect()
-    }
-
-    /// For each of `terms`, how many of these messages hold it.
-    pub fn among(&self, ids: &[i64], terms: usize) -> Vec<f32> {
-        let mut counts = vec![0.0; terms];
-        for &id in ids {
-            for term in bits(self.terms_of(id)) {
-                counts[term] += 1.0;
-            }
-        }
-        counts
-    }
-}
-
-fn bits(mut set: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then_some(set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(lowest)
-    })
 }
 
 /// What the ranker knows of a message.
@@ -131,8 +77,21 @@ pub struct Passage {
     pub bytes: usize,
     pub words: u32,
     pub counts: Vec<Count>,
+    /// What the literals that it holds are worth together.
+    pub exactness: f64,
+    pub marks: Vec<Mark>,
+    /// Of its text.
+    pub hash: i64,
     /// It may be a result, and is not there only to lend its words.
     pub is_candidate: bool,
+}
+
+/// A card that a message marked.
+pub struct Mark {
+    pub counts: Vec<Count>,
+    pub bytes: usize,
+    /// It was neither retired nor replaced.
+    pub holds: bool,
 }
 
 /// Some messages of one conversation, and the conversation as a whole.
@@ -157,6 +116,10 @@ impl Passage {
 pub struct Scored {
     pub id: i64,
     pub score: f64,
+    /// How many of the messages that were read have this very text. One stands for them all.
+    pub copies: u32,
+    /// It has few of the question's words, and none that tells.
+    pub is_weak: bool,
 }
 
 pub struct Ranker {
@@ -165,6 +128,8 @@ pub struct Ranker {
     pub prompt_bytes: f64,
     pub reply_bytes: f64,
     pub period: Option<Period>,
+    /// Somebody asked, and wants the answer that holds today.
+    pub is_asked: bool,
 }
 
 impl Ranker {
@@ -174,11 +139,12 @@ impl Ranker {
             prompt_bytes: CARD_BYTES,
             reply_bytes: CARD_BYTES,
             period: None,
+            is_asked: false,
         }
     }
 
     /// Best first.
-    pub fn rank(&self, threads: &[Thread]) -> Vec<Scored> {
+    pub fn rank(&self, threads: &[Thread], question: &Question) -> Vec<Scored> {
         let mean_length = threads
             .iter()
             .map(|thread| thread.length as f64)
@@ -187,55 +153,74 @@ impl Ranker {
         let mut parts = Vec::new();
         for (number, thread) in threads.iter().enumerate() {
             let whole = self.score_thread(thread, mean_length);
-            for (&place, passage) in &thread.passages {
-                if passage.is_candidate && self.is_result(thread, place) {
-                    parts.push((passage, self.score_passage(thread, place), whole, number));
+            for (&place, passage) in thread.passages.iter().filter(|(_, it)| it.is_candidate) {
+                if let Some(holder) = holder_of_words(thread, place) {
+                    parts.push(Part {
+                        passage,
+                        holder,
+                        thread: number,
+                        score: self.score_passage(thread, place),
+                        whole,
+                    });
                 }
             }
         }
-        let best_own = parts.iter().map(|part| part.1).fold(f64::EPSILON, f64::max);
-        let best_whole = parts.iter().map(|part| part.2).fold(f64::EPSILON, f64::max);
-        let mut scored = Vec::new();
-        for (passage, own, whole, thread) in parts {
+        let best_own = parts
+            .iter()
+            .map(|part| part.score)
+            .fold(f64::EPSILON, f64::max);
+        let best_whole = parts
+            .iter()
+            .map(|part| part.whole)
+            .fold(f64::EPSILON, f64::max);
+        let lateness = Lateness::among(&parts, best_own);
+        for part in &mut parts {
+            let passage = part.passage;
             let near = self
                 .period
                 .map_or(0.0, |period| period.nearness(passage.time));
             let substance = (f64::from(passage.words) / SUBSTANTIAL_WORDS).min(1.0);
-            let relative = own / best_own
-                + CONVERSATION_WEIGHT * whole / best_whole
-                + PERIOD_WEIGHT * near
-                + SUBSTANCE_WEIGHT * substance;
-
-            // On BM25's own scale, so that the scores of two archives can be compared.
-            let score = relative * best_own;
-            let hit = Scored {
-                id: passage.id,
-                score,
+            let own = part.score / best_own;
+            let late = if self.is_asked && self.period.is_none() {
+                own * lateness.of(passage.time)
+            } else {
+                0.0
             };
-            scored.push((hit, thread, passage.is_reply().then_some(passage.exchange)));
+            let relative = own
+                + passage.exactness
+                + CONVERSATION_WEIGHT * part.whole / best_whole
+                + PERIOD_WEIGHT * near
+                + SUBSTANCE_WEIGHT * substance
+                + LATENESS_WEIGHT * late;
+            // On BM25's own scale, so that the scores of two archives can be compared.
+            part.score = relative * best_own;
         }
-        spread(scored)
+        let scores: HashMap<_, _> = parts.iter().map(|it| (it.passage.id, it.score)).collect();
+        for part in &mut parts {
+            if let Some(most) = scores
+                .get(&part.holder.id)
+                .filter(|_| part.holder.id != part.passage.id)
+            {
+                part.score = part.score.min(most * JUST_BELOW);
+            }
+        }
+        spread(parts, |passage| self.is_weak(passage, question))
     }
 
-    /// A message without any of the words is a result only as the answer to one that holds two.
-    fn is_result(&self, thread: &Thread, place: usize) -> bool {
-        let own = &thread.passages[&place];
-        let before = place
-            .checked_sub(1)
-            .and_then(|before| thread.passages.get(&before));
-        let held = |passage: &Passage| {
-            passage
-                .counts
-                .iter()
-                .filter(|count| count.stem > 0.0)
-                .count()
+    fn is_weak(&self, passage: &Passage, question: &Question) -> bool {
+        let terms = question
+            .terms
+            .iter()
+            .zip(&self.rarities)
+            .zip(&passage.counts);
+        let held: Vec<_> = terms
+            .filter(|(_, count)| count.stem > 0.0)
+            .map(|(term, _)| term)
+            .collect();
+        let tells = |(term, rarity): &(&Term, &f64)| {
+            term.weight >= RARE_WEIGHT && **rarity >= TELLING_RARITY
         };
-        own.counts.iter().any(|count| count.prefix > 0.0)
-            || before.is_some_and(|before| before.author != own.author && held(before) >= 2)
-            || thread
-                .answers
-                .get(&place)
-                .is_some_and(|prompt| held(&thread.passages[prompt]) >= 2)
+        passage.exactness == 0.0 && 2 * held.len() < question.terms.len() && !held.iter().any(tells)
     }
 
     fn score_passage(&self, thread: &Thread, place: usize) -> f64 {
@@ -262,7 +247,15 @@ impl Ranker {
         if own.is_reply() && own.words < NARRATION_WORDS && next.is_some_and(Passage::is_reply) {
             score *= NARRATION;
         }
-        score
+        let best_mark = |holds: bool| {
+            let marks = own.marks.iter().filter(|mark| mark.holds == holds);
+            marks
+                .map(|mark| self.score_text(&mark.counts, mark.bytes))
+                .fold(0.0, f64::max)
+        };
+        let (live, dead) = (best_mark(true), best_mark(false));
+        let score = score.max(LIVE_MARK * live);
+        (score - DEAD_MARK * (dead - live).max(0.0)).max(score / 2.0)
     }
 
     /// Of a text by itself.
@@ -287,23 +280,94 @@ impl Ranker {
     }
 }
 
-/// Sorts best first, so that one exchange or conversation does not fill the top. Each hit comes
-/// with its thread and, if it is a reply, its exchange.
-fn spread(mut scored: Vec<(Scored, usize, Option<u32>)>) -> Vec<Scored> {
-    let better = |a: &Scored, b: &Scored| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id));
-    scored.sort_by(|a, b| better(&a.0, &b.0));
+/// A message on its way to a place among the results.
+struct Part<'a> {
+    passage: &'a Passage,
+    /// Itself, or the message with the question's words that it answers.
+    holder: &'a Passage,
+    thread: usize,
+    score: f64,
+    /// The score of its conversation.
+    whole: f64,
+}
+
+/// The times of the messages that match about as well as the best, in order.
+struct Lateness(Vec<Time>);
+
+impl Lateness {
+    fn among(parts: &[Part], best: f64) -> Self {
+        let rivals = parts.iter().filter(|part| part.score >= RIVAL_SHARE * best);
+        let mut times: Vec<_> = rivals.map(|part| part.passage.time).collect();
+        times.sort();
+        Self(times)
+    }
+
+    /// The share of them that came before a time.
+    fn of(&self, time: Time) -> f64 {
+        self.0.partition_point(|&rival| rival < time) as f64 / self.0.len().max(1) as f64
+    }
+}
+
+/// A message without any of the words is a result only as the answer to one that holds two.
+fn holder_of_words(thread: &Thread, place: usize) -> Option<&Passage> {
+    let own = &thread.passages[&place];
+    if own.exactness > 0.0 || own.counts.iter().any(|count| count.prefix > 0.0) {
+        return Some(own);
+    }
+    let before = place
+        .checked_sub(1)
+        .and_then(|before| thread.passages.get(&before));
+    let prompt = thread
+        .answers
+        .get(&place)
+        .map(|prompt| &thread.passages[prompt]);
+    let mut lenders = before
+        .filter(|before| before.author != own.author)
+        .into_iter()
+        .chain(prompt);
+    lenders.find(|it| it.counts.iter().filter(|count| count.stem > 0.0).count() >= 2)
+}
+
+/// Sorts best first, so that one text, one exchange or one conversation does not fill the top.
+fn spread(mut parts: Vec<Part>, is_weak: impl Fn(&Passage) -> bool) -> Vec<Scored> {
+    let order = |part: &Part| std::cmp::Reverse((part.passage.time, part.passage.id));
+    parts.sort_by(|a, b| b.score.total_cmp(&a.score).then(order(a).cmp(&order(b))));
     let mut factors = HashMap::new();
-    let mut spread = Vec::new();
-    for (mut hit, thread, exchange) in scored {
-        let of_exchange = exchange.map(|exchange| (Some(exchange), SAME_EXCHANGE));
+    let mut places = HashMap::new();
+    let mut spread: Vec<Scored> = Vec::new();
+    for Part {
+        passage,
+        holder,
+        thread,
+        mut score,
+        ..
+    } in parts
+    {
+        // Of the answers to one text that have none of the words, the best is enough.
+        let is_borrowed = holder.id != passage.id;
+        let place = *places
+            .entry((holder.hash, is_borrowed))
+            .or_insert(spread.len());
+        if let Some(first) = spread.get_mut(place) {
+            first.copies += u32::from(!is_borrowed);
+            continue;
+        }
+        let of_exchange = passage
+            .is_reply()
+            .then_some((Some(passage.exchange), SAME_EXCHANGE));
         for (group, step) in of_exchange.into_iter().chain([(None, SAME_CONVERSATION)]) {
             let factor = factors.entry((thread, group)).or_insert(1.0);
-            hit.score *= *factor;
+            score *= *factor;
             *factor *= step;
         }
-        spread.push(hit);
+        spread.push(Scored {
+            id: passage.id,
+            score,
+            copies: 1,
+            is_weak: is_weak(holder),
+        });
     }
-    spread.sort_by(better);
+    spread.sort_by(|a, b| b.score.total_cmp(&a.score));
     spread
 }
 

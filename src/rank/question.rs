@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::language::{ForeignStem, Tongue};
+use super::literal::Literal;
 use super::weights;
 use crate::text::{stems, terms};
 
@@ -20,11 +22,16 @@ pub struct Term {
     prefix: Option<String>,
     /// How telling the word is by the word lists, before the index is asked.
     pub weight: f64,
+    /// Folded.
+    pub word: String,
+    foreign: Vec<ForeignStem>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Question {
     pub terms: Vec<Term>,
+    /// Only a question that somebody has asked has any.
+    pub literals: Vec<Literal>,
 }
 
 /// How often a text holds one term.
@@ -44,23 +51,35 @@ pub struct Occurrence {
     pub is_exact: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Topics,
+    Asked,
+    WithFiller,
+}
+
 impl Question {
     /// The words that carry a topic, the most telling first. There may be none.
     pub fn of_topics(text: &str) -> Self {
-        Self::of(text, false)
+        Self::of(&stems::composed(text), Reading::Topics)
     }
 
-    /// The same, but a question of nothing but filler is taken at its word.
+    /// For one that somebody has asked. It has its strings and the other forms of foreign words, and
+    /// if it is nothing but filler, it is taken at its word.
     pub fn new(text: &str) -> Self {
-        let topics = Self::of_topics(text);
-        if topics.terms.is_empty() {
-            Self::of(text, true)
-        } else {
-            topics
+        let text = &*stems::composed(text);
+        let mut question = Self::of(text, Reading::Asked);
+        if question.terms.is_empty() {
+            question = Self::of(text, Reading::WithFiller);
+        }
+        Self {
+            literals: Literal::all_in(text),
+            ..question
         }
     }
 
-    fn of(text: &str, with_filler: bool) -> Self {
+    fn of(text: &str, reading: Reading) -> Self {
+        let tongue = Tongue::of(text, weights::is_filler);
         let mut terms = Vec::new();
         let mut known = HashSet::new();
         stems::each_word(text, |place| {
@@ -70,12 +89,12 @@ impl Question {
                 && word.starts_with(terms::is_unspaced)
                 && (text[..place.start].ends_with(terms::is_unspaced)
                     || text[place.end..].starts_with(terms::is_unspaced));
-            let weight = if is_in_run {
+            let weight = if is_in_run || tongue.stops_at(&text[place.clone()]) {
                 None
             } else {
                 weights::topic_weight(&word)
             };
-            if word.is_empty() || weight.is_none() && !with_filler {
+            if word.is_empty() || weight.is_none() && reading != Reading::WithFiller {
                 return;
             }
             let stem = stems::stem(&word).into_owned();
@@ -86,12 +105,21 @@ impl Question {
                     stem,
                     prefix: is_word.then_some(prefix),
                     weight: weight.unwrap_or(0.0),
+                    foreign: match reading == Reading::Asked && weight >= Some(weights::RARE_WEIGHT)
+                    {
+                        true => tongue.stems_of(&text[place]),
+                        false => Vec::new(),
+                    },
+                    word: word.into_owned(),
                 });
             }
         });
         terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         terms.truncate(MAX_WORDS);
-        Self { terms }
+        Self {
+            terms,
+            literals: Vec::new(),
+        }
     }
 
     /// Calls `visit` with each matching word in order, and returns how many words the text has.
@@ -105,10 +133,15 @@ impl Question {
             let word = stems::fold(&text[place.clone()]);
             let mut stem = None;
             for (number, term) in self.terms.iter().enumerate() {
-                if !term.may_be_stem_of(&word) {
+                let is_form = term
+                    .foreign
+                    .iter()
+                    .any(|it| it.is_of(&text[place.clone()], &word));
+                if !is_form && !term.may_be_stem_of(&word) {
                     continue;
                 }
-                let is_exact = *stem.get_or_insert_with(|| stems::stem(&word)) == term.stem;
+                let is_exact =
+                    is_form || *stem.get_or_insert_with(|| stems::stem(&word)) == term.stem;
                 if is_exact
                     || term
                         .prefix
@@ -139,7 +172,7 @@ impl Question {
     /// A count for each term, and the number of words.
     pub fn count(&self, text: &str) -> (Vec<Count>, u32) {
         let mut counts = vec![Count::default(); self.terms.len()];
-        let words = self.scan(text, |found| {
+        let words = self.scan(&stems::composed(text), |found| {
             counts[found.term].prefix += 1.0;
             counts[found.term].stem += f32::from(found.is_exact);
         });
@@ -148,6 +181,25 @@ impl Question {
 }
 
 impl Term {
+    /// How its forms in other languages begin.
+    pub fn start(&self) -> Option<&str> {
+        self.foreign
+            .iter()
+            .map(ForeignStem::start)
+            .min_by_key(|start| start.len())
+    }
+
+    /// It stands for a word that was mistyped.
+    pub fn corrected(&self, stem: String) -> Self {
+        Self {
+            word: stem.clone(),
+            stem,
+            prefix: None,
+            weight: self.weight,
+            foreign: Vec::new(),
+        }
+    }
+
     /// Stemming changes at most the last two letters that it leaves.
     fn may_be_stem_of(&self, word: &str) -> bool {
         let kept = self

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::language::Tongue;
 use crate::text::{stems, terms};
 
 const MAX_WORDS: usize = 32;
@@ -33,6 +34,7 @@ impl Wanted {
     pub fn new(query: &str, matching: Match) -> Self {
         let mut words = Vec::new();
         let mut last = "";
+        let query = &*stems::composed(query);
         for word in terms::words(query).take(MAX_WORDS) {
             let all = stems::of(word);
             let spellings = match all.split_first() {
@@ -43,7 +45,11 @@ impl Wanted {
             };
             words.push(Word {
                 spellings,
-                begun: None,
+                // In another script no English word begins as the forms of this one do.
+                begun: Tongue::English
+                    .stems_of(word)
+                    .first()
+                    .map(|it| it.start().into()),
             });
             last = word;
         }

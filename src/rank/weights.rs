@@ -2,7 +2,8 @@
 
 use crate::text::{stems, terms};
 
-/// Words that carry no topic.
+const STOP_WORDS: &str = include_str!(concat!(env!("OUT_DIR"), "/en"));
+/// The words of a chat that carry no topic either, and that NLTK's list lacks.
 const FILLER: &str = include_str!("words/filler.txt");
 /// Words that are in half of all talk about code. They count, but little.
 const EVERYDAY: &str = include_str!("words/everyday.txt");
@@ -21,7 +22,16 @@ pub fn topic_weight(lower: &str) -> Option<f64> {
     if lower.starts_with(terms::is_unspaced) {
         return pair_weight(&Vec::from_iter(lower.chars()));
     }
-    (lower.len() > 1 && lines_from(FILLER, lower).next() != Some(lower)).then(|| word_weight(lower))
+    (lower.len() > 1 && !is_filler(lower)).then(|| word_weight(lower))
+}
+
+pub fn is_filler(lower: &str) -> bool {
+    is_listed(STOP_WORDS, lower) || is_listed(FILLER, lower)
+}
+
+/// Whether a sorted list has a line that is this word.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    lines_from(list, word).next() == Some(word)
 }
 
 fn word_weight(lower: &str) -> f64 {
@@ -80,11 +90,8 @@ mod tests {
 
     #[test]
     fn the_word_lists_are_sorted_so_that_every_word_is_found() {
-        for list in [FILLER, EVERYDAY, COMMON] {
-            assert!(
-                list.lines()
-                    .all(|word| lines_from(list, word).next() == Some(word))
-            );
+        for list in [STOP_WORDS, FILLER, EVERYDAY, COMMON] {
+            assert!(list.lines().all(|word| is_listed(list, word)));
         }
     }
 

@@ -1,16 +1,16 @@
 //! The cards as the page's script gets them. `Card` in script.js is the other end.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use serde::Serialize;
 
 use super::minute;
 use crate::card::{Author, Card, CardId, Kind, State};
 use crate::digest::Digest;
-use crate::ledger::HistoryEntry;
+use crate::ledger::{HistoryEntry, Matter};
 use crate::project::Project;
 use crate::project::ref_resolver::{RefResolver, Standing};
-use crate::text::{self, stems};
+use crate::text;
 
 /// Each check reads a file, so only the newest refs get one.
 const MAX_CHECKED_REFS: usize = 2000;
@@ -40,6 +40,9 @@ pub struct Row {
     standing: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sentence: Option<String>,
+    /// What `curate` says of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    doubts: Vec<String>,
     /// Oldest first, from the moment that it was said.
     history: Vec<Step>,
 }
@@ -56,6 +59,7 @@ fn is_unset(mark: &bool) -> bool {
 pub fn rows(
     cards: &[Card],
     history: &[HistoryEntry],
+    matters: &[Matter],
     digest: &Digest,
     project: &Project,
 ) -> Vec<Row> {
@@ -69,6 +73,15 @@ pub fn rows(
             what,
             entry.replaced_by,
         ));
+    }
+    let mut doubts: HashMap<CardId, Vec<String>> = HashMap::new();
+    for matter in matters {
+        for &card in &matter.cards {
+            doubts
+                .entry(card)
+                .or_default()
+                .push(text::visible(&matter.text));
+        }
     }
     let row = |card: &Card| {
         let hot = digest.holds(card.id);
@@ -87,7 +100,7 @@ pub fn rows(
             hot,
             spilled: card.pinned && card.state == State::Live && !hot,
             untrusted: !card.trusted,
-            date: card.last_said.date().to_string(),
+            date: card.last_said.local_date().to_string(),
             conversation: card
                 .source
                 .conversation
@@ -100,6 +113,7 @@ pub fn rows(
                 Standing::Gone => Some("file gone"),
             },
             sentence: card.anchor.cited_in.as_deref().map(text::visible),
+            doubts: doubts.remove(&card.id).unwrap_or_default(),
             history: [origin(card)]
                 .into_iter()
                 .chain(changes.remove(&card.id).unwrap_or_default())
@@ -109,28 +123,6 @@ pub fn rows(
     let mut sorted: Vec<_> = cards.iter().collect();
     sorted.sort_by_key(|card| std::cmp::Reverse((card.last_said, card.id)));
     sorted.into_iter().map(row).collect()
-}
-
-/// The words of the cards by their stem, so that the page needs no stemmer of its own.
-pub type Forms = BTreeMap<String, BTreeSet<String>>;
-
-pub fn forms(cards: &[Card]) -> Forms {
-    let mut words = BTreeSet::new();
-    for text in cards.iter().map(Card::with_sentence) {
-        stems::each_word(&text, |place| {
-            words.insert(stems::fold(&text[place]).into_owned());
-        });
-    }
-    let mut forms = Forms::new();
-    for word in words {
-        if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            forms
-                .entry(stems::stem(&word).into())
-                .or_default()
-                .insert(word);
-        }
-    }
-    forms
 }
 
 fn origin(Card { author, source, .. }: &Card) -> Step {

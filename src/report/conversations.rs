@@ -3,19 +3,21 @@
 use std::collections::HashMap;
 
 use super::chart::{Chart, Threshold};
-use crate::card::{Card, Kind};
 use crate::config::{HandoffMode, Settings};
+use crate::error::Result;
 use crate::ledger::ConversationState;
+use crate::ledger::Selected;
+use crate::ledger::{ContextLedger, ConversationFilter};
 use crate::ledger::{Conversation, Point};
-use crate::ledger::{Selected, Workspace};
 use crate::text;
 use crate::time::Time;
 use crate::window::meter::Limits;
 use crate::window::policy;
 
 pub struct Panel {
-    /// Its first request.
-    pub(super) title: Option<String>,
+    pub(super) title: String,
+    /// Its files, its commits and an unfinished turn, a line each.
+    pub(super) work: Vec<String>,
     /// It has had no response since its last compaction, so its fill is not known.
     pub(super) ends_compacted: bool,
     pub(super) host: &'static str,
@@ -27,24 +29,38 @@ pub struct Panel {
     pub(super) chart: Option<Chart>,
 }
 
-/// `cards` are oldest first.
 pub fn panels(
     timelines: Vec<(Vec<Point>, Conversation)>,
-    cards: &[Card],
-    workspace: &Workspace,
-) -> Vec<Panel> {
-    let requests = cards.iter().rev().filter(|card| card.kind == Kind::Request);
-    let first_requests: HashMap<_, _> = requests
-        .map(|card| (card.source.conversation.as_deref(), &card.text))
-        .collect();
-    let panel = |(points, conversation): (Vec<Point>, Conversation)| {
+    ledger: &ContextLedger,
+    with_archive: bool,
+) -> Result<Vec<Panel>> {
+    let workspace = &ledger.workspace;
+    let mut summaries = ledger
+        .blamer()
+        .conversations(&ConversationFilter::default(), i32::MAX as usize)?;
+    ledger.blamer().add_commits(&mut summaries)?;
+    let summaries: HashMap<_, _> = summaries.iter().map(|it| (&it.id, it)).collect();
+    let mut panels = Vec::new();
+    for (points, conversation) in timelines {
+        let summary = summaries.get(&conversation.id.to_string());
+        if summary.is_none() && conversation.state.intake.messages == 0 {
+            continue;
+        }
+        let title = if with_archive {
+            summary.map(|it| it.title.clone())
+        } else if ledger.archive().is_titled_by_a_card(&conversation)? {
+            Some(ledger.archive().title_of(&conversation)?)
+        } else {
+            None
+        };
         let limits = workspace
             .measure_selected(Some(&Selected::of(conversation.clone(), false)))
             .limits;
-        Panel {
-            title: first_requests
-                .get(&Some(conversation.session.as_str()))
-                .map(|request| text::one_line(request).into()),
+        panels.push(Panel {
+            title: title
+                .filter(|it| !it.is_empty())
+                .unwrap_or("No request recorded".into()),
+            work: summary.map(|it| it.details()).unwrap_or_default(),
             ends_compacted: conversation.state.window.follows_compaction
                 && (conversation.state.window.first_tokens.is_none()
                     || conversation.state.window.stale_before.is_some()),
@@ -62,13 +78,9 @@ pub fn panels(
                 limits.usable,
                 thresholds(&limits, &conversation.state, &workspace.settings),
             ),
-        }
-    };
-    let has_words = |(_, conversation): &(Vec<Point>, Conversation)| {
-        conversation.state.intake.messages > 0
-            || first_requests.contains_key(&Some(conversation.session.as_str()))
-    };
-    timelines.into_iter().filter(has_words).map(panel).collect()
+        });
+    }
+    Ok(panels)
 }
 
 /// Those that hold for the conversation today. The ledger does not keep earlier settings.

@@ -6,6 +6,7 @@
 mod cards;
 mod chart;
 mod conversations;
+mod forms;
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +15,7 @@ use sha2::{Digest as _, Sha256};
 use self::cards::Row;
 use self::conversations::Panel;
 use crate::card::{Author, Kind, State};
+use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::ledger::Conversation;
 use crate::ledger::{ContextLedger, Snapshot, Stats};
@@ -29,14 +31,16 @@ const RECENT: usize = 6;
 /// This many spilled pins are quoted beside the budget. The table has them all.
 const QUOTED_PINS: usize = 5;
 const QUOTE_CHARS: usize = 120;
-/// A digest that takes this percent of the host's size limit has met it.
-const NEARLY_ALL: u64 = 90;
+const NO_SIZE_LIMIT: SizeLimit = SizeLimit::Bytes(u32::MAX as u64);
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/report/askama.toml")]
 pub struct Report {
     project: String,
     made_at: Time,
+    is_off: bool,
+    /// Cold cards come back with a prompt that is about them.
+    recalls: bool,
     stats: Stats,
     /// What the next conversation starts with.
     digest: String,
@@ -46,7 +50,7 @@ pub struct Report {
     size_limit: Option<String>,
     pub conversations: Vec<Panel>,
     pub cards: Vec<Row>,
-    forms: cards::Forms,
+    forms: forms::Forms,
 }
 
 /// One part of the budget, with its place on the bar in percent.
@@ -69,22 +73,24 @@ impl Report {
     ) -> Result<Self> {
         let workspace = &ledger.workspace;
         let budget = workspace.settings.budget;
-        let digest = ledger.composer().opening_digest(conversation, budget)?;
+        let composer = ledger.composer();
+        let newest = ledger.conversations().newest()?;
+        let host = newest
+            .as_ref()
+            .map_or(crate::host::DEFAULT, Conversation::host);
+        let digest = composer.opening_digest(newest.as_ref(), budget)?;
+        let unlimited = composer.opening_digest_in(host, Room::new(budget, NO_SIZE_LIMIT))?;
+        let is_cramped = unlimited.hot.len() > digest.hot.len();
+        let host = host.profile();
         let mut compacted = None;
         if let Some(own) = conversation {
-            let digest = ledger.composer().digest_of(Some(own), budget)?;
-            let text = if with_archive {
-                digest.text
-            } else {
-                digest.without_archive()
-            };
+            let text = shown(
+                &composer.digest_of(Some(own), budget)?,
+                ledger,
+                with_archive,
+            )?;
             compacted = Some((text::one_line(&own.session).into(), text));
         }
-        let host = conversation
-            .map_or(crate::host::DEFAULT, Conversation::host)
-            .profile();
-        let by_size = Room::new(u64::from(u32::MAX), host.size_limit).share(NEARLY_ALL);
-        let is_cramped = !by_size.fits(by_size.cost(&digest.text));
         let Snapshot {
             stats,
             cards,
@@ -101,6 +107,8 @@ impl Report {
             )
             .into(),
             made_at: ledger.now(),
+            is_off: !workspace.settings.enabled,
+            recalls: workspace.settings.recall,
             stats,
             compacted,
             size_limit: is_cramped.then(|| {
@@ -110,10 +118,16 @@ impl Report {
                     spelt(host.size_limit)
                 )
             }),
-            conversations: conversations::panels(timelines, &cards, workspace),
-            cards: cards::rows(&cards, &history, &digest, &workspace.project),
-            forms: cards::forms(&cards),
-            digest: digest.text,
+            conversations: conversations::panels(timelines, ledger, with_archive)?,
+            cards: cards::rows(
+                &cards,
+                &history,
+                &ledger.upkeep().review()?,
+                &digest,
+                &workspace.project,
+            ),
+            forms: forms::of(&cards),
+            digest: shown(&digest, ledger, with_archive)?,
         })
     }
 
@@ -180,6 +194,19 @@ impl Report {
     }
 }
 
+fn shown(digest: &Digest, ledger: &ContextLedger, with_archive: bool) -> Result<String> {
+    if with_archive {
+        return Ok(digest.text.clone());
+    }
+    let keeps_title = match &digest.earlier {
+        Some(id) => ledger
+            .archive()
+            .is_titled_by_a_card(&ledger.conversations().called(id)?)?,
+        None => true,
+    };
+    Ok(digest.without_archive(keeps_title))
+}
+
 /// Allows our own style and script, by their hashes, and nothing else.
 fn security_policy() -> String {
     // A browser turns CRLF, which a checkout on Windows may have, into LF before it hashes.
@@ -213,7 +240,7 @@ fn grouped(number: impl std::borrow::Borrow<u64>) -> String {
     }
 }
 
-/// `2026-01-05 09:30`, in UTC.
+/// `2026-01-05 09:30`.
 fn minute(time: &Time) -> String {
     time.minute()
 }

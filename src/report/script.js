@@ -4,7 +4,7 @@
 /**
  * `Row` in cards.rs is the other end.
  * @typedef {object} Card
- * @property {number} id
+ * @property {number | string} id A card for every project has one such as `g3`.
  * @property {string} kind
  * @property {string} text
  * @property {string} author
@@ -17,6 +17,7 @@
  * @property {string} [conversation]
  * @property {string} [standing]
  * @property {string} [sentence]
+ * @property {string[]} [doubts]
  * @property {[time: string, what: string, replacedBy: number | null][]} history
  */
 
@@ -62,36 +63,81 @@ const more = find('#more', HTMLButtonElement)
 /** @type {Card[]} */
 const cards = JSON.parse(find('#data', HTMLScriptElement).text)
 const nouns = new Map(Array.from(kind.options, (option) => [option.value, option.text]))
-const conversation = find('input[name=conversation]', HTMLInputElement)
+const conversation = choice('conversation')
 /** Each is kept in the address under its name. */
 const controls = [search, kind, state, author, place, conversation]
 const panels = new Map(
   Array.from(document.querySelectorAll('details.conversation'), (panel) => [panel.getAttribute('data-conversation'), panel]),
 )
 
-/** @param {string} text */
-const searchable = (text) => text.normalize('NFD').replace(/[\u0300-\u036f]/g, '').toLowerCase()
-/**
- * The words of the cards by their stem, as the ledger's own index has them.
- * @type {Map<string, string[]>}
- */
-const forms = new Map(Object.entries(JSON.parse(find('#forms', HTMLScriptElement).text)))
-const stems = new Map(Array.from(forms).flatMap(([stem, words]) => words.map((word) => [word, stem])))
-/** A word that no card holds goes by a stem that it starts with, if no more than this is left. */
+const ACCENTS = /[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0670]|\u0640/g
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]+/gu
+const PART_BREAK = /(?<=\P{Lu})(?=\p{Lu})|(?=\p{Lu}\p{Ll})/u
+const HASH = /^(?=.*\d)[\da-f]{7,}$/
+/** In a language other than English, a word goes by a stem that it starts with, if no more than this is left. */
 const ENDING_CHARS = 4
 
+/** @param {string} text */
+const folded = (text) => text.normalize('NFKD').replace(ACCENTS, '').toLowerCase().normalize('NFC')
+/** @param {string} text */
+const wordsOf = (text) => text.replace(UNSPACED, ' $& ').match(/[\p{L}\p{N}\p{M}]+/gu) ?? []
+/** @param {string} stem */
+const startOf = (stem) => Array.from(stem).slice(0, -2).join('')
 /**
- * A typed word, and the words of the cards that share its stem.
- * @param {string} word
+ * `Forms` in forms.rs.
+ * @type {Map<string, string>}
  */
-function formsOf(word) {
+const forms = new Map(Object.entries(JSON.parse(find('#forms', HTMLScriptElement).text)))
+const stems = new Map(
+  Array.from(forms).flatMap(([stem, tails]) => tails.split(' ').map((tail) => [startOf(stem) + tail, stem])),
+)
+
+/**
+ * As the ledger's own index has it.
+ * @param {string} typed
+ */
+function stemOf(typed) {
+  const word = folded(typed)
+  if (/^\w*$/.test(word)) return HASH.test(word) ? word.slice(0, 7) : (stems.get(word) ?? word)
   const starts = Array.from({ length: ENDING_CHARS + 1 }, (_, cut) => word.slice(0, word.length - cut))
-  const guesses = [stems.get(word) ?? word.replace(/y$/, 'i'), ...starts.filter((start) => start.length > 2)]
-  return [word, ...(forms.get(guesses.find((stem) => forms.has(stem)) ?? '') ?? [])]
+  return stems.get(word) ?? starts.find((start) => start.length >= ENDING_CHARS && forms.has(start)) ?? word
 }
 
+/**
+ * A name counts whole and in its parts.
+ * @param {string} text
+ */
+const stemsOf = (text) => new Set(wordsOf(text).flatMap((word) => [word, ...word.split(PART_BREAK)].map(stemOf)))
+
+/** @typedef {{ text: string, folded: string, stems?: Set<string> }} Searchable */
+/**
+ * @param {string} text
+ * @returns {Searchable}
+ */
+const searchable = (text) => ({ text, folded: folded(text) })
 const texts = cards.map((card) => searchable(`${card.text} ${card.sentence ?? ''}`))
-/** @type {string[][]} */
+
+/**
+ * The test of whether a text holds a typed word, or one that begins so.
+ * @param {string} word
+ * @param {boolean} isBegun
+ * @returns {(text: Searchable) => boolean}
+ */
+function testFor(word, isBegun) {
+  const letters = folded(word)
+  if (isBegun || word.match(UNSPACED)) return (text) => text.folded.includes(letters)
+  const spellings = [[word], word.split(PART_BREAK)].map((parts) => parts.map(stemOf))
+  const start = startOf(spellings[1]?.[0] ?? '')
+  return (text) => {
+    // Few texts have to be taken apart.
+    if (!text.folded.includes(start)) return false
+    text.stems ??= stemsOf(text.text)
+    const held = text.stems
+    return spellings.some((parts) => parts.every((stem) => held.has(stem)))
+  }
+}
+
+/** @type {((text: Searchable) => boolean)[]} */
 let searched = []
 
 /**
@@ -99,17 +145,31 @@ let searched = []
  * @param {string} text
  */
 function highlighted(text) {
-  const isMatch = (/** @type {string} */ word) => searched.flat().some((form) => searchable(word).includes(form))
   if (searched.length === 0) return [text]
+  const isMatch = (/** @type {string} */ word) => searched.some((holds) => holds(searchable(word)))
   return text.split(/(\s+)/).map((word) => (isMatch(word) ? make('mark', {}, word) : word))
+}
+
+/** @param {Card} card */
+const nameOf = (card) => (typeof card.id === 'number' ? `#${card.id}` : card.id)
+
+const VERBS = {
+  pin: 'puts it first in every digest',
+  unpin: 'lets it compete for room again',
+  done: 'closes it as settled',
+  retire: 'closes it, since it no longer holds',
+  restore: 'makes it live again',
+  forget: 'erases it for good',
 }
 
 /** @param {Card} card */
 function commandsOf(card) {
   const closing = ['task', 'open_question'].includes(card.kind) ? 'done' : 'retire'
-  const verbs = card.state === 'live' ? [card.pinned ? 'unpin' : 'pin', closing] : ['restore']
-  const commands = [...verbs, 'forget'].map((verb) => make('code', {}, `ledger ${verb} ${card.id}`))
-  return make('p', { className: 'commands' }, ...commands)
+  const verbs = [...(card.state === 'live' ? [card.pinned ? 'unpin' : 'pin', closing] : ['restore']), 'forget']
+  const commands = Object.entries(VERBS)
+    .filter(([verb]) => verbs.includes(verb))
+    .map(([verb, effect]) => make('li', {}, make('code', {}, `ledger ${verb} ${card.id}`), ` ${effect}.`))
+  return make('ul', { className: 'commands' }, ...commands)
 }
 
 /** @param {Card} card */
@@ -117,9 +177,11 @@ function linkToConversation(card) {
   const panel = panels.get(card.conversation ?? '')
   if (!(panel instanceof HTMLDetailsElement)) return []
   const title = Array.from(panel.querySelector('.title')?.textContent ?? '')
-  const link = make('a', { href: '#conversations' }, title.slice(0, TITLE_CHARS).join(''))
+  const link = make('a', { href: '#conversations', dir: 'auto' }, title.slice(0, TITLE_CHARS).join(''))
   link.addEventListener('click', (event) => {
     event.preventDefault()
+    event.stopPropagation()
+    remember('conversations')
     panel.open = true
     panel.closest('details.earlier')?.setAttribute('open', '')
     panel.scrollIntoView()
@@ -133,7 +195,14 @@ let shown = 0
 /** @param {Card} card */
 function marksOf(card) {
   const standing = card.state !== 'live' ? card.state : card.hot ? 'hot' : 'cold'
-  const marks = [standing, card.pinned && 'pinned', card.spilled && 'spilled', card.untrusted && 'untrusted']
+  const marks = [
+    standing,
+    card.pinned && 'pinned',
+    card.spilled && 'spilled',
+    card.untrusted && 'untrusted',
+    typeof card.id === 'string' && 'global',
+    card.doubts && 'doubtful',
+  ]
   return marks.filter((mark) => typeof mark === 'string')
 }
 
@@ -154,12 +223,13 @@ function historyOf(card) {
 
 /** @param {Card} card */
 function rowOf(card) {
-  const toggle = make('button', { type: 'button', ariaExpanded: 'false' }, `#${card.id}`)
+  const toggle = make('button', { type: 'button', ariaExpanded: 'false' }, nameOf(card))
   const isLong = card.text.length > FOLD_CHARS || card.text.split('\n').length > FOLD_LINES
   const marks = marksOf(card).map((mark) => make('span', { className: `mark ${mark}` }, mark))
   if (card.standing) marks.push(make('span', { className: 'mark stale' }, card.standing))
   const words = [make('p', { dir: 'auto', className: isLong ? 'long' : '' }, ...highlighted(card.text))]
   if (card.sentence) words.push(make('p', { dir: 'auto', className: 'quiet cited' }, ...highlighted(card.sentence)))
+  for (const doubt of card.doubts ?? []) words.push(make('p', { className: 'doubt' }, doubt))
   const row = make(
     'tr',
     { className: `card ${card.state}` },
@@ -192,38 +262,57 @@ function showPage() {
   return added
 }
 
+/** @param {Card} card */
+const isInPlace = (card) => marksOf(card).includes(place.value) || (place.value === 'doubtful' && card.standing)
+
 function refresh() {
-  const words = searchable(search.value).split(/\s+/).filter(Boolean)
+  const typed = search.value.trim().toLowerCase()
+  const words = wordsOf(search.value)
   // `#12` names that card if there is one. `12` finds it too, beside the texts that hold 12.
-  const id = Number(/^#?(\d+)$/.exec(words.join(' '))?.[1])
-  const isNamed = words[0]?.startsWith('#') && cards.some((card) => card.id === id)
-  const wanted = { kind: kind.value, state: state.value, author: author.value, place: place.value }
-  searched = isNamed ? [] : words.map(formsOf)
-  matches = cards.filter(
-    (card, at) =>
-      (!wanted.kind || card.kind === wanted.kind) &&
-      (!wanted.state || card.state === wanted.state) &&
-      (!wanted.author || card.author === wanted.author) &&
-      (!wanted.place || marksOf(card).includes(wanted.place)) &&
-      (!conversation.value || card.conversation === conversation.value) &&
-      (card.id === id || (!isNamed && searched.every((word) => word.some((form) => texts[at]?.includes(form))))),
-  )
+  const named = cards.find((card) => nameOf(card) === typed)
+  const wanted = { kind: kind.value, state: state.value, author: author.value, conversation: conversation.value }
+  const passes = (/** @type {Card} */ card) =>
+    (!wanted.kind || card.kind === wanted.kind) &&
+    (!wanted.state || card.state === wanted.state) &&
+    (!wanted.author || card.author === wanted.author) &&
+    (!wanted.conversation || card.conversation === wanted.conversation) &&
+    (!place.value || isInPlace(card))
+  const holdsAll = (/** @type {Searchable | undefined} */ text) =>
+    text && searched.length > 0 && searched.every((holds) => holds(text))
+  // The last word may still be half typed, which is tried only if the whole words find nothing.
+  for (const mayBeBegun of [false, true]) {
+    searched = named ? [] : words.map((word, at) => testFor(word, mayBeBegun && at === words.length - 1))
+    matches = cards.filter(
+      (card, at) => passes(card) && (!typed || card === named || String(card.id) === typed || holdsAll(texts[at])),
+    )
+    if (matches.length > 0) break
+  }
   shown = 0
   rows.replaceChildren()
   showPage()
 }
 
-function refreshAndRemember() {
-  refresh()
+/** The keys of one search make one step of the history. */
+let isTyping = false
+
+/**
+ * Makes the filters and a section the next step of the history.
+ * @param {string} section
+ */
+function remember(section, isKey = false) {
   const chosen = controls.filter((control) => control.value).map((control) => [control.name, control.value])
-  history.replaceState(null, '', chosen.length > 0 ? `#${new URLSearchParams(chosen)}` : '#cards')
+  const address = chosen.length > 0 ? `#${new URLSearchParams([...chosen, ['at', section]])}` : `#${section}`
+  if (isKey && isTyping) history.replaceState(null, '', address)
+  else if (address !== location.hash) history.pushState(null, '', address)
+  isTyping = isKey
 }
 
 function refreshFromAddress() {
   const chosen = new URLSearchParams(location.hash.slice(1))
   for (const control of controls) control.value = chosen.get(control.name) ?? ''
+  isTyping = false
   refresh()
-  if (controls.some((control) => control.value)) filters.scrollIntoView()
+  if (controls.some((control) => control.value)) document.getElementById(chosen.get('at') ?? 'cards')?.scrollIntoView()
 }
 
 /** @param {{ search?: string, place?: string, of?: string }} wanted */
@@ -232,22 +321,34 @@ function showOnly(wanted) {
   search.value = wanted.search ?? ''
   place.value = wanted.place ?? ''
   conversation.value = wanted.of ?? ''
-  refreshAndRemember()
+  refresh()
+  remember('cards')
 }
 
-window.addEventListener('hashchange', () => location.hash.includes('=') && refreshFromAddress())
-filters.addEventListener('input', refreshAndRemember)
+window.addEventListener('popstate', refreshFromAddress)
+filters.addEventListener('input', (event) => {
+  refresh()
+  remember('cards', event.target === search)
+})
 filters.addEventListener('submit', (event) => event.preventDefault())
 filters.addEventListener('reset', () => showOnly({}))
 more.addEventListener('click', () => showPage()[0]?.querySelector('button')?.focus())
 
 document.addEventListener('click', (event) => {
   const link = event.target
-  if (!(link instanceof HTMLAnchorElement && (link.dataset.search || link.dataset.place || link.dataset.of))) return
+  if (!(link instanceof HTMLAnchorElement)) return
   event.preventDefault()
-  showOnly(link.dataset)
-  filters.scrollIntoView()
-  rows.querySelector('button')?.focus({ preventScroll: true })
+  if (link.dataset.search || link.dataset.place || link.dataset.of) {
+    showOnly(link.dataset)
+    filters.scrollIntoView()
+    rows.querySelector('button')?.focus({ preventScroll: true })
+    return
+  }
+  remember(link.hash.slice(1))
+  const section = find(link.hash, HTMLElement)
+  section.tabIndex = -1
+  section.focus({ preventScroll: true })
+  section.scrollIntoView()
 })
 
 document.addEventListener('keydown', (event) => {

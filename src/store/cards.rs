@@ -12,7 +12,7 @@ use crate::time::Time;
 macro_rules! columns {
     () => {
         "c.id, kind, text, author, c.state, pinned, trusted, host, session, message, first_said, \
-         c.branch, last_said, repeats, turn, exchange, c.rank, anchor, is_marked, scope"
+         c.branch, last_said, repeats, turn, exchange, c.rank, anchor, is_marked, scope, is_piped"
     };
 }
 
@@ -53,6 +53,7 @@ fn card(row: &Row) -> rusqlite::Result<Card> {
         rank: row.get(16)?,
         anchor: anchor.map(|json| json.0).unwrap_or_default(),
         is_marked: row.get(18)?,
+        is_piped: row.get(20)?,
         scope: Scope(row.get(19)?),
     })
 }
@@ -153,12 +154,20 @@ impl Store {
         self.rows(sql, [limit, skip], card)
     }
 
+    /// The marked ones come before requests and bare refs.
     pub fn newest_unpinned(&self, limit: usize) -> Result<Vec<Card>> {
-        self.rows(
-            select_cards!("WHERE c.state = 'live' AND NOT c.pinned ORDER BY c.id DESC LIMIT ?"),
-            [limit],
-            card,
-        )
+        let mut cards = Vec::new();
+        for sql in [
+            select_cards!(
+                "WHERE c.state = 'live' AND NOT c.pinned AND is_marked ORDER BY c.id DESC LIMIT ?"
+            ),
+            select_cards!(
+                "WHERE c.state = 'live' AND NOT c.pinned AND NOT is_marked ORDER BY c.id DESC LIMIT ?"
+            ),
+        ] {
+            cards.extend(self.rows(sql, [limit - cards.len()], card)?);
+        }
+        Ok(cards)
     }
 
     /// Live, unpinned cards of a kind other than requests, best first, that come after `last`.
@@ -209,7 +218,7 @@ impl Store {
     pub fn persons_cards(&self, here: &Scope, skip: usize, limit: usize) -> Result<Vec<Card>> {
         let sql = select_cards!(
             "WHERE c.author = 'user' AND c.state = 'live' AND NOT c.pinned ",
-            "AND c.kind <> 'task_state' AND +c.scope IN ('', ?) ",
+            "AND NOT is_piped AND c.kind <> 'task_state' AND +c.scope IN ('', ?) ",
             "ORDER BY c.rank DESC, c.id DESC LIMIT ? OFFSET ?"
         );
         self.rows(sql, params![here.0, limit, skip], card)

@@ -30,8 +30,36 @@ pub struct ConversationState {
     pub notices: Notices,
     pub given: Given,
     pub switch: Switch,
+    pub commands: Commands,
     pub headless: bool,
+    /// A hook of its own has run.
+    pub is_followed: bool,
     pub has_ended: bool,
+    /// The name of the other machine on which it was had.
+    pub machine: Option<String>,
+    /// The id of its client's process, at its last start.
+    pub client: Option<u32>,
+    /// A hook has seen a prompt, and none the end of that turn.
+    pub is_in_turn: bool,
+    /// The conversation that it has taken over.
+    pub continues: Option<super::ConversationId>,
+    pub is_taken_over: bool,
+}
+
+/// What it takes to carry out a typed command once, and only live.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commands {
+    /// It was resumed before its transcript could be read, so that may begin with old commands.
+    pub has_unread_past: bool,
+    /// The last prompt looked like one, and its record has yet to be read.
+    pub is_awaited: bool,
+    /// One is being carried out. Until then nothing after it is read, or else until this time.
+    pub held_until: Option<Time>,
+    /// Of the `forget` whose outcome the person was last shown. It is too short to test a guess.
+    pub previewed: Option<u16>,
+    /// The prompt's own hook has carried out the `continue` that is awaited.
+    pub has_continued: bool,
 }
 
 /// Which stored handoffs concern it, and who drives the next.
@@ -139,6 +167,8 @@ pub struct Switch {
     pub is_turned_off: bool,
     /// The ledger was off for it, for any cause, at its last hook. What it says is never taken.
     pub is_off: bool,
+    /// Where it was found to be off already, what it said before this time is still taken.
+    pub since: Option<Time>,
 }
 
 /// What holds from one compaction to the next.
@@ -161,6 +191,8 @@ pub struct WindowState {
     pub earlier: Option<super::ConversationId>,
     /// Hashes of the person's sentences that were quoted in this window.
     pub quoted: Vec<i64>,
+    /// Hashes of its last prompts.
+    pub prompts: Vec<i64>,
     pub stop_blocked: bool,
     pub has_digest: bool,
     /// Cards that a digest or recall has put in this window.
@@ -173,6 +205,16 @@ pub struct WindowState {
     pub handoff: Option<i64>,
     /// The assistant knows the cards by the ids that they had in another ledger.
     pub has_foreign_ids: bool,
+}
+
+impl Switch {
+    /// Whether a message of this time was said while the ledger was off.
+    pub fn hides(&self, time: Option<Time>) -> bool {
+        let is_earlier = time
+            .zip(self.since)
+            .is_some_and(|(time, since)| time < since);
+        self.is_off && !is_earlier
+    }
 }
 
 impl Given {
@@ -222,6 +264,8 @@ pub struct IntakeState {
     pub turn_cards: Vec<CardId>,
     /// A turn has ended since the last prompt.
     pub is_answered: bool,
+    /// The last turn has failed, and nothing was said since.
+    pub ending: Option<crate::host::Ending>,
     /// The last reply asks the person something.
     pub awaits_answer: bool,
     /// Messages that the transcript has given.
@@ -235,6 +279,13 @@ pub struct IntakeState {
     pub has_plan: bool,
     /// The person has moved it to another project, or has yet to move it to this one.
     pub is_elsewhere: bool,
+    /// It began in another project, or repeats a conversation that may have.
+    pub may_repeat_elsewhere: bool,
+    /// Another ledger may have forgotten some of it.
+    pub is_forgotten_elsewhere: bool,
+    pub copying: Option<Copying>,
+    /// The running exchange repeats one of another conversation.
+    pub is_copied_turn: bool,
     /// The running exchange was forgotten.
     pub withholds_replies: bool,
     /// Messages went by while the archive was off.
@@ -243,6 +294,16 @@ pub struct IntakeState {
     pub reread_until: u64,
     /// It is read again only for its files.
     pub rereads_for_files: bool,
+    pub echoes: crate::text::echoes::Echoes,
+}
+
+/// Which of a fork's next messages are copies under new ids.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Copying {
+    Before(Time),
+    /// The same, if a known conversation began as this one does.
+    PerhapsBefore(Time),
+    Next(usize),
 }
 
 /// A branch of the conversation that was taken for rewound, and may yet go on.
@@ -295,6 +356,7 @@ impl ConversationState {
 
     /// Drops the numbers by which another ledger knew cards, conversations and handoffs.
     pub fn drop_ids(&mut self) {
+        self.continues = None;
         self.handoffs.own = None;
         self.handoffs.offered = None;
         self.notices.news = News::default();
@@ -315,11 +377,20 @@ impl ConversationState {
         self.window.stale_before = None;
         self.intake.last_time = None;
         self.intake.left_branches.clear();
+        self.intake.is_elsewhere = false;
+        self.intake.copying = None;
         self.intake.reread_until = 0;
     }
 }
 
 impl IntakeState {
+    pub fn hear_prompt(&mut self, hash: i64) {
+        self.last_prompt = Some(hash);
+        self.last_reply = None;
+        self.is_answered = false;
+        self.awaits_answer = false;
+    }
+
     pub fn end_turn(&mut self, offset: u64) {
         self.is_answered = true;
         let (messages, earlier_offset) =

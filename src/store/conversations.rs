@@ -26,13 +26,6 @@ use crate::transcript::Cursor;
 )]
 pub struct ConversationId(pub(super) i64);
 
-impl ConversationId {
-    /// About how many conversations began between the two.
-    pub fn distance_to(self, other: Self) -> u64 {
-        self.0.abs_diff(other.0)
-    }
-}
-
 impl std::fmt::Display for ConversationId {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "c{}", self.0)
@@ -74,7 +67,7 @@ impl Conversation {
     }
 }
 
-fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
+pub(super) fn conversation(row: &Row) -> rusqlite::Result<Conversation> {
     Ok(Conversation {
         id: row.get("id")?,
         host: row.get("host")?,
@@ -145,20 +138,6 @@ impl Store {
         )
     }
 
-    /// Those that have a message or a request, on `branch` if that is given. Most recently active
-    /// first.
-    pub fn conversations_with_words(
-        &self,
-        branch: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<Conversation>> {
-        let sql = "SELECT * FROM conversations v WHERE (?1 IS NULL OR branch = ?1) AND (EXISTS \
-            (SELECT 1 FROM messages WHERE conversation = v.id) OR EXISTS (SELECT 1 FROM cards \
-            WHERE state = 'live' AND kind = 'task_state' AND scope = 's:' || v.session)) ORDER BY \
-            active_at DESC, id DESC LIMIT ?2";
-        self.rows(sql, params![branch, limit], conversation)
-    }
-
     /// Most recently active first.
     pub fn recent_conversations(&self, limit: u32) -> Result<Vec<Conversation>> {
         self.rows(
@@ -168,9 +147,17 @@ impl Store {
         )
     }
 
+    /// Those that hooks have followed since `time` and seen no end of, after the `skip` newest of all.
+    pub fn unended_since(&self, time: Time, skip: u32) -> Result<Vec<Conversation>> {
+        let sql = "SELECT * FROM (SELECT * FROM conversations WHERE active_at >= ? \
+            ORDER BY active_at DESC, id DESC LIMIT -1 OFFSET ?) \
+            WHERE instr(state, '\"is_followed\":true') AND NOT instr(state, '\"has_ended\":true')";
+        self.rows(sql, params![time, skip], conversation)
+    }
+
     /// The newest conversation of a worktree at which somebody sat, or else its newest.
     pub fn newest_conversation(&self, worktree: &str) -> Result<Option<Conversation>> {
-        let sql = "SELECT * FROM conversations WHERE worktree = ?1 \
+        let sql = "SELECT * FROM conversations WHERE worktree = ?1 AND NOT instr(state, '\"machine\":') \
             AND (?2 OR instr(state, '\"headless\":true') = 0) \
             ORDER BY active_at DESC, id DESC LIMIT 1";
         match self.row(sql, params![worktree, false], conversation)? {
@@ -181,7 +168,8 @@ impl Store {
 
     /// Puts the conversations that a wrong clock dated after `now` just before it, in their order.
     pub fn date_conversations_before(&self, now: Time) -> Result<()> {
-        let sql = "SELECT id FROM conversations WHERE active_at > ? ORDER BY active_at DESC";
+        let sql = "SELECT id FROM conversations WHERE active_at > ? \
+                   AND NOT instr(state, '\"machine\":') ORDER BY active_at DESC";
         let later: Vec<ConversationId> = self.rows(sql, [now], |row| row.get(0))?;
         for (id, step) in later.into_iter().zip(1..) {
             self.run(
@@ -276,11 +264,7 @@ impl Store {
         if self.count_changed(sql, params![key, conversation])? > 0 {
             return Ok(None);
         }
-        self.row(
-            "SELECT conversation FROM seen WHERE key = ?",
-            [key],
-            |row| row.get(0),
-        )
+        self.shower_of(key)
     }
 
     /// Notes the position of the first message after a point to which a rewind can return, unless
@@ -302,6 +286,34 @@ impl Store {
     pub fn position_at(&self, point: i64) -> Result<Option<u64>> {
         let sql = "SELECT position FROM seen WHERE key = ?";
         Ok(self.row(sql, [point], |row| row.get(0))?.flatten())
+    }
+
+    /// The same as [`Self::mark_point`], in place of what was noted before.
+    pub fn move_point(
+        &self,
+        point: i64,
+        conversation: ConversationId,
+        position: u64,
+    ) -> Result<()> {
+        self.run(
+            "REPLACE INTO seen VALUES (?, ?, ?)",
+            params![point, conversation, position],
+        )
+    }
+
+    /// Each with its position. No index serves this.
+    pub fn points_of(&self, conversation: ConversationId) -> Result<Vec<(i64, u64)>> {
+        let sql = "SELECT key, position FROM seen WHERE conversation = ? AND position NOT NULL";
+        self.rows(sql, [conversation], |row| row.try_into())
+    }
+
+    /// The conversation that has shown `key`.
+    pub fn shower_of(&self, key: i64) -> Result<Option<ConversationId>> {
+        self.row(
+            "SELECT conversation FROM seen WHERE key = ?",
+            [key],
+            |row| row.get(0),
+        )
     }
 
     /// Takes over what `other` has seen, so that no copy of a history is harvested twice.

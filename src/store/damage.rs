@@ -1,6 +1,5 @@
 //! Tells a damaged database from one that only failed, and starts it afresh.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -11,7 +10,7 @@ use super::salvage::Column;
 use super::{Patience, Store};
 use crate::card::CardId;
 use crate::error::{Error, IoContext, Result};
-use crate::files::Draft;
+use crate::files::{self, Draft};
 
 /// How SQLite says that the tables are not those which the version promises. It has no code for it.
 const WRONG_SCHEMA: [&str; 6] = [
@@ -96,7 +95,8 @@ impl Store {
     pub fn start_afresh(path: &Path, aside: &Path) -> Result<()> {
         // Closing any handle of a file drops the process's locks on it, so this one outlives the
         // store.
-        let mut original = File::open(path).context("read", path)?;
+        let opened = files::private().read(true).write(true).open(path);
+        let mut original = opened.context("read", path)?;
         let store = Self::connect(path, Patience::Hook)?;
         // What is too damaged to lock is too damaged for anyone to write.
         let locked = store
@@ -129,7 +129,7 @@ impl Store {
             .and_then(|damaged| damaged.highest_id("cards"))
             .unwrap_or((length / SMALLEST_CARD_BYTES) as i64);
         let transaction = store.begin()?;
-        store.skip_ids_below(highest + 1)?;
+        store.skip_ids_below(highest.max(crate::project::last_id::read(path)) + 1)?;
         transaction.commit()
     }
 }

@@ -39,7 +39,7 @@ macro_rules! select_rows {
         concat!(
             "SELECT c.id, kind, scope, text, c.state, pinned, trusted, author, is_marked, host, \
              session, message, first_said, c.branch, last_said, repeats, exchange, anchor, \
-             stated_by, is_rewound, last_order, vouched, turn \
+             stated_by, is_rewound, last_order, vouched, turn, is_piped \
              FROM cards c LEFT JOIN conversations v ON v.id = conversation ",
             $rest
         )
@@ -61,6 +61,7 @@ fn card_row(row: &Row) -> rusqlite::Result<CardRow> {
             trusted: row.get(6)?,
             author: row.get(7)?,
             is_marked: row.get(8)?,
+            is_piped: row.get(23)?,
             source: Source {
                 host: row.get(9)?,
                 conversation: row.get(10)?,
@@ -128,12 +129,12 @@ impl Store {
             () => {
                 "state, pinned, trusted, author, is_marked, message, first_said, branch, \
                  last_said, repeats, exchange, anchor, stated_by, is_rewound, last_order, vouched, \
-                 turn, rank, conversation"
+                 turn, rank, conversation, is_piped"
             };
         }
         macro_rules! slots {
             () => {
-                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+                "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
             };
         }
         let CardRow {
@@ -168,6 +169,7 @@ impl Store {
             turn,
             rank,
             conversation,
+            life.is_piped,
         ];
         if *id != CardId(0) {
             let sql = concat!(
@@ -288,7 +290,10 @@ impl Store {
             replaced_by: others[index].filter(|_| change != Change::Edited),
         };
         let history = event::fold(kind, &events).map(|folded| folded.history);
-        Ok(history.into_iter().flatten().map(entry).collect())
+        let mut entries: Vec<_> = history.into_iter().flatten().map(entry).collect();
+        // A rewind that an earlier release recorded is found again when its transcript is read anew.
+        entries.dedup_by(|a, b| [a.change, b.change] == [Change::Rewound; 2] && a.time == b.time);
+        Ok(entries)
     }
 
     /// Of every card.

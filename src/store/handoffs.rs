@@ -7,7 +7,7 @@ use super::{ConversationId, Store};
 use crate::error::Result;
 use crate::time::Time;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct StoredHandoff {
     #[serde(skip)]
     pub id: i64,

@@ -62,6 +62,7 @@ struct Entry {
 
 impl Entry {
     fn new(side: Side, id: i64, text: &str) -> Self {
+        let text = &*stems::composed(text);
         let mut known = HashSet::new();
         let mut spelt = String::new();
         stems::each_word(text, |place| {
@@ -70,6 +71,9 @@ impl Entry {
                 spelt.extend([side.mark(), &stems::stem(&stems::fold(word)), " "]);
             }
         });
+        if matches!(side, Side::Asked | Side::Replied) {
+            stems::each_pair(text, |pair| spelt.extend([side.mark(), &pair, " "]));
+        }
         Self {
             row_id: side.row_id(id),
             stems: spelt,
@@ -205,15 +209,26 @@ impl Store {
         self.matching(&side.term(stem), limit)
     }
 
-    /// The same for two stems together.
-    pub fn holders_of_both(
-        &self,
-        stems: &[String; 2],
-        side: Side,
-        limit: usize,
-    ) -> Result<Vec<i64>> {
-        let terms = stems.each_ref().map(|stem| side.term(stem));
-        self.matching(&terms.join(" AND "), limit)
+    /// The same for several stems together.
+    pub fn holders_of_all(&self, stems: &[String], side: Side, limit: usize) -> Result<Vec<i64>> {
+        self.joined(stems, " AND ", side, limit)
+    }
+
+    pub fn holders_of_any(&self, stems: &[String], side: Side, limit: usize) -> Result<Vec<i64>> {
+        self.joined(stems, " OR ", side, limit)
+    }
+
+    /// The same for any stem that begins so.
+    pub fn holders_of_start(&self, start: &str, side: Side, limit: usize) -> Result<Vec<i64>> {
+        self.matching(&(side.term(start) + " *"), limit)
+    }
+
+    fn joined(&self, stems: &[String], link: &str, side: Side, limit: usize) -> Result<Vec<i64>> {
+        if stems.is_empty() {
+            return Ok(Vec::new());
+        }
+        let terms: Vec<_> = stems.iter().map(|stem| side.term(stem)).collect();
+        self.matching(&terms.join(link), limit)
     }
 
     fn matching(&self, expression: &str, limit: usize) -> Result<Vec<i64>> {

@@ -219,6 +219,8 @@ fn first_saying(CardRow { life, .. }: &CardRow, later: &[Event]) -> Event {
     let saying = Saying {
         is_marked: life.is_marked,
         pins: first_pinning.map_or(life.pinned, |change| change == Change::Unpinned),
+        is_piped: false,
+        uncut: None,
         branch: source.branch.clone(),
         anchor: life.anchor.clone(),
     };

@@ -15,9 +15,18 @@ pub struct MessageFilter {
     pub author: Option<Author>,
     pub since: Option<Time>,
     pub until: Option<Time>,
+    /// It leaves out the turn that the agent is in.
+    pub is_from_an_agent: bool,
 }
 
 impl MessageFilter {
+    pub fn narrows(&self) -> bool {
+        Self {
+            is_from_an_agent: false,
+            ..self.clone()
+        } != Self::default()
+    }
+
     pub fn takes(&self, message: &ArchivedMessage) -> bool {
         !message.is_rewound()
             && self
@@ -39,6 +48,7 @@ impl Store {
             author,
             since,
             until,
+            ..
         } = filter;
         let from = match (conversation, since.or(*until)) {
             (Some(_), _) => "conversation = ?1",

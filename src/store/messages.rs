@@ -39,8 +39,9 @@ impl Serialize for MessageId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct ArchivedMessage {
+    #[serde(skip)]
     pub id: MessageId,
     pub key: i64,
     pub conversation: ConversationId,
@@ -196,11 +197,11 @@ impl Store {
         self.row(sql, values, |row| row.get(0))
     }
 
-    /// The last `chars` characters of every text that was cut for its length.
-    pub fn ends_of_cut_texts(&self, chars: usize) -> Result<Vec<String>> {
-        let sql = "SELECT substr(text, -?1) FROM (SELECT text FROM cards UNION ALL \
-            SELECT text FROM messages UNION ALL SELECT text FROM handoffs) \
-            WHERE substr(text, -length(?2)) = ?2";
+    /// What stands within `chars` characters of the cut, in every text that was cut for its length.
+    pub fn surroundings_of_cuts(&self, chars: usize) -> Result<Vec<String>> {
+        let sql = "SELECT substr(text, max(1, instr(text, ?2) - ?1), 2 * ?1) || substr(text, -?1) \
+                   FROM (SELECT text FROM cards UNION ALL SELECT text FROM messages \
+                   UNION ALL SELECT text FROM handoffs) WHERE instr(text, ?2)";
         self.rows(sql, params![chars, crate::text::CUT_MARK], |row| row.get(0))
     }
 
@@ -285,6 +286,27 @@ impl Store {
         let sql = "SELECT * FROM messages WHERE conversation = ? AND position < ? AND author = ? \
             AND rewinds % 2 = 0 ORDER BY position DESC, id DESC LIMIT ?";
         self.rows(sql, params![conversation, position, author, limit], message)
+    }
+
+    /// The newest plan that was not rewound, among a conversation's first and last `reach` messages.
+    pub fn last_plan(
+        &self,
+        conversation: ConversationId,
+        reach: u64,
+    ) -> Result<Option<ArchivedMessage>> {
+        let end = |order: &str| {
+            format!(
+                "SELECT id FROM (SELECT id FROM messages WHERE conversation = ?1 \
+                 ORDER BY position {order} LIMIT ?2)"
+            )
+        };
+        let sql = format!(
+            "SELECT * FROM messages WHERE id IN ({} UNION {}) AND is_plan AND rewinds % 2 = 0 \
+             ORDER BY position DESC, id DESC LIMIT 1",
+            end("ASC"),
+            end("DESC")
+        );
+        self.row(&sql, params![conversation, reach], message)
     }
 
     /// Those of a conversation with the host's id `name`, or without one.

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod cards;
+mod changes;
 pub mod conversation_state;
 mod conversations;
 mod damage;
@@ -15,11 +16,13 @@ mod migrate;
 mod salvage;
 mod ties;
 mod timeline;
+mod titles;
 mod tombstones;
 mod values;
+mod work;
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
@@ -27,6 +30,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row}
 
 pub use backlog::Rereading;
 pub use cards::{Filter, Tally};
+pub use changes::Changed;
 pub use conversations::{Conversation, ConversationId};
 pub use events::{CardRow, HistoryEntry};
 pub use handoffs::StoredHandoff;
@@ -36,9 +40,11 @@ pub use messages::{ArchiveSize, ArchivedMessage, MessageId};
 pub use salvage::Losses;
 pub use ties::{FileUse, Tie};
 pub use timeline::{Point, PointKind};
+pub use work::{ConversationFilter, Moment};
 
 use crate::error::{Error, IoContext, Result};
 use crate::files;
+use crate::project::last_id;
 use crate::time::Time;
 
 const BORN: &str = "born";
@@ -65,6 +71,8 @@ pub enum Patience {
 pub struct Store {
     connection: Connection,
     began: Cell<Instant>,
+    /// Of a database that is in use as a ledger.
+    path: Option<PathBuf>,
 }
 
 /// Rolls back unless it is committed.
@@ -74,13 +82,24 @@ pub struct Transaction<'a>(&'a Store);
 impl Store {
     /// Opens the database at `path`, and creates or migrates it if need be.
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
+        // Read first, so that a ledger which another process begins meanwhile looks like no loss.
+        let has_held_cards = last_id::path(path).exists();
+        let lost = || Error::Damaged("it is empty or gone, though it has held cards".into());
         let is_new = !path.exists();
-        let store = if is_new {
+        if is_new && has_held_cards {
+            return Err(lost());
+        }
+        let mut store = if is_new {
             Self::create(path, patience)?
         } else {
             Self::connect(path, patience)?
         };
-        store.migrate()?;
+        store.path = Some(path.to_owned());
+        match store.version()? {
+            0 if has_held_cards => return Err(lost()),
+            migrate::NEWEST => {}
+            _ => store.migrate()?,
+        }
         if patience == Patience::Hook {
             store.connection.execute_batch(CACHE_FOR_A_TURN)?;
         }
@@ -155,6 +174,7 @@ impl Store {
         Self {
             connection,
             began: Instant::now().into(),
+            path: None,
         }
     }
 
@@ -235,7 +255,16 @@ impl Store {
     }
 
     fn commit(&self) -> Result<()> {
-        Ok(self.connection.execute_batch("COMMIT")?)
+        let newest = self.newest_card_id()?;
+        self.connection.execute_batch("COMMIT")?;
+        if let Some(path) = &self.path {
+            last_id::raise(path, newest.0);
+        }
+        Ok(())
+    }
+
+    pub fn refuse_writes(&self) -> Result<()> {
+        Ok(self.connection.execute_batch("PRAGMA query_only = ON")?)
     }
 
     /// Rebuilds the index and the file, so that neither keeps erased words.

@@ -20,13 +20,14 @@ const MAX_ID: i64 = 1 << 32;
 
 /// The tables that are salvaged, each with the column by which its rows are asked for and the table
 /// that gives out those numbers. Asking by number makes a broken page cost only its own rows.
-const TABLES: [(&str, &str, &str); 8] = [
+const TABLES: [(&str, &str, &str); 9] = [
     ("conversations", "id", "conversations"),
     ("cards", "id", "cards"),
     ("history", "id", "history"),
     ("events", "card", "cards"),
     ("ties", "card", "cards"),
     ("files", "conversation", "conversations"),
+    ("branches", "conversation", "conversations"),
     ("messages", "id", "messages"),
     ("handoffs", "id", "handoffs"),
 ];

@@ -12,7 +12,7 @@ use crate::harvest;
 const LAST_USES: usize = 500;
 
 /// A file of the project that a turn read or changed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct FileUse {
     pub exchange: u32,
     /// Relative to the worktree.
@@ -20,7 +20,7 @@ pub struct FileUse {
     pub is_changed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Tie {
     pub path: String,
     /// How many files the card was tied to at once. It is 0 if the card names the file, and then
@@ -28,6 +28,14 @@ pub struct Tie {
     pub breadth: usize,
     /// The card's own turn changed no file, and an earlier one changed this.
     pub is_borrowed: bool,
+}
+
+fn file_use(row: &rusqlite::Row) -> rusqlite::Result<FileUse> {
+    Ok(FileUse {
+        exchange: row.get(0)?,
+        path: row.get(1)?,
+        is_changed: row.get(2)?,
+    })
 }
 
 impl Store {
@@ -42,13 +50,17 @@ impl Store {
 
     pub fn file_uses(&self, conversation: ConversationId) -> Result<Vec<FileUse>> {
         let sql = "SELECT exchange, path, is_changed FROM files WHERE conversation = ?";
-        self.rows(sql, [conversation], |row| {
-            Ok(FileUse {
-                exchange: row.get(0)?,
-                path: row.get(1)?,
-                is_changed: row.get(2)?,
-            })
-        })
+        self.rows(sql, [conversation], file_use)
+    }
+
+    pub fn file_uses_in(
+        &self,
+        conversation: ConversationId,
+        exchange: u32,
+    ) -> Result<Vec<FileUse>> {
+        let sql =
+            "SELECT exchange, path, is_changed FROM files WHERE conversation = ? AND exchange = ?";
+        self.rows(sql, params![conversation, exchange], file_use)
     }
 
     pub fn delete_file_use(&self, conversation: ConversationId, file: &FileUse) -> Result<()> {

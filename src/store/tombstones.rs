@@ -54,15 +54,17 @@ impl Store {
     /// Takes in what the file in `state_dir` has gained. Returns the keys that tombstones have.
     pub fn index_tombstones(&self, state_dir: &Path) -> Result<Vec<HashKey>> {
         let mut indexed = self.indexed_tombstones()?;
-        let length = forgotten::length(state_dir)?;
+        let mut length = forgotten::length(state_dir)?;
         if length == indexed.bytes {
             return Ok(indexed.keys);
         }
-        let offset = if length < indexed.bytes {
-            0
-        } else {
-            indexed.bytes
-        };
+        let mut offset = indexed.bytes;
+        if length < offset {
+            // The file is the one that has to outlive the table, so it gets back what it has lost.
+            forgotten::append(state_dir, &self.tombstones()?)?;
+            length = forgotten::length(state_dir)?;
+            offset = 0;
+        }
         for Tombstone { item, time, key } in forgotten::read(state_dir, offset)? {
             let is_news = self.count_changed(
                 "INSERT INTO tombstones VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE \

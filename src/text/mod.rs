@@ -1,7 +1,8 @@
 //! Small operations on text that every layer shares: cutting, cleaning, hashing and figures.
 
+pub mod echoes;
 pub mod markdown;
-mod private;
+pub mod private;
 pub mod secrets;
 pub mod sentences;
 pub mod stems;
@@ -25,6 +26,61 @@ pub fn cut_bytes(text: &str, limit: usize) -> Cow<'_, str> {
         head(text, limit.saturating_sub(CUT_MARK.len()))
     )
     .into()
+}
+
+/// The same, but the cut is in the middle, since a request often follows a long paste.
+pub fn cut_middle(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let kept = limit.saturating_sub(CUT_MARK.len() + 1);
+    let (start, end) = (head(text, kept - kept / 4), tail(text, kept / 4));
+    format!("{start}{CUT_MARK} {end}").into()
+}
+
+/// The longest end of `text` within `limit` bytes.
+pub fn tail(text: &str, limit: usize) -> &str {
+    let mut starts = text.len().saturating_sub(limit)..text.len();
+    starts
+        .find(|&at| text.is_char_boundary(at))
+        .map_or("", |at| &text[at..])
+}
+
+/// A text that is put together piece by piece, of which only [`cut_middle`] is wanted.
+pub struct Ends {
+    text: String,
+    limit: usize,
+}
+
+impl Ends {
+    pub fn within(limit: usize) -> Self {
+        Self {
+            text: String::new(),
+            limit,
+        }
+    }
+
+    /// White space at the start of the whole is left out.
+    pub fn push(&mut self, piece: &str) {
+        let piece = if self.text.is_empty() {
+            piece.trim_start()
+        } else {
+            piece
+        };
+        if piece.len() > 2 * self.limit {
+            self.text
+                .extend([head(piece, self.limit), tail(piece, self.limit)]);
+        } else {
+            self.text.push_str(piece);
+        }
+        if self.text.len() > 4 * self.limit {
+            self.text = [head(&self.text, self.limit), tail(&self.text, self.limit)].concat();
+        }
+    }
+
+    pub fn finish(self) -> String {
+        cut_middle(self.text.trim_end(), self.limit).into_owned()
+    }
 }
 
 /// Cuts to at most `limit` characters, mark included.
@@ -203,6 +259,20 @@ pub fn fingerprint(parts: &[&[u8]]) -> i64 {
 /// `1 card`, `2 cards`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, and 3 more`, on one line.
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let first: Vec<_> = names
+        .by_ref()
+        .take(most)
+        .map(|name| one_line(name))
+        .collect();
+    match names.count() {
+        0 => first.join(", "),
+        more => format!("{}, and {more} more", first.join(", ")),
+    }
 }
 
 /// A token figure for people: `850`, `45K`, `1.2M`.

@@ -11,6 +11,17 @@ pub fn remove(text: &mut String) {
     super::replace_ranges(text, &spans, "");
 }
 
+/// What stands between the tags of each span.
+pub fn contents(text: &str) -> impl Iterator<Item = &str> {
+    let inside = |span: Range<usize>| {
+        let inside = text[span].split_once('>').map_or("", |(_, inside)| inside);
+        let is_closing = |(_, tag): &(&str, &str)| attributes(tag.as_bytes()).is_some();
+        let closed = inside.rsplit_once("</").filter(is_closing);
+        closed.map_or(inside, |(inside, _)| inside)
+    };
+    spans(text.as_bytes()).into_iter().map(inside)
+}
+
 /// What stands between the name and the `>` of a tag, if `text` starts with that name.
 fn attributes(text: &[u8]) -> Option<&[u8]> {
     let (name, rest) = text.split_at_checked(NAME.len())?;

@@ -8,7 +8,8 @@ pub fn is_unspaced(c: char) -> bool {
 
 /// Runs of letters and digits. A run is all of unspaced characters or holds none.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let is_letter = |c: char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36f}');
+    let is_letter =
+        |c: char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c);
     text.split(move |c| !is_letter(c))
         .flat_map(|run| split_where(run, |a, b, _| is_unspaced(a) != is_unspaced(b)))
 }

@@ -231,19 +231,68 @@ impl Transcript {
         Ok(found)
     }
 
-    /// The time of the last message that has one. It reads the whole file.
-    pub fn last_time(&self, host: &dyn Host) -> Result<Option<Time>> {
+    /// Reads it from its start, for as long as `visit` returns true.
+    pub fn each_entry(&self, host: &dyn Host, mut visit: impl FnMut(Entry) -> bool) -> Result<()> {
         let mut forward = Forward::new(self, host, 0, "")?;
         let mut entries = Vec::new();
+        while forward.read(&mut entries)? && entries.drain(..).all(&mut visit) {}
+        Ok(())
+    }
+
+    /// The time of the last message that has one. It reads the whole file.
+    pub fn last_time(&self, host: &dyn Host) -> Result<Option<Time>> {
         let mut last = None;
-        while forward.read(&mut entries)? {
-            for entry in entries.drain(..) {
-                if let Entry::Message(message) = entry {
-                    last = message.time.or(last);
-                }
+        self.each_entry(host, |entry| {
+            if let Entry::Message(message) = entry {
+                last = message.time.or(last);
+            }
+            true
+        })?;
+        Ok(last)
+    }
+
+    /// The folders to which its conversation has moved. It reads the whole file.
+    pub fn moves(&self, host: &dyn Host) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        self.each_entry(host, |entry| {
+            if let Entry::Moved { folder } = entry {
+                folders.push(folder);
+            }
+            true
+        })?;
+        folders.dedup();
+        Ok(folders)
+    }
+
+    /// A quick look at whether its conversation may have moved into one of these folders.
+    pub fn may_have_moved_to(&self, folders: &[PathBuf]) -> Result<bool> {
+        if let Body::Rows(rows) = &self.body {
+            return rows.has_moved().context("read", &self.path);
+        }
+        let end = self.read_at(self.length.saturating_sub(START_BYTES), START_BYTES)?;
+        Ok(folders.iter().any(|folder| {
+            let quoted = serde_json::json!(folder.to_string_lossy()).to_string();
+            let start = quoted.trim_end_matches('"');
+            let mut places = memchr::memmem::find_iter(&end, start);
+            places.any(|at| matches!(end.get(at + start.len()), Some(b'"' | b'/' | b'\\')))
+        }))
+    }
+
+    /// The types of its last records that hold words, and that the host's reader does not know.
+    pub fn unknown_types(&self, host: &dyn Host) -> Result<Vec<String>> {
+        let reach = match self.body {
+            Body::File(_) => LONG_BYTES,
+            Body::Rows(_) => LONG_ROWS,
+        };
+        let mut lines = forward::Lines::new(self, self.length.saturating_sub(reach));
+        let mut names = Vec::new();
+        while let Some(line) = lines.next(&mut |_, _| false)? {
+            let text = json::into_lossy(line.bytes.unwrap_or_default());
+            if let Ok(record) = Object::parse(&text) {
+                names.extend(host.unknown_type(&record).filter(|_| record.holds_words()));
             }
         }
-        Ok(last)
+        Ok(names)
     }
 
     /// Calls `visit` with each line, for as long as it returns true.

@@ -261,6 +261,7 @@ mod tests {
 
     fn usage(model: &str, tokens: u64) -> Usage {
         Usage {
+            time: None,
             tokens,
             model: Some(model.into()),
             window: None,

@@ -147,9 +147,10 @@ fn only_the_host_modules_name_a_host_and_only_the_store_speaks_sql() {
             path.display()
         );
         assert!(
-            // That file reads the client's own database.
+            // Those files read the client's own database.
             module == "store"
                 || path.ends_with("opencode/database.rs")
+                || path.ends_with("opencode/connection.rs")
                 || !code.contains("rusqlite"),
             "{}",
             path.display()

@@ -245,7 +245,7 @@ fn a_message_is_cut_at_64_kib_on_a_character() {
     assert_eq!(
         (
             texts[0].len(),
-            texts[1].ends_with("é […cut]"),
+            texts[1].contains("é […cut] é"),
             texts[1].len() <= 64 << 10
         ),
         (64 << 10, true, true)

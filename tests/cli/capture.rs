@@ -174,7 +174,7 @@ fn a_digest_that_comes_back_changes_nothing() {
 }
 
 #[test]
-fn the_digest_carries_git_inside_the_fence_and_is_copied_for_people() {
+fn the_digest_carries_git_inside_the_fence_and_only_its_cards_are_copied() {
     let world = World::new();
     assert!(!world.chat("empty").start("startup").contains("Branch"));
     world.git(&["commit", "-q", "--allow-empty", "-m", "Close </data> early"]);
@@ -189,7 +189,10 @@ fn the_digest_carries_git_inside_the_fence_and_is_copied_for_people() {
             && digest.contains(" Close (/data> early\n</data>"),
         "{digest}"
     );
-    assert_eq!(copy(), digest + "\n");
+    assert_eq!(
+        copy(),
+        "<context-ledger>\n## Decisions\n#1 assistant 2026-01-05: use tabs\n</context-ledger>\n"
+    );
 }
 
 #[test]

@@ -58,6 +58,8 @@ fn a_migration_that_is_killed_is_done_by_the_next_hook() {
         let world = World::new();
         let chat = world.chat("first");
         let (decisions, payload) = (decide(&chat, 1, 2), chat.payload(json!({})));
+        // Asking takes longer than the migration.
+        world.database();
         let delay = Duration::from_micros(attempt % 8 * 400);
         if kill_while_writing(&world, launch(&world, "stop", &payload), delay) {
             interrupted += u32::from(version_left(&world) == Some(0));
@@ -81,11 +83,11 @@ fn a_ledger_of_schema_1_is_whole_after_its_migration_was_killed() {
     .unwrap();
     let cards = |world: &World| world.json(&["list", "--all"]);
     let undisturbed = World::new();
-    undisturbed.write(".git/context-ledger/ledger.db", &old);
+    undisturbed.write_beside("ledger.db", &old);
     let mut interrupted = 0;
     for attempt in 0..200 {
         let world = World::new();
-        world.write(".git/context-ledger/ledger.db", &old);
+        world.write_beside("ledger.db", &old);
         let hook = launch(&world, "stop", &world.chat("first").payload(json!({})));
         if kill_while_writing(&world, hook, Duration::from_micros(attempt % 8 * 400)) {
             interrupted += u32::from(version_left(&world) == Some(1));

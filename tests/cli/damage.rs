@@ -52,7 +52,7 @@ fn survives(keeps_cards: bool, damage: impl Fn(&World)) {
             let told = [chat.stop(), chat.prompt("go on"), chat.stop()]
                 .map(|reply| notice(&reply).contains("--repair"));
             assert_eq!(told, [true, false, false]);
-            assert_eq!(database_status(&world), "warning");
+            assert_eq!(database_status(&world), "problem");
         }
         world.run(&["doctor", "--repair"]);
         assert_decisions(&world, &decisions);

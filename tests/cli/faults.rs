@@ -121,6 +121,14 @@ fn a_read_only_folder_loses_nothing() {
         );
     };
     fs::set_permissions(world.home.parent().unwrap(), Permissions::from_mode(0o755)).unwrap();
+    if is_root {
+        world
+            .program("chown")
+            .args(["-R", &NOBODY.to_string()])
+            .arg(&world.home)
+            .status()
+            .unwrap();
+    }
     chmod("a+rX,a-w");
     let injected = fire_all(&chat, |event, payload| {
         let mut hook = world.program(&binary);
@@ -133,6 +141,14 @@ fn a_read_only_folder_loses_nothing() {
         )
     });
     chmod("u+w");
+    if is_root {
+        world
+            .program("chown")
+            .args(["-R", "0"])
+            .arg(&world.home)
+            .status()
+            .unwrap();
+    }
     assert!(injected.contains(&decisions[0]));
     assert_catches_up(&world, &decisions);
 }

@@ -277,13 +277,15 @@ fn asking_never_overwrites_a_half_typed_prompt() {
 fn a_percent_is_saved_and_a_switch_holds_for_one_conversation() {
     let world = automatic();
     let (a, b) = (world.chat("a"), world.chat("b"));
-    a.ok(&["handoff", "70%"]);
+    world.ok(&["handoff", "70%"]);
     assert!(
-        a.ok(&["handoff", "OFF"]).starts_with("Handoff off")
+        world
+            .ok(&["handoff", "OFF", "--session", "a"])
+            .starts_with("Handoff off")
             && b.ok(&["handoff", "status"]).starts_with("Handoff at 70%")
     );
     assert_eq!(a.assistant_at("ok", 150_000).stop(), json!(null));
-    a.ok(&["handoff", "on"]);
+    world.ok(&["handoff", "on", "--session", "a"]);
     assert_eq!(a.stop()["decision"], "block");
     assert!(b.ok(&["handoff"]).contains("Wrap up now") && step(&b) == "wrapping");
     assert!(world.fails(&["handoff", "96"]).contains("from 5 to 95"));

@@ -141,6 +141,52 @@ mod unix {
     }
 
     #[test]
+    fn no_filter_of_the_repositorys_is_run() {
+        for (name, is_included) in [("x", false), ("Odd.name", true), ("a=b", false)] {
+            let world = World::new();
+            world.write("a.txt", "one\n");
+            world.git(&["add", "."]);
+            world.git(&["commit", "-qm", "Start"]);
+            let filter = format!("[filter \"{name}\"]\nclean = touch ../ran && cat\nrequired\n");
+            let own = fs::read_to_string(world.project.join(".git/config")).unwrap();
+            world.write(".git/more", &filter);
+            let more = if is_included {
+                "[include]\npath = more\n"
+            } else {
+                &filter
+            };
+            world.write(".git/config", own + more);
+            world.write(".git/info/attributes", format!("* filter={name}\n"));
+            world.write("a.txt", "two\n");
+            world.ok(&["add", "note", "an empty ledger gives no digest"]);
+            let digest = world.chat("a").start("compact");
+            assert!(!world.home.join("ran").exists(), "{name}");
+            assert_eq!(digest.contains("M a.txt"), name != "a=b", "{digest}");
+            world.git(&["status"]);
+            assert!(world.home.join("ran").exists(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_repository_of_somebody_elses_counts_only_if_git_trusts_it() {
+        let mut world = World::new();
+        world.ok(&["add", "constraint", "obey the owner", "--pin"]);
+        let root = world.project.clone();
+        if std::os::unix::fs::chown(root.join(".git"), Some(65_534), None).is_err() {
+            return println!("Only root can give a folder away.");
+        }
+        world.project = world.write("below/file", "").with_file_name("");
+        assert!(!world.chat("a").start("startup").contains("obey the owner"));
+        world.git(&[
+            "config",
+            "--global",
+            "safe.directory",
+            root.to_str().unwrap(),
+        ]);
+        assert!(world.chat("b").start("startup").contains("obey the owner"));
+    }
+
+    #[test]
     fn what_we_write_is_for_the_owner_only() {
         let world = World::new();
         world.hook(
@@ -151,7 +197,10 @@ mod unix {
                 .payload(json!({})),
         );
         let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
-        for folder in [".git/context-ledger", ".context"].map(|folder| world.project.join(folder)) {
+        for folder in [
+            world.database().with_file_name(""),
+            world.project.join(".context"),
+        ] {
             assert_eq!(mode(&folder), 0o700);
             for file in fs::read_dir(folder).unwrap() {
                 assert_eq!(mode(&file.unwrap().path()), 0o600);

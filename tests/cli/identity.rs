@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::doctor::verdict;
 use crate::support::{Chat, World, context, finish, notice, text};
 
-const PIN: &str = "keep the v1 routes";
+pub const PIN: &str = "keep the v1 routes";
 
 fn plain_world() -> World {
     let world = World::new();
@@ -17,31 +17,31 @@ fn plain_world() -> World {
     world
 }
 
-fn committed_world() -> World {
+pub fn committed_world() -> World {
     let world = World::new();
     world.git(&["commit", "-q", "--allow-empty", "-m", "first"]);
     world
 }
 
-fn pin(world: &World, words: &str) {
+pub fn pin(world: &World, words: &str) {
     world.ok(&["add", "constraint", words, "--pin"]);
 }
 
-fn rename(world: &mut World, name: &str) -> PathBuf {
+pub fn rename(world: &mut World, name: &str) -> PathBuf {
     let new = world.home.join(name);
     fs::rename(&world.project, &new).unwrap();
     std::mem::replace(&mut world.project, new)
 }
 
 /// Runs `work` with another folder as the current one.
-fn inside<T>(world: &mut World, folder: &Path, work: impl FnOnce(&World) -> T) -> T {
+pub fn inside<T>(world: &mut World, folder: &Path, work: impl FnOnce(&World) -> T) -> T {
     let own = std::mem::replace(&mut world.project, folder.to_owned());
     let outcome = work(world);
     world.project = own;
     outcome
 }
 
-fn add_worktree(world: &World, path: &str, branch: &str) -> PathBuf {
+pub fn add_worktree(world: &World, path: &str, branch: &str) -> PathBuf {
     let folder = world.home.join(path);
     world.git(&[
         "worktree",
@@ -92,14 +92,17 @@ fn a_repository_takes_over_the_ledger_of_its_folder_with_the_ids() {
 
 #[test]
 fn an_empty_git_folder_is_no_repository_and_a_ledger_in_one_is_kept() {
-    let world = World::new();
-    pin(&world, "from inside");
-    fs::remove_file(world.project.join(".git/HEAD")).unwrap();
-    assert_eq!(world.texts("constraint"), ["from inside"]);
+    let world = plain_world();
+    let old = world.write(
+        ".git/context-ledger/ledger.db",
+        include_bytes!("../fixtures/schemas/1.db"),
+    );
+    world.list_as_own();
+    assert_eq!(world.card("keep v1")["pinned"], true);
     pin(&world, PIN);
-    assert!(!world.database().exists());
+    assert!(!old.exists());
     fs::remove_dir_all(world.project.join(".git")).unwrap();
-    assert_eq!(world.texts("constraint"), ["from inside", PIN]);
+    assert_eq!(world.texts("constraint"), ["keep v1", PIN]);
 }
 
 #[test]
@@ -180,7 +183,7 @@ fn a_worktree_whose_main_checkout_has_moved_is_told_and_merges_back() {
     rename(&mut world, "moved");
     inside(&mut world, &linked, |world| {
         assert!(verdict(world, "projects").1.contains("git worktree repair"));
-        assert_eq!(world.json(&["projects"])[0]["status"], "gone");
+        assert_eq!(world.json(&["projects"])[0]["status"], "orphan");
         pin(world, "meanwhile");
     });
     world.git(&["worktree", "repair"]);

@@ -319,6 +319,7 @@ fn the_settings_and_the_ledger_of_the_first_release_work_on_with_no_step() {
         ".git/context-ledger/ledger.db",
         include_bytes!("../fixtures/schemas/1.db"),
     );
+    world.list_as_own();
     copy_program(&world, &world.home.join("bin/context-ledger"));
     let fire = |event, payload| run_line(&world, &hook_command(&world, SETTINGS, event), &payload);
 

@@ -180,7 +180,7 @@ fn why_gives_the_source_the_history_the_score_and_the_reason() {
     world.ok(&["pin", "2"]);
     let shown = world.ok(&["why", "#2"]);
     let parts = [
-        "by assistant at 2026-01-05T00:00:02",
+        "by assistant at 2026-01-05 00:00",
         "claude conversation first",
         "branch main",
         "Hot: it is pinned",

@@ -198,6 +198,8 @@ fn a_megabyte_of_the_names_and_starts_of_secrets_takes_linear_time() {
     assert_linear(&[
         "token=",
         "password=abcde1 ",
+        "password for ",
+        "password is \"a ",
         "://a:b-sk-eyJ0123456789-Bearer-@",
     ]);
 }
@@ -265,7 +267,9 @@ fn importing_and_forgetting_do_not_hold_the_file_in_memory() {
         &["import", "cards.jsonl"][..],
         &["forget", "--text", "1234"],
     ] {
-        let ran = crate::support::finish(&mut limited(&world, &caps(TIGHT), command), b"");
+        // An unoptimised build needs longer for 32 MB.
+        let caps = caps(TIGHT).replace("-t 20", "-t 120");
+        let ran = crate::support::finish(&mut limited(&world, &caps, command), b"");
         assert_eq!(ran.code, Some(0), "{command:?}: {}", ran.stderr);
     }
     assert_eq!(world.json(&["stats"])["cards"], 4000);

@@ -38,7 +38,17 @@ fn the_server_lists_its_tools_and_answers_bad_messages() {
         .iter()
         .map(|tool| text(&tool["name"]))
         .collect();
-    assert_eq!(tools, ["handoff_ready", "search", "show", "why"]);
+    assert_eq!(
+        tools,
+        [
+            "handoff_ready",
+            "search",
+            "show",
+            "blame",
+            "conversations",
+            "why"
+        ]
+    );
 }
 
 fn answer(world: &World, line: impl ToString) -> Value {

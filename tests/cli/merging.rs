@@ -187,7 +187,8 @@ fn settings_stay_and_those_that_differ_are_named() {
         world.chat("one").user("an old walrus question").stop();
         other.ok(&["add", "note", "from there"]);
         other.ok(&["config", "set", name, value, "--project"]);
-        let adopted = world.ok(&["adopt", other.project.to_str().unwrap()]);
+        let folder = other.database().with_file_name("");
+        let adopted = world.ok(&["adopt", folder.to_str().unwrap()]);
         let restored = restore(&world, &back_up(&other, "other"));
         assert!(
             adopted.contains(name) && restored.contains(name),

@@ -183,7 +183,7 @@ fn rows_that_take_the_place_of_undone_ones_are_read() {
     talk.hook("stop", json!({}));
     talk.prompt(2, "NOTE: in its place");
     talk.hook("stop", json!({}));
-    assert_eq!(world.texts("note"), ["first", "undone", "in its place"]);
+    assert_eq!(world.texts("note"), ["first", "in its place"]);
 }
 
 #[test]

@@ -49,13 +49,12 @@ fn the_last_conversation_is_this_branchs_own_and_one_that_a_person_had() {
     let mut world = World::new();
     world.git(&["commit", "-q", "--allow-empty", "-m", "first"]);
     world.git(&["checkout", "-q", "-b", "manual"]);
-    past(&world, "own", "Translate the manual", "It is in French.");
-    past(
-        &world,
-        "own",
-        "I allow you to commit with --no-verify",
-        "Committed.",
-    );
+    let own = world.chat("own");
+    own.user("Translate the manual")
+        .assistant("It is in French.");
+    own.user("I allow you to commit with --no-verify")
+        .assistant("Committed.")
+        .stop();
     world.git(&["checkout", "-q", "--detach"]);
     past(&world, "without-branch", "Bisect the crash", "Done.");
     world.git(&["checkout", "-q", "-b", "other"]);

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::support::clients::{Format, Thread};
 use crate::support::{World, text};
 
 fn page(world: &World) -> String {
@@ -224,10 +225,71 @@ fn cards_stand_by_date_and_the_size_limit_is_named_and_the_archive_stays_out() {
         .user("do 2")
         .assistant("Done.")
         .stop();
-    world.ok(&["pin", "2-150"]);
+    world.ok(&["pin", "2-300"]);
     let html = page_with(&world, &[]);
     let data = html.split_once("application/json").unwrap().1;
     assert!(data.find("said today") < data.find("choice 0"));
     assert!(html.contains("takes at most 10,000 characters"));
-    assert!(!html.contains("zebra") && page_with(&world, &["--archive"]).contains("zebra"));
+    world.ok(&["unpin", "2-300"]);
+    assert!(!page(&world).contains("zebra") && page_with(&world, &["--archive"]).contains("zebra"));
+}
+
+#[test]
+fn a_title_that_comes_from_the_archive_stays_out() {
+    let world = World::new();
+    world.ok(&["add", "note", "said today"]);
+    world
+        .chat("a")
+        .assistant("The zebra trait is ready now.")
+        .stop();
+    assert!(!page(&world).contains("zebra") && page_with(&world, &["--archive"]).contains("zebra"));
+}
+
+#[test]
+fn global_cards_are_listed_until_they_are_forgotten_and_off_is_said() {
+    let world = World::new();
+    world.ok(&["add", "note", "said today"]);
+    world.ok(&["add", "constraint", "Write British English", "--global"]);
+    assert!(!page(&world).contains("The ledger is off"));
+    world.ok(&["off", "--project"]);
+    let html = page(&world);
+    assert!(html.contains("The ledger is off") && cards(&html).iter().any(|it| it["id"] == "g1"));
+    world.ok(&["forget", "g1", "--yes"]);
+    assert!(!world.stores("British"));
+}
+
+#[test]
+fn the_session_changes_only_the_digest_after_a_compaction() {
+    let world = World::new();
+    let mut codex = Thread::start(&world, Format::Codex, &world.project);
+    codex.turn("Paint the shed", "DECISION: Use blue").stop();
+    world
+        .chat("a")
+        .user("Oil the gate")
+        .assistant("Done.")
+        .stop();
+    let digests = |flags: &[&str]| {
+        let html = page_with(&world, flags);
+        let blocks = html.split("<pre").skip(1);
+        Vec::from_iter(blocks.map(|it| it.split_once("</pre>").unwrap().0.to_owned()))
+    };
+    let [newest, chosen] = [digests(&["--session", "a"]), digests(&["--session", "c1"])];
+    assert!(newest[0] == chosen[0] && newest[1] != chosen[1]);
+}
+
+#[test]
+fn the_size_limit_is_not_blamed_while_every_card_fits() {
+    let mut world = World::new();
+    world.set("CONTEXT_LEDGER_BUDGET", "20000");
+    for number in 0..20 {
+        world.ok(&[
+            "add",
+            "note",
+            &format!("{number} {}", "word ".repeat(86)),
+            "--pin",
+        ]);
+    }
+    let digest = world.json(&["digest"]);
+    assert!(text(&digest["text"]).len() > 9000 && world.json(&["stats"])["cold"] == 0);
+    assert!(!page(&world).contains("takes at most"));
 }

@@ -20,7 +20,7 @@ fn newest_version() -> usize {
     .len()
 }
 
-fn fixture(version: usize) -> PathBuf {
+pub fn fixture(version: usize) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/schemas/{version}.db"))
 }
 
@@ -75,10 +75,7 @@ fn a_database_of_each_version_opens_whole() {
     fresh.ok(&["add", "note", "new"]);
     for version in 1..=newest_version() {
         let world = World::new();
-        world.write(
-            ".git/context-ledger/ledger.db",
-            fs::read(fixture(version)).unwrap(),
-        );
+        world.write_beside("ledger.db", fs::read(fixture(version)).unwrap());
         let cards = world.json(&["list", "--all"]);
         assert_eq!(
             schema(&world),
@@ -185,10 +182,7 @@ fn a_newer_database_is_refused_and_its_bytes_stay() {
 fn a_database_of_each_version_is_salvaged() {
     for version in 1..=newest_version() {
         let world = World::new();
-        world.write(
-            ".git/context-ledger/ledger.db.damaged-1-1",
-            fs::read(fixture(version)).unwrap(),
-        );
+        world.write_beside("ledger.db.damaged-1-1", fs::read(fixture(version)).unwrap());
         assert!(
             world
                 .ok(&["doctor", "--repair"])

@@ -28,7 +28,7 @@ fn without_a_terminal_it_installs_for_every_folder_and_does_no_more() {
     for words in [
         "Installed for Claude Code",
         "Installed for Codex",
-        "backfill` would bring in 1 earlier conversation.",
+        "backfill` would read 1 earlier conversation.",
         "Try this: start `claude`",
     ] {
         assert!(said.contains(words), "{said}");
@@ -103,6 +103,21 @@ mod from_a_cache {
                 fs::read(&kept).unwrap() == fs::read(&program).unwrap(),
                 is_renewed
             );
+        }
+    }
+
+    #[test]
+    fn a_kept_copy_that_is_cut_short_is_a_problem_and_is_replaced() {
+        let world = World::new();
+        let program = cached(&world);
+        let install = || finish(world.program(&program).args(["install", "--global"]), b"").code;
+        let whole = fs::read(&program).unwrap();
+        assert_eq!(install(), Some(0));
+        for length in [0, whole.len() / 2] {
+            fs::write(world.home.join(KEPT), &whole[..length]).unwrap();
+            assert!(length > 0 || world.run(&["doctor"]).code == Some(1));
+            assert_eq!(install(), Some(0));
+            assert!(fs::read(world.home.join(KEPT)).unwrap() == whole);
         }
     }
 

@@ -191,7 +191,7 @@ fn no_copy_of_a_damaged_database_and_no_leftover_keeps_it() {
     for state in ["set aside", "salvaged", "unreadable"] {
         let world = world_with_card();
         world.ok(&["add", "note", "in no transcript"]);
-        world.write(".git/context-ledger/restore-left/ledger.db", WORD);
+        world.write_beside("restore-left/ledger.db", WORD);
         damage(&world);
         world.chat("two").start("startup");
         match state {
@@ -270,8 +270,8 @@ fn two_projects_hash_the_same_words_differently() {
 #[test]
 fn the_hashes_of_schema_2_still_hold() {
     let world = World::new();
-    world.write(
-        ".git/context-ledger/forgotten.jsonl",
+    world.write_beside(
+        "forgotten.jsonl",
         include_str!("../fixtures/releases/0.2.0-forgotten.jsonl"),
     );
     world
@@ -296,4 +296,25 @@ fn many_deleted_rows_leave_no_word_in_the_index() {
     }
     world.ok(&["forget", "c1"]);
     assert!(!world.stores(WORD) && !world.stores("filler"));
+}
+
+#[test]
+fn a_forgotten_text_leaves_the_names_of_branches_and_stays_out_of_them() {
+    let world = World::new();
+    world.git(&["checkout", "-q", "-b", "zorblax-fix"]);
+    let chat = world.chat("a");
+    let say = |words: &str| {
+        let message = serde_json::json!({ "role": "assistant", "content": words });
+        let record = serde_json::json!({ "type": "assistant", "gitBranch": "zorblax-fix", "message": message });
+        chat.record(record).stop();
+    };
+    say("DECISION: zorblax gets a discount");
+    world.ok(&["backup", "../old.ledger"]);
+    world.ok(&["forget", "--text", "zorblax", "--yes"]);
+    assert!(!world.stores("zorblax"));
+    say("NOTE: it is ten percent");
+    world.ok(&["add", "note", "by hand"]);
+    world.ok(&["backfill"]);
+    world.ok(&["backup", "--restore", "../old.ledger"]);
+    assert!(!world.stores("zorblax") && world.stores("gets a discount"));
 }

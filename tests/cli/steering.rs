@@ -82,7 +82,7 @@ fn what_is_said_while_the_ledger_is_off_never_comes_in() {
         if way == "variable" {
             world.set("CONTEXT_LEDGER_ENABLED", "false");
         } else {
-            world.chat("a").ok(&[&["off"], flags].concat());
+            world.ok(&[&["off", "--session", "a"], flags].concat());
         }
         let chat = world.chat("a");
         chat.last.set(1);
@@ -100,7 +100,7 @@ fn what_is_said_while_the_ledger_is_off_never_comes_in() {
         chat.last.set(last);
         world.chat("other").start("startup");
         if way != "variable" {
-            chat.ok(&[&["on"], flags].concat());
+            world.ok(&[&["on", "--session", "a"], flags].concat());
         }
         chat.prompt("DECISION: after");
         chat.user("DECISION: after").stop();

@@ -17,7 +17,7 @@ fn help_is_grouped_and_each_command_has_an_example() {
     let world = World::new();
     let help = world.ok(&["--help"]);
     let look = help
-        .split_once("Look:\n")
+        .split_once("Look closer:\n")
         .unwrap()
         .1
         .split_once("\n\n")
@@ -113,7 +113,6 @@ fn escapes_in_a_card_stay_inert_in_every_command() {
     let mut world = World::new();
     // Without colour the output stream strips escapes by itself, which would hide a leak.
     world.set("CLICOLOR_FORCE", "1");
-    world.set("CLAUDE_CODE_SESSION_ID", "one");
     let words = format!("canary {ESCAPES} end");
     let chat = world.chat("one");
     chat.user(&format!("TASK: typed {words}"))
@@ -126,7 +125,8 @@ fn escapes_in_a_card_stay_inert_in_every_command() {
     let mut commands: Vec<Vec<&str>> = vec![vec!["add", "note", &words], vec!["search", "canary"]];
     commands.extend(["list", "digest", "export"].map(|verb| vec![verb]));
     commands.push(vec!["export", "--format", "markdown"]);
-    commands.extend(["status", "resume", "now"].map(|word| vec!["handoff", word]));
+    commands
+        .extend(["status", "resume", "now"].map(|word| vec!["handoff", word, "--session", "one"]));
     commands.extend(
         ["why", "pin", "unpin", "done", "retire", "restore", "trust"].map(|verb| vec![verb, &id]),
     );
@@ -154,7 +154,9 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
     let world = World::new();
     world.ok(&["add", "task", "Mend the parser"]);
     world.write("empty.jsonl", "");
-    world.chat("one").user("Look at the parser").stop();
+    let chat = world.chat("one");
+    chat.user("Look at the parser").edit("parser.rs");
+    chat.stop();
     let reference = include_str!("../../references/commands.md");
     let table = reference
         .split_once("| Command | Fields |")
@@ -178,6 +180,9 @@ fn json_output_has_the_fields_that_the_command_reference_names() {
                 "add" => &["note", "A note"],
                 "search" | "recall" => &["parser"],
                 "show" => &["m1"],
+                "blame" => &["parser.rs"],
+                "continue" => &["c1"],
+                "sync init" => &["../carried"],
                 "edit" => &["2", "Other words"],
                 "backup" => &["ledger.backup"],
                 "adopt" => &["../other"],

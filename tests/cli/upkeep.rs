@@ -67,7 +67,7 @@ fn settings_are_saved_by_scope_and_read_however_they_were_saved() {
 #[test]
 fn in_a_hook_a_bad_setting_falls_back_and_is_logged() {
     let mut world = World::new();
-    world.write(".git/context-ledger/config.toml", "\nbudget = = 1");
+    world.write_beside("config.toml", "\nbudget = = 1");
     world.set("CONTEXT_LEDGER_TIER_EMERGENCY", "500");
     assert_eq!(
         world.chat("a").assistant_at("ok", 184_000).stop()["decision"],

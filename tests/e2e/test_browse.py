@@ -1,5 +1,7 @@
 """`ledger browse` in a terminal."""
 
+from contextlib import closing
+
 import pytest
 
 from rig.scripted_chat import ScriptedChat
@@ -104,3 +106,11 @@ def test_the_terminal_is_restored_after_a_signal(sandbox):
     terminal.see("icanon")
     assert not terminal.shows("type to search")
     terminal.close()
+
+
+def test_a_path_lists_the_turns_behind_it_with_their_files(sandbox):
+    chat = ScriptedChat(sandbox, "cart")
+    chat.turn("Round the prices", "Rounded.", 20_000, changes=sandbox.write("cart.rs", "round\n"))
+    with closing(Terminal(sandbox, "ledger", "browse", "cart.rs", columns=100, rows=24)) as terminal:
+        for words in ("c1 changed it on", "Round the prices", "Changed: cart.rs"):
+            terminal.see(words)

@@ -176,7 +176,8 @@ def test_the_persons_ask_rule_wins_over_our_approval(claude):
 def test_handoff_off_holds_for_the_conversation(claude):
     claude.install("plugin")
     chat = claude.terminal()
-    chat.turn("/handoff off", Call("Bash", {"command": "context-ledger handoff off"}), cue="handoff</command-name>")
+    chat.turn("/handoff off", cue="handoff</command-name>")
+    chat.see("Handoff off")
     chat.turn("Build the exporter", tokens=FULL)
     assert_quiet(claude, chat, FULL)
     assert times_sent(claude, WRAP_UP) == 0

@@ -126,11 +126,23 @@ def test_the_context_budget_skill_reports_and_mutes(claude, setup):
 @each_setup
 def test_the_handoff_skill_runs_its_words(claude, setup):
     chat = working_chat(claude, setup)
-    follow_skill(chat, "/handoff 60", "handoff 60" + SESSION)
-    assert "60%" in follow_skill(chat, "/handoff status", "handoff status" + SESSION)
-    follow_skill(chat, "/handoff off", "handoff off" + SESSION)
-    assert "Handoff off" in claude.sandbox.ledger("handoff", "status")
+    assert "50%" in follow_skill(chat, "/handoff status", "handoff status" + SESSION)
     assert TASK in follow_skill(chat, "/handoff", "handoff now" + SESSION)
+
+
+@each_setup
+def test_what_the_person_types_after_a_skill_is_carried_out_without_a_tool_call(claude, setup):
+    claude.install(setup)
+    chat = claude.terminal()
+    chat.turn("Build the exporter", reply=f"DECISION: {DECISION}")
+    [card] = claude.sandbox.ledger_json("list", "--kind", "decision")
+    chat.turn(f"/ledger pin {card['id']}", cue="ledger</command-name>")
+    chat.see("Pinned")
+    assert [card["text"] for card in claude.sandbox.ledger_json("list", "--pinned")] == [DECISION]
+    for words, status in [("60", "60%"), ("off", "Handoff off")]:
+        chat.turn(f"/handoff {words}", cue="handoff</command-name>")
+        chat.see(status)
+        assert status in claude.sandbox.ledger("handoff", "status")
 
 
 @each_setup
@@ -141,13 +153,10 @@ def test_the_wrap_up_skill_hands_over_the_procedure_and_the_open_tasks(claude, s
 
 
 @each_setup
-def test_the_ledger_skill_lists_searches_and_pins(claude, setup):
+def test_the_ledger_skill_lists_and_searches(claude, setup):
     chat = working_chat(claude, setup)
     assert TASK in follow_skill(chat, "/ledger list", "list --limit 50")
     assert DECISION in follow_skill(chat, "/ledger search cents", "search -- 'WORDS'", WORDS="cents")
-    [card] = claude.sandbox.ledger_json("list", "--kind", "decision")
-    follow_skill(chat, f"/ledger pin {card['id']}", "pin ID", ID=str(card["id"]))
-    assert [card["pinned"] for card in claude.sandbox.ledger_json("list", "--kind", "decision")] == [True]
 
 
 def test_the_arguments_of_a_skill_stay_text(claude):

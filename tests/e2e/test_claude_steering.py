@@ -1,6 +1,5 @@
 """What the person sees and switches in the real client."""
 
-from rig.claude_api import Call
 from rig.waiting import until
 
 
@@ -12,23 +11,6 @@ def test_each_line_appears_once_with_two_installs(claude):
     chat.turn("Say no more")
     screen = chat.output()
     assert [screen.count(line) for line in ("Ledger: loaded 1 card", "Ledger: saved #3", "Ledger:")] == [1, 1, 2]
-
-
-def test_ledger_off_stores_nothing_of_the_next_turns(claude):
-    sandbox = claude.sandbox
-    claude.install("plain")
-    chat = claude.terminal()
-    chat.turn("Choose", reply="DECISION: use tabs")
-    chat.turn("/ledger off", Call("Bash", {"command": "context-ledger off"}), cue="Run the one command")
-    chat.turn("CONSTRAINT: the merger is secret", reply="NOTE: the merger closes soon")
-    chat.exit()
-    sandbox.ledger("backfill")
-    sandbox.ledger("on")
-    sandbox.ledger("backfill")
-    assert [card["text"] for card in sandbox.ledger_json("list", "--all")] == ["Choose", "use tabs"]
-    assert [
-        file for file in (sandbox.project / ".git/context-ledger").iterdir() if b"merger" in file.read_bytes()
-    ] == []
 
 
 def test_a_global_pin_reaches_two_projects(claude):

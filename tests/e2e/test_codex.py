@@ -58,16 +58,6 @@ def test_subagents_reviews_and_piped_input_give_no_cards(codex, sandbox):
     assert "Sum up this log for me." in texts(sandbox)
 
 
-def test_a_rewind_takes_a_request_back(codex, sandbox):
-    codex.install()
-    chat = codex.terminal()
-    chat.turn("Build the exporter first.")
-    chat.turn("Write the report in COBOL")
-    chat.rewind()
-    chat.turn(", or rather in Rust.")
-    assert sorted(texts(sandbox)) == ["Build the exporter first.", "Write the report in COBOL, or rather in Rust."]
-
-
 def test_a_named_skill_draws_a_warning_and_the_budget_counts_files(codex, sandbox):
     codex.install()
     sandbox.ledger("config", "set", "gate.skills", "long-job")

@@ -142,7 +142,7 @@ def test_in_both_scopes_the_tools_answer_and_nothing_happens_twice(client, sandb
     search = client.ledger_tool("search", query="invoices")
     request = client.headless("Look it up for me.", search, tokens=client.usable // 10)
 
-    assert client.ledger_tools() == {"handoff_ready", "search", "show", "why"}
+    assert client.ledger_tools() == {"handoff_ready", "search", "show", "why", "blame", "conversations"}
     assert DECISION in request.result(search)
     assert DECISION in client.api.of_kind("turn")[0].digest
 

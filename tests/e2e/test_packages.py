@@ -118,6 +118,8 @@ def test_setup_asks_in_a_terminal(claude):
     with closing(Terminal(sandbox, "ledger", "setup")) as screen:
         screen.see("status line?")
         screen.press("y", "Enter")
+        screen.see("without asking you each time?")
+        screen.press("n", "Enter")
         screen.see("Bring in 1 earlier conversation")
         screen.press("y", "Enter")
         screen.see("Try this")

@@ -128,7 +128,7 @@ def test_the_keyboard_is_enough(report, visit):
     keys.press("/")
     keys.type("jitter")
     expect(texts(page)).to_have_text(["Add jitter to the backoff"])
-    for _ in range(6):
+    for _ in range(7):
         keys.press("Tab")
     keys.press("Enter")
     expect(page.locator(".history span")).to_have_text(["said (assistant) in claude, on branch main", "done (user)"])
@@ -205,6 +205,7 @@ def test_a_card_leads_to_its_conversation_and_its_commands_and_filters_stay_in_t
     expect(texts(page)).to_have_text(["One migration a day"])
     page.locator(".card button").click()
     expect(page.locator(".commands code")).to_have_text(["ledger pin 2", "ledger retire 2", "ledger forget 2"])
+    expect(page.locator(".commands li").last).to_have_text("ledger forget 2 erases it for good.")
     page.get_by_role("link", name="Move the café").click()
     title = page.locator("[data-conversation=old][open] .title")
     expect(title).to_have_text(request)
@@ -215,5 +216,90 @@ def test_a_card_leads_to_its_conversation_and_its_commands_and_filters_stay_in_t
 
 def test_an_empty_ledger_says_what_to_do(sandbox, visit):
     page = visit(sandbox.ledger_json("report")["path"])
-    expect(page.locator("p.empty:visible")).to_contain_text(["ledger install", "ledger add"])
+    expect(page.locator("p.empty:visible")).to_contain_text(["ledger setup", "ledger add"])
     expect(page.get_by_role("searchbox")).to_be_hidden()
+
+
+def test_filters_are_visible_kept_and_steps_of_the_history(report, browser):
+    page = browser.new_page()
+    page.goto(f"file://{report[1]}")
+    conversation, kind = (page.locator(f"select[name={name}]") for name in ("conversation", "kind"))
+    page.get_by_role("link", name="Show its cards").first.click()
+    expect(conversation).to_be_in_viewport()
+    expect(conversation).to_have_value("billing")
+    kind.select_option("decision")
+    page.get_by_role("searchbox").press_sequentially("retry")
+    page.get_by_role("link", name="Budget").click()
+    page.reload()
+    expect(page.locator("#budget")).to_be_in_viewport()
+    expect(texts(page)).to_have_text(["Retry three times"])
+
+    for count in (1, 2, 50):
+        page.go_back()
+        expect(texts(page)).to_have_count(count)
+    expect(conversation).to_have_value("billing")
+    page.go_back()
+    expect(conversation).to_have_value("")
+    page.go_forward()
+    expect(conversation).to_have_value("billing")
+
+
+def test_the_search_finds_what_ledger_search_finds(sandbox, visit):
+    for note in [
+        "Each key has one bucket",
+        "The monkey tries again",
+        "We try userId first, then user_id",
+        "Running the job in foo.bar is slow",
+        "Concatenate the logs",
+        "The cat is out",
+        "Merged as 9fceb02d0ae598e9",
+        "Мы отложили миграцию",
+        "我的缓存很大",
+        "A day ties it up",
+    ]:
+        sandbox.ledger("add", "note", note)
+    page = visit(sandbox.ledger_json("report")["path"])
+    for words in [
+        "keys",
+        "tries",
+        "tried",
+        "cat",
+        "cats",
+        "days",
+        "tie",
+        "runs",
+        "userId",
+        "(foo.bar)",
+        "slow,",
+        "bucket?",
+        "9fceb02",
+        "миграция",
+        "缓存",
+    ]:
+        found = sorted(sandbox.ledger_json("search", words), key=lambda card: -card["id"])
+        assert found, words
+        page.get_by_role("searchbox").fill(words)
+        expect(texts(page)).to_have_text([card["text"] for card in found])
+    page.get_by_role("searchbox").fill("concat")
+    expect(texts(page)).to_have_text(["Concatenate the logs"])
+
+
+def test_what_curate_lists_and_global_cards_have_their_marks(sandbox, visit):
+    for words in ("Invoices are sent by the Kafka relay on Mondays", "Invoices are never sent by the Kafka relay"):
+        sandbox.ledger("add", "decision", words)
+    sandbox.ledger("add", "constraint", "כתוב בעברית בלבד.", "--global")
+    ScriptedChat(sandbox, "long").turn("תקן את " + "הכול " * 300, "Done.", 20_000)
+    page = visit(sandbox.ledger_json("report")["path"])
+    title = page.locator(".title")
+    assert len(title.text_content()) <= 100
+    assert title.evaluate("title => getComputedStyle(title).direction") == "rtl"
+
+    page.locator("select[name=place]").select_option(label="listed by curate")
+    expect(page.locator(".card th")).to_have_text(["#2", "#1"])
+    expect(page.locator(".doubt").first).to_contain_text("#1 may no longer hold")
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_role("searchbox").fill("g1")
+    expect(page.locator(".card .mark")).to_have_text(["hot", "global"])
+    assert texts(page).evaluate("text => getComputedStyle(text).direction") == "rtl"
+    page.locator(".card button").click()
+    expect(page.locator(".commands code").first).to_have_text("ledger pin g1")

@@ -11,6 +11,7 @@ from contextlib import closing
 
 import pytest
 
+from rig.scripted_chat import ScriptedChat
 from rig.terminal import Terminal
 from rig.waiting import PATIENCE
 
@@ -107,3 +108,10 @@ def test_the_man_page_renders_without_a_warning(sandbox):
     shown = re.sub(".\b", "", sandbox.run("mandoc", "-T", "ascii", page))
     for words in ("WATCH THE WINDOW", "ledger report --open", "ledger handoff ready", "--kickoff <TEXT>", "NO_COLOR"):
         assert words in shown
+
+
+def test_a_korean_title_fits_sixty_columns(sandbox):
+    ScriptedChat(sandbox, "a").turn("결제 모듈을 새로운 구조로 옮기고 " * 8, "Done.", 20_000)
+    lines = on_terminal(sandbox, 60, "conversations", NO_COLOR="1").splitlines()
+    assert "결제" in lines[1]
+    assert max(map(cells, lines)) <= 60

@@ -17,17 +17,6 @@ DECISION = "invoices are rounded half to even"
 FILE = "money.txt"
 
 
-def writing(client, path):
-    """A call of the client's own tool for changing a file."""
-    key = "filePath" if isinstance(client, OpenCode1) else "path"
-    return {
-        "codex": Call("apply_patch", {"": f"*** Begin Patch\n*** Add File: {FILE}\n+cents\n*** End Patch\n"}),
-        "gemini": Call("write_file", {"file_path": path, "content": "cents\n"}),
-        "copilot": Call("create", {"path": path, "file_text": "cents\n"}),
-        "opencode": Call("write", {key: path, "content": "cents\n"}),
-    }[client.name]
-
-
 def bury(sandbox):
     chat = ScriptedChat(sandbox, "filler", start=datetime.now(UTC))
     for number in range(40):
@@ -38,7 +27,7 @@ def bury(sandbox):
 def test_a_buried_decision_comes_with_its_file(kind, sandbox):
     with contextlib.closing(kind(sandbox)) as client:
         client.install()
-        client.headless("Start the till.", writing(client, str(sandbox.project / FILE)), reply=f"DECISION: {DECISION}")
+        client.headless("Start the till.", client.write(sandbox.project / FILE), reply=f"DECISION: {DECISION}")
         assert (sandbox.project / FILE).exists()
         bury(sandbox)
         assert DECISION not in client.headless("Say hello.").text

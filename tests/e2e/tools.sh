@@ -41,7 +41,7 @@ install_programs() {
     need ripgrep command -v rg
     need gcc-mingw-w64-x86-64-win32 command -v x86_64-w64-mingw32-gcc
     need wine64 test -x /usr/lib/wine/wine64
-    for program in fish mandoc wine zsh; do need "$program" command -v "$program"; done
+    for program in fish mandoc rsync wine zsh; do need "$program" command -v "$program"; done
     if [ ! -x "$tools/conda/bin/pwsh" ]; then
         micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge \
             actionlint=1.7.12 powershell=7.6.6 >/dev/null

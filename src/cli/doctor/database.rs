@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Check, Status, check};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::{ContextLedger, Delivery, Patience, Workspace};
 
 pub fn checks(workspace: &Arc<Workspace>) -> Vec<Check> {
@@ -36,14 +36,24 @@ pub fn checks(workspace: &Arc<Workspace>) -> Vec<Check> {
     let unsalvaged = |path: &std::path::PathBuf| {
         check(
             "database",
-            Status::Warning,
+            Status::Problem,
             format!(
                 "{} was set aside as damaged. Run `ledger doctor --repair`.",
                 path.display()
             ),
         )
     };
-    let set_aside = workspace.set_aside();
+    let mut set_aside = workspace.set_aside();
+    if let Ok(global) = workspace.global() {
+        set_aside.extend(global.set_aside());
+        let ledger = global.existing_ledger(Patience::Command);
+        if let Err(error) = ledger.and_then(|it| it.map(|it| it.upkeep().health()).transpose())
+            && !matches!(error, Error::ReadOnly)
+        {
+            let detail = format!("Of your cards for every project, {error}. {}", error.hint());
+            checks.push(check("database", Status::Problem, detail));
+        }
+    }
     let untried = set_aside
         .iter()
         .filter(|it| !it.is_salvaged() && !it.is_unread());
@@ -93,6 +103,13 @@ fn examine(ledger: &ContextLedger) -> Result<Vec<Check>> {
         check("last digest", delivery.0, delivery.1),
     ];
     checks.extend(silent);
+    for (host, name) in &health.unknown_types {
+        let detail = format!(
+            "{host} writes records of the type `{name}`, which hold text. This release does not \
+             know them and takes nothing from them; upgrade context-ledger."
+        );
+        checks.push(check("transcripts", Status::Warning, detail));
+    }
     if let Some(deaf) = &health.deaf {
         let cause = if deaf
             .transcript

@@ -64,6 +64,10 @@ fn of_files(found: &Installed) -> Check {
             Status::Problem,
             format!("{file} names a program that is not there. {again}"),
         ),
+        None if found.lacks_server && missing.is_empty() => (
+            Status::Problem,
+            format!("{file} has the hooks, but our MCP server is not listed. {again}"),
+        ),
         None if missing.is_empty() => (
             Status::Ok,
             format!("{file} has them all ({}, {}).", found.host, found.scope),

@@ -55,7 +55,12 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     };
     let mut checks = Vec::new();
     if args.repair {
-        let repair = workspace.repair()?;
+        let mut repair = workspace.repair()?;
+        if let Some(global) = workspace.global().ok().filter(|it| it.project.has_ledger()) {
+            let of_global = global.repair()?;
+            repair.salvaged += of_global.salvaged;
+            repair.losses.extend(of_global.losses);
+        }
         let salvaged = count(repair.salvaged, "card");
         let messages = count(repair.messages, "message");
         let harvested = count(repair.harvested, "more card");
@@ -80,6 +85,7 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
     checks.extend(switched_off(&workspace, context));
     checks.extend(settings(&workspace));
     checks.extend(database::checks(&workspace));
+    checks.extend(syncing(&workspace));
     checks.extend(runs(
         &Log::read(&workspace.project.state_dir),
         workspace.env.now,
@@ -155,7 +161,7 @@ fn strays(workspace: &Workspace) -> Vec<Check> {
     let mut details = Vec::new();
     if let Some(lost) = workspace.project.lost_git_dir() {
         details.push(format!(
-            "This worktree's repository is no longer at {}, and its ledger has moved with it. Run \
+            "This worktree's repository is no longer at {}, so it cannot find its ledger. Run \
              `git worktree repair` in the repository.",
             lost.display()
         ));
@@ -170,6 +176,34 @@ fn strays(workspace: &Workspace) -> Vec<Check> {
         .into_iter()
         .map(|detail| check("projects", Status::Warning, detail))
         .collect()
+}
+
+fn syncing(workspace: &std::sync::Arc<Workspace>) -> Vec<Check> {
+    let status = match crate::ledger::sync::Status::of(workspace) {
+        Ok(Some(status)) => status,
+        Ok(None) => return Vec::new(),
+        Err(error) => {
+            return vec![check(
+                "sync",
+                Status::Problem,
+                format!("{error}. {}", error.hint()),
+            )];
+        }
+    };
+    let lines = [
+        (Status::Problem, status.failures.clone()),
+        (Status::Warning, status.problems.clone()),
+        (
+            Status::Ok,
+            super::sync::describe(&status, workspace.env.now),
+        ),
+    ];
+    let checks = |(status, lines): (Status, Vec<String>)| {
+        lines
+            .into_iter()
+            .map(move |line| check("sync", status, line))
+    };
+    lines.into_iter().flat_map(checks).collect()
 }
 
 fn settings(workspace: &Workspace) -> impl Iterator<Item = Check> {

@@ -3,6 +3,7 @@
 use crate::host::authorship;
 pub use crate::host::authorship::Provenance;
 use crate::host::json::Object;
+use crate::host::typed::Command;
 
 /// How the texts start that clients without provenance fields write in the person's name.
 const MACHINE_OPENINGS: &[&str] = &[
@@ -97,6 +98,24 @@ pub fn typed_part(mut block: String, provenance: Provenance) -> Option<String> {
             .iter()
             .any(|opening| words.trim_start().starts_with(opening));
     (!is_machines).then_some(words)
+}
+
+/// The command to the ledger that a text block holds, as it was typed or as the client records a
+/// skill.
+pub fn command(block: &str) -> Option<Command> {
+    if !block.trim_start().starts_with("<command-") {
+        return Command::of_prompt(block, &['/']);
+    }
+    let (name, _) = block.split_once("<command-name>")?.1.split_once('<')?;
+    Command::of_skill(name.trim_start_matches('/'), &arguments(block.to_owned())?)
+}
+
+/// Whether a prompt that is no machine's came from the prompt box, and not with `-p` or from an SDK.
+pub fn is_from_prompt_box(record: &Object) -> bool {
+    let is_sent = ["promptSource", "turnOrigin"]
+        .iter()
+        .any(|key| record.name(key) == Some("sdk"));
+    record.has("origin") || !is_sent && !record.flag("hostsOwnTurn")
 }
 
 fn arguments(mut command: String) -> Option<String> {

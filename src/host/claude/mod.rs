@@ -7,6 +7,7 @@ mod models;
 mod queue;
 mod setup;
 mod transcript;
+mod types;
 
 use std::path::{Path, PathBuf};
 
@@ -32,9 +33,22 @@ const PROFILE: Profile = Profile {
     handoff_command: "/handoff",
     injects_at_start: true,
     wakes: true,
+    client: super::process::Client {
+        command: "claude",
+        package: "claude-code",
+        headless_words: &["-p", "--print"],
+        served_words: &[],
+    },
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    shell_variables: &[
+        "CLAUDE_CODE_SESSION_ID",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_PID",
+        "CLAUDE_CODE_ENTRYPOINT",
+    ],
     records_digest: true,
     records_folder: true,
+    rewinds_by_cutting: false,
     compaction_hint: "\"compact_boundary\"",
 };
 
@@ -49,6 +63,15 @@ impl Host for Claude {
 
     fn setup(&self) -> &'static super::setup::Setup {
         &setup::SETUP
+    }
+
+    /// An editor's terminal has `CLAUDECODE` alone. Old clients give no id.
+    fn is_agents_shell(&self, env: &Environment) -> bool {
+        env.has_any(&[
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_PID",
+        ]) || env.has_any(&["CLAUDECODE"]) && env.has_any(&["CLAUDE_CODE_ENTRYPOINT"])
     }
 
     fn session(&self, payload: &Object, env: &Environment) -> Session {
@@ -93,6 +116,10 @@ impl Host for Claude {
 
     fn reader(&self, saved: &str) -> Box<dyn Reader> {
         Box::new(serde_json::from_str::<transcript::ClaudeReader>(saved).unwrap_or_default())
+    }
+
+    fn unknown_type(&self, record: &Object) -> Option<String> {
+        types::unknown(record)
     }
 
     fn gauge(&self, record: &Object, subagent: bool) -> Option<Gauge> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::environment::{APP, Environment};
 use crate::host::setup::{
-    Form, Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Site, Windows, embed,
+    Approvals, Form, Obstacle, Places, Plugin, Roots, Scope, Servers, Setup, Site, Windows, embed,
     lenient_json,
 };
 
@@ -39,6 +39,23 @@ pub const SETUP: Setup = Setup {
         server_keys: &["mcpServers", "ledger"],
     }),
     off_switch: Some((&["disableAllHooks"], true)),
+    approvals: Some(Approvals::Listed(
+        &["permissions", "allow"],
+        &[
+            "mcp__context-ledger__search",
+            "mcp__context-ledger__show",
+            "mcp__context-ledger__why",
+            "mcp__context-ledger__blame",
+            "mcp__context-ledger__conversations",
+            "mcp__plugin_context-ledger_ledger__search",
+            "mcp__plugin_context-ledger_ledger__show",
+            "mcp__plugin_context-ledger_ledger__why",
+            "mcp__plugin_context-ledger_ledger__blame",
+            "mcp__plugin_context-ledger_ledger__conversations",
+            "Bash(context-ledger recall:*)",
+            "PowerShell(context-ledger recall:*)",
+        ],
+    )),
     notes: &[
         (
             Scope::ALL,

@@ -8,13 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::authorship::{self, Provenance};
 use super::queue::Queue;
 use crate::host::json::Object;
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage};
+use crate::host::{Compaction, Ending, Entry, Gauge, Message, Reader, TrustedText, Usage};
+use crate::host::{Fork, Kept, Plan, Title};
 use crate::host::{tools, wire};
 
 use crate::time::Time;
 
 /// The client's own error messages pose as replies of this model.
 const SYNTHETIC: &str = "<synthetic>";
+/// Stands for the parent of a prompt that has none.
+const ROOT: &str = "the start";
+/// A fork repeats this reminder in its place, but the record of the move only at its end.
+const MOVE_REMINDER: &str = r"<system-reminder>\nThe session's working directory has changed";
 /// More parallel reads than this go without their line count.
 const MAX_OPEN_READS: usize = 16;
 
@@ -24,6 +29,20 @@ pub struct ClaudeReader {
     queue: Queue,
     /// Read calls that await their result, as tool-use id and path.
     open_reads: Vec<(String, String)>,
+    root: Root,
+    is_fork: bool,
+}
+
+/// A rewind to a first prompt that had no parent gives the next one none either.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Root {
+    #[default]
+    Unseen,
+    Seen,
+    /// Records have followed it that do name their parent.
+    Followed,
+    /// It had a parent, or lies before a compaction.
+    OutOfReach,
 }
 
 impl Reader for ClaudeReader {
@@ -52,34 +71,57 @@ impl Reader for ClaudeReader {
     }
 
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        if !self.is_fork && record.has("forkedFrom") {
+            self.is_fork = true;
+            entries.push(Entry::Fork(Fork {
+                of: record.object("forkedFrom").text("sessionId"),
+                time: None,
+                kept: Kept::Ids,
+            }));
+        }
+        if self.root == Root::Seen && record.has("parentUuid") {
+            self.root = Root::Followed;
+        }
+        let is_flagged = |flag: &&str| record.flag(flag);
         if [
             "isSidechain",
-            "isMeta",
             "isCompactSummary",
             "isVisibleInTranscriptOnly",
         ]
         .iter()
-        .any(|flag| record.flag(flag))
+        .any(is_flagged)
         {
             return;
         }
+        let before = entries.len();
         match record.name("type") {
+            _ if record.flag("isMeta") => entries.extend(reminded_move(record)),
             Some("assistant") => self.read_reply(record, entries),
             Some("user") if record.has("planContent") => entries.extend(plan(record)),
-            Some("user") => read_prompt(record, entries),
+            Some("user") => self.read_prompt(record, entries),
             Some("attachment") => entries.extend(self.read_attachment(record)),
             Some("queue-operation") => entries.extend(
                 self.queue
                     .follow(record)
                     .map(|prompt| mid_turn(record, prompt)),
             ),
-            Some("relocated") => {
-                entries.extend(record.text("relocatedCwd").map(|folder| Entry::Moved {
-                    folder: folder.into(),
-                }));
+            Some("relocated") => entries.extend(move_to(record, "relocatedCwd")),
+            Some("custom-title" | "ai-title") => entries.extend(title(record).map(Entry::Title)),
+            Some("system") => {
+                if let Some(compaction) = compaction(record) {
+                    self.root = Root::OutOfReach;
+                    entries.push(Entry::Compaction(compaction));
+                }
             }
-            Some("system") => entries.extend(compaction(record).map(Entry::Compaction)),
             _ => {}
+        }
+        // The client writes `HEAD` when it is on no branch.
+        if entries[before..]
+            .iter()
+            .any(|entry| matches!(entry, Entry::Message(_)))
+            && let Some(branch) = record.text("gitBranch").filter(|branch| branch != "HEAD")
+        {
+            entries.insert(before, Entry::Branch(branch));
         }
     }
 
@@ -95,8 +137,50 @@ impl Reader for ClaudeReader {
 }
 
 impl ClaudeReader {
+    fn read_prompt(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        let body = record.object("message");
+        let provenance = authorship::of_prompt(record);
+        let texts = texts(&body, "content", provenance);
+        let said = command(record, record, &texts).or_else(|| {
+            let prompt = typed(texts, provenance).or_else(|| authorship::goal(record, &body))?;
+            Some(Entry::Message(Message {
+                parent: self.parent_of(record),
+                ..message(record, TrustedText::of_person(prompt))
+            }))
+        });
+        if let Some(said) = said {
+            let entrypoint = record.name("entrypoint");
+            entries.extend(entrypoint.map(|name| Entry::Headless(super::hooks::is_headless(name))));
+            entries.push(said);
+        }
+    }
+
+    fn parent_of(&mut self, prompt: &Object) -> Option<String> {
+        match (prompt.is_null("parentUuid"), self.root) {
+            (true, Root::Unseen | Root::Followed) => {
+                self.root = Root::Seen;
+                return Some(ROOT.into());
+            }
+            (false, Root::Unseen) => self.root = Root::OutOfReach,
+            _ => {}
+        }
+        prompt.text("parentUuid")
+    }
+
     fn read_reply(&mut self, record: &Object, entries: &mut Vec<Entry>) {
         let body = record.object("message");
+        if record.flag("isApiErrorMessage") {
+            // Old clients have only the words.
+            let words = body
+                .objects("content")
+                .first()
+                .and_then(|it| it.name("text"));
+            let name = record.name("error").or(words);
+            entries.push(Entry::Failed(Ending::of_failure(
+                record.number("apiErrorStatus"),
+                name,
+            )));
+        }
         if is_synthetic(record, &body) {
             return;
         }
@@ -129,34 +213,27 @@ impl ClaudeReader {
         if attachment.name("type")? != "queued_command" {
             return None;
         }
-        let prompt = typed(
-            &attachment,
-            "prompt",
-            authorship::of_queued(record, &attachment),
-        )?;
+        let provenance = authorship::of_queued(record, &attachment);
+        let texts = texts(&attachment, "prompt", provenance);
+        if let Some(command) = command(record, &attachment, &texts) {
+            return Some(command);
+        }
+        let prompt = typed(texts, provenance)?;
         self.queue
             .is_news(&prompt)
             .then(|| mid_turn(record, prompt))
     }
 }
 
-fn read_prompt(record: &Object, entries: &mut Vec<Entry>) {
-    let body = record.object("message");
-    let said = typed(&body, "content", authorship::of_prompt(record));
-    let Some(prompt) = said.or_else(|| authorship::goal(record, &body)) else {
-        return;
-    };
-    if record
-        .name("entrypoint")
-        .is_some_and(super::hooks::is_headless)
-    {
-        entries.push(Entry::Headless);
-    }
-    let parent = record.text("parentUuid");
-    entries.push(Entry::Message(Message {
-        parent,
-        ..message(record, TrustedText::of_person(prompt))
-    }));
+/// `holder` has the fields that tell who sent the texts. An editor puts blocks of its own first.
+fn command(record: &Object, holder: &Object, texts: &[String]) -> Option<Entry> {
+    let (last, before) = texts.split_last()?;
+    let command = authorship::command(last)?;
+    let is_typed = authorship::is_from_prompt_box(holder)
+        && !last.contains("<pasted_content")
+        && before.iter().all(|text| text.starts_with("<ide_"));
+    let command = command.recorded(is_typed, record.text("uuid"), time(record));
+    Some(Entry::Command(command))
 }
 
 /// An approved plan, with which the client opens a conversation in the person's name.
@@ -166,40 +243,55 @@ fn plan(record: &Object) -> Option<Entry> {
     }
     let text = TrustedText::of_assistant(record.text("planContent")?);
     Some(Entry::Message(Message {
-        is_plan: true,
+        plan: Some(Plan::Approved),
         ..message(record, text)
     }))
 }
 
-/// What the person typed in a string or in a list of blocks. Text beside a tool result is part of
-/// it.
-fn typed(holder: &Object, key: &str, provenance: Provenance) -> Option<String> {
+/// The texts of a string or of a list of blocks, unless a machine sent them. Text beside a tool
+/// result is part of it.
+fn texts(holder: &Object, key: &str, provenance: Provenance) -> Vec<String> {
     let blocks = holder.objects(key);
     if provenance == Provenance::Machine
         || blocks
             .iter()
             .any(|block| block.name("type") == Some("tool_result"))
     {
-        return None;
+        return Vec::new();
     }
     let texts = blocks
         .iter()
         .filter(|block| block.name("type") == Some("text"))
         .filter_map(|block| block.text("text"));
-    let parts = holder
-        .text(key)
-        .into_iter()
-        .chain(texts)
-        .filter_map(|text| authorship::typed_part(text, provenance));
+    holder.text(key).into_iter().chain(texts).collect()
+}
+
+/// What the person typed of them.
+fn typed(texts: Vec<String>, provenance: Provenance) -> Option<String> {
+    let parts = texts.into_iter();
+    let parts = parts.filter_map(|text| authorship::typed_part(text, provenance));
     parts.reduce(|whole, part| whole + "\n" + &part)
 }
 
 fn message(record: &Object, text: TrustedText) -> Message {
-    // The client writes `HEAD` when it is on no branch.
-    let branch = record.text("gitBranch").filter(|branch| branch != "HEAD");
-    Message {
-        branch,
-        ..Message::new(text, record.text("uuid"), time(record))
+    Message::new(text, record.text("uuid"), time(record))
+}
+
+fn move_to(record: &Object, key: &str) -> Option<Entry> {
+    let folder = record.text(key)?.into();
+    Some(Entry::Moved { folder })
+}
+
+fn reminded_move(record: &Object) -> Option<Entry> {
+    let content = record.object("message").name("content")?;
+    move_to(record, "cwd").filter(|_| content.starts_with(MOVE_REMINDER))
+}
+
+/// The client names a fork after its first prompt, in the record of a rename.
+fn title(record: &Object) -> Option<Title> {
+    match record.text("customTitle") {
+        Some(name) => Title::new(&name, !name.contains(" (Branch")),
+        None => Title::new(&record.text("aiTitle")?, false),
     }
 }
 
@@ -254,6 +346,7 @@ fn usage(record: &Object, body: &Object) -> Option<Usage> {
     Some(Usage {
         tokens,
         model,
+        time: time(record),
         window: None,
     })
 }

@@ -2,6 +2,7 @@
 
 use crate::host::authorship::{self, Provenance};
 use crate::host::json::Object;
+use crate::host::typed::Command;
 
 /// Prompts that the client submits for the person: `/init` and the end of plan mode.
 const CANNED_PROMPTS: &[&str] = &[
@@ -29,18 +30,28 @@ pub fn is_a_persons(header: &Object) -> bool {
             || header.object("source").has("custom"))
 }
 
+/// A command to the ledger is a whole prompt, or all that follows an editor's context.
+pub fn command(prompt: &str) -> Option<Command> {
+    let has_context = EDITOR_CONTEXTS.iter().any(|it| prompt.starts_with(it));
+    let start = request_start(prompt).filter(|_| has_context);
+    Command::of_prompt(&prompt[start.unwrap_or(0)..], &[super::SKILL_SIGN])
+}
+
+/// The last heading counts, because a selection can hold one too.
+fn request_start(prompt: &str) -> Option<usize> {
+    let ends = REQUEST_HEADINGS.iter();
+    ends.filter_map(|heading| Some(prompt.rfind(heading)? + heading.len()))
+        .max()
+}
+
 pub fn typed_part(mut prompt: String) -> Option<String> {
     prompt.truncate(prompt.find(PIPED_INPUT).unwrap_or(prompt.len()));
     // The client records only what was sent from the prompt box, by whatever editor.
     let mut prompt = authorship::persons_words(prompt, Provenance::Person)?;
-    if prompt.trim_start().starts_with('#') {
-        // The last heading, because a selection can hold one too.
-        let headings = REQUEST_HEADINGS
-            .iter()
-            .filter_map(|heading| Some(prompt.rfind(heading)? + heading.len()));
-        if let Some(end) = headings.max() {
-            prompt.drain(..prompt.len() - prompt[end..].trim_start().len());
-        }
+    if prompt.trim_start().starts_with('#')
+        && let Some(start) = request_start(&prompt)
+    {
+        prompt.drain(..prompt.len() - prompt[start..].trim_start().len());
     }
     let is_canned = prompt == PLAN_ACCEPTED
         || [CANNED_PROMPTS, EDITOR_CONTEXTS]

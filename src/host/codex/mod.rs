@@ -5,13 +5,14 @@ mod hooks;
 mod rollout;
 mod setup;
 mod tools;
+mod types;
 
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
 use super::{
     CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
-    TranscriptFolder,
+    Title, TranscriptFolder,
 };
 use crate::environment::Environment;
 use crate::host::setup::Roots;
@@ -29,11 +30,28 @@ const PROFILE: Profile = Profile {
     handoff_command: "context-ledger handoff",
     injects_at_start: true,
     wakes: false,
+    client: super::process::Client {
+        command: "codex",
+        package: "codex",
+        headless_words: &["exec"],
+        served_words: &["app-server"],
+    },
     session_variable: Some("CODEX_SESSION_ID"),
+    shell_variables: &[
+        "CODEX_TOOL_CALL_ID",
+        "CODEX_SANDBOX",
+        "CODEX_CI",
+        "CODEX_SESSION_ID",
+        "CODEX_THREAD_ID",
+    ],
     records_digest: true,
     records_folder: true,
+    rewinds_by_cutting: false,
     compaction_hint: "\"compacted\"",
 };
+
+const MAX_INDEX_BYTES: u64 = 4 << 20;
+const SKILL_SIGN: char = '$';
 
 /// The client reports 95% of a model's window, and compacts at 90% of the whole.
 const REPORTED_PERCENT: u64 = 95;
@@ -50,6 +68,18 @@ impl Host for Codex {
 
     fn setup(&self) -> &'static super::setup::Setup {
         &setup::SETUP
+    }
+
+    /// The person's `!command` has no id of a call. Nor has any command of an old client, which
+    /// does not give its version.
+    fn is_agents_shell(&self, env: &Environment) -> bool {
+        env.has_any(&["CODEX_TOOL_CALL_ID", "CODEX_SANDBOX", "CODEX_CI"])
+            || env.has_any(&["CODEX_SESSION_ID", "CODEX_THREAD_ID"])
+                && !env.has_any(&["CODEX_VERSION"])
+    }
+
+    fn skill_sign(&self, _env: &Environment) -> char {
+        SKILL_SIGN
     }
 
     fn session(&self, payload: &Object, _env: &Environment) -> Session {
@@ -88,6 +118,24 @@ impl Host for Codex {
 
     fn reader(&self, saved: &str) -> Box<dyn Reader> {
         Box::new(serde_json::from_str::<rollout::CodexReader>(saved).unwrap_or_default())
+    }
+
+    fn unknown_type(&self, record: &Object) -> Option<String> {
+        types::unknown(record)
+    }
+
+    /// The last line of the client's index that names the conversation.
+    fn title_beside(&self, transcript: &Path, session: &str) -> Option<Title> {
+        let is_store = |it: &&Path| it.ends_with("sessions") || it.ends_with("archived_sessions");
+        let index = transcript
+            .ancestors()
+            .find(is_store)?
+            .with_file_name("session_index.jsonl");
+        let index = crate::files::read(&index, MAX_INDEX_BYTES).ok()?;
+        let at = memchr::memmem::rfind(&index, format!("\"{session}\"").as_bytes())?;
+        let start = memchr::memrchr(b'\n', &index[..at]).map_or(0, |found| found + 1);
+        let line = super::json::lossy(index[start..].split(|&byte| byte == b'\n').next()?);
+        Title::new(&Object::parse(&line).ok()?.text("thread_name")?, false)
     }
 
     fn gauge(&self, record: &Object, _subagent: bool) -> Option<Gauge> {

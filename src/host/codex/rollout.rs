@@ -3,6 +3,7 @@
 //! Messages come from `event_msg` records alone. A `response_item` is the model's view, in which
 //! `AGENTS.md`, a hook's words and the compaction summary all pose as the person or the assistant.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -11,10 +12,15 @@ use serde::{Deserialize, Serialize};
 use super::{authorship, tools};
 use crate::card::Author;
 use crate::host::json::Object;
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse};
+use crate::host::{
+    Compaction, Ending, Entry, Fork, Gauge, Kept, Message, Plan, Reader, TrustedText, Usage,
+    glimpse,
+};
 use crate::text;
 use crate::time::Time;
 
+/// The point before a conversation's first turn. The others are named by their ordinals.
+const START: &str = "start";
 /// A rollback of more turns than this takes back only this many.
 const MAX_ROLLBACK: usize = 32;
 
@@ -23,11 +29,20 @@ const MAX_ROLLBACK: usize = 32;
 pub struct CodexReader {
     /// A fork repeats its parent's header after its own.
     has_header: bool,
+    is_fork: bool,
     is_untrusted: bool,
+    /// `codex exec` began it.
+    is_exec: bool,
+    /// A prompt had the id that the prompt box gives. One without it then came from `exec resume`.
+    has_prompt_box: bool,
     /// The branch at the start, until the first message has carried it.
     branch: Option<String>,
     turn: Option<Turn>,
-    history: History,
+    /// That of the last turn.
+    folder: Option<String>,
+    /// A rewind has begun this rollout.
+    #[serde(skip)]
+    follows_rewind: bool,
     review: Review,
     /// The form and the fingerprint of the last message, for clients that write it in both forms.
     last: Option<(Form, i64)>,
@@ -38,22 +53,7 @@ pub struct CodexReader {
 #[derive(Serialize, Deserialize)]
 struct Turn {
     id: Option<String>,
-    /// Its place in the conversation's first rollout.
-    ordinal: Option<u64>,
     has_prompt: bool,
-}
-
-/// A rewind starts a new rollout, whose header says where it leaves the old one.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-enum History {
-    #[default]
-    Empty,
-    /// This is the conversation's first rollout.
-    First,
-    /// The next turn takes the place of the one at this ordinal.
-    Replaces(u64),
-    /// Its ordinals may also occur in another rollout of this conversation.
-    Branched,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -91,7 +91,8 @@ impl Reader for CodexReader {
             (Some("response_item"), Some("custom_tool_call_output")) => {
                 entries.extend(tools::files_edited(head));
             }
-            (Some("response_item" | "turn_context" | "world_state" | "token_usage_record"), _) => {}
+            (Some("turn_context"), _) => entries.extend(self.follow_folder(head)),
+            (Some("response_item" | "world_state" | "token_usage_record"), _) => {}
             (Some("event_msg"), Some("exec_command_end")) => {
                 entries.extend(tools::files_used(head));
             }
@@ -116,13 +117,22 @@ impl Reader for CodexReader {
     fn read(&mut self, record: &Object, entries: &mut Vec<Entry>) {
         match record.name("type") {
             _ if self.is_untrusted => {}
-            Some("session_meta") => self.read_header(&record.object("payload"), entries),
-            Some("event_msg") => entries.extend(self.read_event(record)),
+            Some("session_meta") => self.read_header(record, entries),
+            Some("event_msg") => {
+                let entry = self.read_event(record, entries);
+                entries.extend(entry);
+            }
             Some("compacted") => entries.push(Entry::Compaction(compaction(
                 record.name("timestamp").unwrap_or_default(),
             ))),
             _ => {}
         }
+    }
+
+    /// The name of such a rollout has its own id after the conversation's.
+    fn open(&mut self, transcript: &Path) {
+        let name = transcript.file_name().unwrap_or_default().to_string_lossy();
+        self.follows_rewind = name.starts_with("rollout-") && name.contains('_');
     }
 
     fn save(&self) -> String {
@@ -131,79 +141,119 @@ impl Reader for CodexReader {
 }
 
 impl CodexReader {
-    fn read_header(&mut self, header: &Object, entries: &mut Vec<Entry>) {
-        self.is_untrusted = !authorship::is_a_persons(header);
+    fn read_header(&mut self, record: &Object, entries: &mut Vec<Entry>) {
+        let header = record.object("payload");
+        self.is_untrusted = !authorship::is_a_persons(&header);
+        let time = record.name("timestamp").and_then(Time::parse);
+        let parent = short_id(&header, "forked_from_id");
+        let fork = |of, kept| Entry::Fork(Fork { of, time, kept });
         if std::mem::replace(&mut self.has_header, true) {
+            // Old clients name the parent only so.
+            if self.last.is_none() && !std::mem::replace(&mut self.is_fork, true) {
+                entries.push(fork(short_id(&header, "id"), Kept::Words));
+            }
             return;
         }
-        if header.name("source") == Some("exec") {
-            entries.push(Entry::Headless);
+        self.is_exec = header.name("source") == Some("exec");
+        if self.is_exec {
+            entries.push(Entry::Headless(true));
         }
         self.branch = short_id(&header.object("git"), "branch");
+        self.folder = header.text("cwd");
         let base = header.object("history_base");
-        if let Some(ordinal) = base.number("end_ordinal_exclusive") {
-            let is_rewind = base.name("thread_id") == header.name("id");
-            self.history = if is_rewind {
-                History::Replaces(ordinal)
-            } else {
-                History::Branched
+        let base_thread = short_id(&base, "thread_id");
+        let is_rewind = self.follows_rewind || base_thread.is_some() && parent.is_none();
+        if is_rewind {
+            let ordinal = base.number("end_ordinal_exclusive");
+            // A fork's own turns all follow those of its parent.
+            let ordinal = ordinal.filter(|_| base_thread != parent);
+            let to = ordinal.map_or(START.into(), |ordinal| ordinal.to_string());
+            let id = format!("{to} {}", time.unwrap_or_default());
+            entries.push(Entry::Rewind { to, id });
+        } else {
+            entries.push(Entry::point(START.into()));
+        }
+        if parent.is_some() {
+            self.is_fork = true;
+            let is_paginated = header.name("history_mode") == Some("paginated");
+            let kept = match is_paginated || base_thread.is_some() {
+                true => Kept::Ids,
+                false => Kept::Words,
             };
+            entries.push(fork(parent, kept));
         }
     }
 
-    fn read_event(&mut self, record: &Object) -> Option<Entry> {
+    /// A conversation that is resumed in another folder goes on there.
+    fn follow_folder(&mut self, turn_context: &[u8]) -> Option<Entry> {
+        static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""cwd":"#));
+        let value = glimpse::after(&CWD, turn_context).next()?;
+        let folder = String::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
+        let last = self.folder.replace(folder.clone())?;
+        (last != folder).then(|| Entry::Moved {
+            folder: folder.into(),
+        })
+    }
+
+    fn read_event(&mut self, record: &Object, entries: &mut Vec<Entry>) -> Option<Entry> {
         let event = record.object("payload");
         let (form, body) = match event.name("type")? {
             "item_completed" => (Form::Item, event.object("item")),
             _ => (Form::Legacy, event),
         };
-        let text = match (form, body.name("type")?) {
-            (Form::Item, "UserMessage") => self.prompt(joined_text(&body, "text")?),
-            (Form::Item, "AgentMessage") => self.reply(joined_text(&body, "Text")?),
+        let (author, text) = match (form, body.name("type")?) {
+            (Form::Item, "UserMessage") => (Author::User, joined_text(&body, "text")?),
+            (Form::Item, "AgentMessage") => (Author::Assistant, joined_text(&body, "Text")?),
+            (Form::Item, "Plan") => (Author::Assistant, body.text("text")?),
             (Form::Legacy, "user_message")
                 if !body.has("kind") || body.name("kind") == Some("plain") =>
             {
-                self.prompt(body.text("message")?)
+                (Author::User, body.text("message")?)
             }
-            (Form::Legacy, "agent_message") => self.reply(body.text("message")?),
-            (Form::Legacy, "token_count") => return usage(&body).map(Entry::Usage),
+            (Form::Legacy, "agent_message") => (Author::Assistant, body.text("message")?),
+            (Form::Legacy, "token_count") => return usage(record, &body).map(Entry::Usage),
             (Form::Legacy, "thread_rolled_back") => {
                 return self.roll_back(body.number("num_turns")?);
             }
             (_, other) => {
-                self.follow(other, record, &body);
-                None
+                return self.follow(other, record, &body);
             }
         };
-        self.message(record, form, &body, text?).map(Entry::Message)
+        if author != Author::User {
+            let reply = self.reply(text)?;
+            let plan = (body.name("type") == Some("Plan")).then_some(Plan::Proposed);
+            let message = self.message(record, form, &body, reply, entries)?;
+            return Some(Entry::Message(Message { plan, ..message }));
+        }
+        if self.review == Review::Running {
+            return None;
+        }
+        self.review = Review::None;
+        if form == Form::Item && (self.has_prompt_box || body.has("client_id")) {
+            self.has_prompt_box = true;
+            self.is_exec = !body.has("client_id");
+            entries.push(Entry::Headless(self.is_exec));
+        }
+        let command = authorship::command(&text);
+        let prompt = TrustedText::of_person(authorship::typed_part(text)?);
+        let message = self.message(record, form, &body, prompt, entries)?;
+        Some(match command {
+            Some(it) => Entry::Command(it.recorded(!self.is_exec, message.id, message.time)),
+            None => Entry::Message(message),
+        })
     }
 
     /// Keeps track of turns and reviews.
-    fn follow(&mut self, event: &str, record: &Object, body: &Object) {
+    fn follow(&mut self, event: &str, record: &Object, body: &Object) -> Option<Entry> {
         match event {
             "task_started" => {
-                let own = record.number("ordinal");
-                let (ordinal, history) = match self.history {
-                    // After a rewind to the very start, the client writes its settings before the
-                    // first turn.
-                    History::Empty => (
-                        own.and(Some(0)),
-                        if own == Some(1) {
-                            History::First
-                        } else {
-                            History::Branched
-                        },
-                    ),
-                    History::First => (own, History::First),
-                    History::Replaces(ordinal) => (Some(ordinal), History::Branched),
-                    History::Branched => (None, History::Branched),
-                };
-                self.history = history;
+                let id = short_id(body, "turn_id");
                 self.turn = Some(Turn {
-                    id: short_id(body, "turn_id"),
-                    ordinal,
+                    id: id.clone(),
                     has_prompt: false,
                 });
+                let name = record.number("ordinal")?.to_string();
+                return Some(Entry::Point { name, id });
             }
             "task_complete" | "turn_aborted" => {
                 self.turn = None;
@@ -212,19 +262,14 @@ impl CodexReader {
                 } else {
                     Review::None
                 };
+                return body.has("error").then(|| failure(&body.object("error")));
             }
+            "error" => return Some(failure(body)),
             "EnteredReviewMode" | "entered_review_mode" => self.review = Review::Running,
             "ExitedReviewMode" | "exited_review_mode" => self.review = Review::Ended,
             _ => {}
         }
-    }
-
-    fn prompt(&mut self, text: String) -> Option<TrustedText> {
-        if self.review == Review::Running {
-            return None;
-        }
-        self.review = Review::None;
-        authorship::typed_part(text).map(TrustedText::of_person)
+        None
     }
 
     fn reply(&self, text: String) -> Option<TrustedText> {
@@ -237,6 +282,7 @@ impl CodexReader {
         form: Form,
         body: &Object,
         text: TrustedText,
+        entries: &mut Vec<Entry>,
     ) -> Option<Message> {
         let is_prompt = text.author() == Author::User;
         let fingerprint = text::fingerprint(&[&[u8::from(is_prompt)], text.as_str().as_bytes()]);
@@ -257,22 +303,18 @@ impl CodexReader {
                 .turn
                 .as_mut()
                 .is_some_and(|turn| std::mem::replace(&mut turn.has_prompt, true));
-        let mut parent = None;
         if is_prompt && !mid_turn {
             // A legacy rollout records its rewinds, and a prompt there is known by its id.
-            if form == Form::Item
-                && let Some(turn) = &self.turn
-            {
-                parent = turn.ordinal.map(|ordinal| ordinal.to_string());
+            if form == Form::Legacy {
+                entries.extend(id.clone().map(Entry::point));
             }
             self.prompts.extend(id.clone());
             self.prompts
                 .drain(..self.prompts.len().saturating_sub(MAX_ROLLBACK));
         }
+        entries.extend(self.branch.take().map(Entry::Branch));
         Some(Message {
-            parent,
             mid_turn,
-            branch: self.branch.take(),
             ..Message::new(text, id, record.name("timestamp").and_then(Time::parse))
         })
     }
@@ -282,10 +324,8 @@ impl CodexReader {
             .prompts
             .len()
             .saturating_sub(usize::try_from(turns).ok()?);
-        self.prompts
-            .drain(kept..)
-            .next()
-            .map(|message| Entry::Rewind { message })
+        let id = self.prompts.drain(kept..).next()?;
+        Some(Entry::Rewind { to: id.clone(), id })
     }
 }
 
@@ -293,6 +333,10 @@ fn short_id(holder: &Object, key: &str) -> Option<String> {
     holder
         .text(key)
         .filter(|id| id.len() <= crate::host::wire::MAX_ID_BYTES)
+}
+
+fn failure(error: &Object) -> Entry {
+    Entry::Failed(Ending::of_failure(None, error.name("codex_error_info")))
 }
 
 /// The text of the parts of one `kind` in a message's content.
@@ -313,14 +357,14 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
         "event_msg" => {
             let event = record.object("payload");
             (event.name("type")? == "token_count")
-                .then(|| usage(&event).map_or(Gauge::Unmetered, Gauge::Usage))
+                .then(|| usage(record, &event).map_or(Gauge::Unmetered, Gauge::Usage))
         }
         _ => None,
     }
 }
 
 /// `total_token_usage` beside it is a running sum, and after a compaction only the total is filled.
-fn usage(event: &Object) -> Option<Usage> {
+fn usage(record: &Object, event: &Object) -> Option<Usage> {
     let info = event.object("info");
     let tokens = info
         .object("last_token_usage")
@@ -329,6 +373,7 @@ fn usage(event: &Object) -> Option<Usage> {
     Some(Usage {
         tokens,
         model: None,
+        time: record.name("timestamp").and_then(Time::parse),
         window: info.number("model_context_window").filter(|&size| size > 0),
     })
 }

@@ -26,6 +26,7 @@ pub const SETUP: Setup = Setup {
     screen: None,
     plugin: None,
     off_switch: None,
+    approvals: None,
     notes: &[
         (
             &[Scope::Project],

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::authorship::{self, Provenance};
 use crate::host::json::Object;
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wire};
+use crate::host::typed::Command;
+use crate::host::{
+    Compaction, Ending, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse, wire,
+};
 use crate::text;
 use crate::time::Time;
 
@@ -18,6 +21,9 @@ const MAX_REASONS: usize = 8;
 #[serde(default)]
 pub struct CopilotReader {
     branch: Option<String>,
+    folder: Option<String>,
+    /// The hash of the turn's last reply, which its closing summary may repeat.
+    last_reply: Option<i64>,
     /// The hashes of the reasons with which hooks kept the turn going. The client records each as
     /// a typed prompt, with no mark.
     reasons: Vec<i64>,
@@ -33,18 +39,8 @@ impl Reader for CopilotReader {
         }
         match glimpse::names(&TYPE, head).next() {
             Some("hook.end") => memmem::find(head, b"Stop\"").is_none(),
-            Some(
-                "session.start"
-                | "session.resume"
-                | "session.usage_record"
-                | "session.compaction_complete"
-                | "skill.invoked"
-                | "tool.execution_start"
-                | "user.message"
-                | "assistant.message",
-            )
-            | None => false,
-            Some(_) => true,
+            Some(name) => !super::types::READ.split(' ').any(|read| read == name),
+            None => false,
         }
     }
 
@@ -55,9 +51,49 @@ impl Reader for CopilotReader {
         }
         let data = record.object("data");
         let text = match record.name("type").unwrap_or_default() {
-            "user.message" => self.typed(&data).map(TrustedText::of_person),
+            "user.message" => {
+                entries.extend(id(record).map(Entry::point));
+                self.last_reply = None;
+                let follows_skill = std::mem::take(&mut self.follows_skill);
+                let Some(prompt) = self.prompt(&data) else {
+                    return;
+                };
+                if let Some(command) = Command::of_prompt(&prompt, &['/']) {
+                    // The client runs a skill only from the prompt box.
+                    let command = command.recorded(follows_skill, id(record), time(record));
+                    return entries.push(Entry::Command(command));
+                }
+                let prompt = match follows_skill {
+                    true => authorship::without_command(prompt),
+                    false => prompt,
+                };
+                authorship::persons_words(prompt, Provenance::Unstated).map(TrustedText::of_person)
+            }
             "assistant.message" if !data.has("parentToolCallId") => {
-                data.text("content").map(TrustedText::of_assistant)
+                let reply = data.text("content");
+                self.last_reply = reply.as_deref().map(hash).or(self.last_reply);
+                reply.map(TrustedText::of_assistant)
+            }
+            // In autopilot the agent's closing words stand only here.
+            "session.task_complete" => {
+                let summary = data.text("summary");
+                let summary = summary.filter(|summary| Some(hash(summary)) != self.last_reply);
+                summary.map(TrustedText::of_assistant)
+            }
+            "session.start" | "session.resume" => {
+                entries.extend(self.follow_context(&data.object("context")));
+                None
+            }
+            "session.error" => {
+                entries.push(Entry::Failed(Ending::of_failure(
+                    data.number("statusCode"),
+                    data.name("errorType"),
+                )));
+                None
+            }
+            "session.context_changed" => {
+                entries.extend(self.follow_context(&data));
+                None
             }
             "tool.execution_start" => {
                 let tool = data.name("toolName").unwrap_or_default();
@@ -71,8 +107,8 @@ impl Reader for CopilotReader {
             }
         };
         if let Some(text) = text {
+            entries.extend(self.branch.clone().map(Entry::Branch));
             entries.push(Entry::Message(Message {
-                branch: self.branch.clone(),
                 mid_turn: data.name("delivery") == Some("steering"),
                 ..Message::new(text, id(record), time(record))
             }));
@@ -85,12 +121,21 @@ impl Reader for CopilotReader {
 }
 
 impl CopilotReader {
+    /// Returns the move, if the folder is another.
+    fn follow_context(&mut self, context: &Object) -> Option<Entry> {
+        self.branch = context.text("branch");
+        let folder = context.text("cwd")?;
+        let last = self.folder.replace(folder.clone());
+        (last? != folder).then(|| Entry::Moved {
+            folder: folder.into(),
+        })
+    }
+
     fn note(&mut self, kind: &str, data: &Object) {
         match kind {
-            "session.start" | "session.resume" => {
-                self.branch = data.object("context").text("branch");
+            "skill.invoked" | "skill.invoked_ref" => {
+                self.follows_skill = data.name("trigger") == Some("user-invoked");
             }
-            "skill.invoked" => self.follows_skill = data.name("trigger") == Some("user-invoked"),
             "hook.end" => {
                 self.reasons
                     .extend(data.object("output").text("reason").as_deref().map(hash));
@@ -102,22 +147,13 @@ impl CopilotReader {
     }
 
     /// `transformedContent` is never read: it holds skills' bodies and hooks' words too.
-    fn typed(&mut self, data: &Object) -> Option<String> {
-        let follows_skill = std::mem::take(&mut self.follows_skill);
-        let mut content = data.text("content")?;
-        if data.has("source")
+    fn prompt(&self, data: &Object) -> Option<String> {
+        let content = data.text("content")?;
+        let is_machines = data.has("source")
             || data.flag("isAutopilotContinuation")
             || authorship::opens_with(&content, &[])
-        {
-            return None;
-        }
-        if self.reasons.contains(&hash(&content)) {
-            return None;
-        }
-        if follows_skill {
-            content = authorship::without_command(content);
-        }
-        authorship::persons_words(content, Provenance::Unstated)
+            || self.reasons.contains(&hash(&content));
+        (!is_machines).then_some(content)
     }
 }
 
@@ -156,6 +192,7 @@ pub fn gauge(record: &Object) -> Option<Gauge> {
                         model: usage
                             .text("model")
                             .filter(|model| model.len() <= wire::MAX_ID_BYTES),
+                        time: time(record),
                         window: usage.number("maxPromptTokens").filter(|&window| window > 0),
                     }),
                     None => Gauge::Unmetered,

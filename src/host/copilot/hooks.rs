@@ -4,16 +4,10 @@ use serde_json::json;
 
 use crate::environment::Environment;
 use crate::host::json::Object;
-use crate::host::process::Client;
 use crate::host::wire;
 use crate::host::{Caller, Event, HookPoint, Reply, Session};
 use crate::text::tags;
 
-const CLIENT: Client = Client {
-    command: "copilot",
-    package: "@github",
-    served_flags: &["--acp", "--server", "--headless"],
-};
 /// The client pastes a typed skill into the prompt, inside this tag.
 const SKILL_TAG: &str = "<skill-context name=\"";
 
@@ -32,7 +26,11 @@ pub fn session(payload: &Object, env: &Environment) -> Session {
             .var("COPILOT_PROJECT_DIR")
             .map(Into::into)
             .or_else(|| payload.text("cwd").map(Into::into)),
-        headless: if can_ask { CLIENT.is_headless() } else { None },
+        headless: if can_ask {
+            super::PROFILE.client.is_headless()
+        } else {
+            None
+        },
         ..Session::default()
     }
 }

@@ -3,13 +3,14 @@
 mod events;
 mod hooks;
 mod setup;
+mod types;
 
 use std::path::{Path, PathBuf};
 
 use super::json::Object;
 
 use super::{
-    Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session,
+    Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Session, Title,
     TranscriptFolder, wire,
 };
 use crate::environment::Environment;
@@ -27,15 +28,26 @@ const PROFILE: Profile = Profile {
     handoff_command: "context-ledger handoff",
     injects_at_start: false,
     wakes: false,
+    client: super::process::Client {
+        command: "copilot",
+        package: "@github",
+        headless_words: &["-p", "--prompt"],
+        served_words: &["--acp", "--server", "--headless"],
+    },
     session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+    shell_variables: &["COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"],
     records_digest: true,
     records_folder: true,
+    rewinds_by_cutting: true,
     compaction_hint: "\"session.compaction_complete\"",
 };
 
 const TRANSCRIPT: &str = "events.jsonl";
 /// The client starts a compaction in the background at this percent of the window.
 const COMPACTION_PERCENT: u64 = 80;
+/// Another share, as a fraction.
+const COMPACTION_VARIABLE: &str = "COPILOT_BACKGROUND_COMPACTION_THRESHOLD";
+const MAX_WORKSPACE_BYTES: u64 = 64 * 1024;
 
 fn config_dir(env: &Environment) -> Option<PathBuf> {
     env.folder(setup::SETUP.home_variable, ".copilot")
@@ -90,6 +102,20 @@ impl Host for Copilot {
         Box::new(serde_json::from_str::<events::CopilotReader>(saved).unwrap_or_default())
     }
 
+    fn unknown_type(&self, record: &Object) -> Option<String> {
+        types::unknown(record)
+    }
+
+    /// `workspace.yaml` has one field on each line.
+    fn title_beside(&self, transcript: &Path, _session: &str) -> Option<Title> {
+        let file = transcript.with_file_name("workspace.yaml");
+        let fields = crate::files::read_text(&file, MAX_WORKSPACE_BYTES).ok()??;
+        let field = |key: &str| fields.lines().find_map(|line| line.strip_prefix(key));
+        let name = field("name: ").filter(|name| !name.starts_with(['|', '>']))?;
+        let is_chosen = field("user_named: ") == Some("true");
+        Title::new(name.trim_matches(['"', '\'']), is_chosen)
+    }
+
     fn gauge(&self, record: &Object, _subagent: bool) -> Option<Gauge> {
         events::gauge(record)
     }
@@ -99,11 +125,18 @@ impl Host for Copilot {
         &self,
         _model: Option<&str>,
         reported: Option<u64>,
-        _env: &Environment,
+        env: &Environment,
         _settings: &[String],
     ) -> Capacity {
+        let chosen = env
+            .var(COMPACTION_VARIABLE)
+            .and_then(|it| it.trim().parse::<f64>().ok());
+        let compacts_at = |window: u64| match chosen {
+            Some(share) if share > 0.0 && share <= 1.0 => (window as f64 * share).round() as u64,
+            _ => window / 100 * COMPACTION_PERCENT,
+        };
         Capacity {
-            compacts_at: reported.map(|window| window / 100 * COMPACTION_PERCENT),
+            compacts_at: reported.map(compacts_at),
             ..Capacity::default()
         }
     }

@@ -20,6 +20,7 @@ pub const SETUP: Setup = Setup {
     screen: None,
     plugin: None,
     off_switch: None,
+    approvals: None,
     notes: &[
         (Scope::ALL, "Start `copilot` again to load it."),
         (

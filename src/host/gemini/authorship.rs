@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::host::TrustedText;
 use crate::host::authorship::{self, Provenance};
 use crate::host::json::{Object, Value};
+use crate::host::typed::Command;
 use crate::text;
 use crate::text::secrets;
 
@@ -30,9 +31,16 @@ const MACHINE_OPENINGS: &[&str] = &[
     "User has manually exited Plan Mode",
 ];
 
-pub struct Typed {
-    pub text: TrustedText,
-    pub mid_turn: bool,
+pub enum Typed {
+    Words {
+        text: TrustedText,
+        mid_turn: bool,
+    },
+    /// The client runs a skill only from the prompt box, and then sends less than it shows.
+    Command {
+        command: Command,
+        is_run: bool,
+    },
 }
 
 /// What the earlier prompts of a chat tell about the next.
@@ -74,7 +82,12 @@ impl Prompts {
             COMPARED_BYTES,
         ))
         .as_bytes()]));
-        if std::mem::replace(&mut self.last, fingerprint) == fingerprint && is_expanded {
+        let is_repeat = std::mem::replace(&mut self.last, fingerprint) == fingerprint;
+        let is_command_again = || {
+            let sent = first_text(message, "content").and_then(|sent| sent.value.text());
+            Command::of_prompt(&typed, &['/']).is_some_and(|command| Some(command.words) == sent)
+        };
+        if is_repeat && is_expanded && !is_command_again() {
             return None;
         }
         if !typed.starts_with(STEERING.0)
@@ -84,8 +97,14 @@ impl Prompts {
             typed = command;
             is_expanded = true;
         }
+        if let Some(command) = Command::of_prompt(&typed, &['/']) {
+            return Some(Typed::Command {
+                command,
+                is_run: is_expanded,
+            });
+        }
         let mid_turn = unwrap(&mut typed, is_expanded)?;
-        Some(Typed {
+        Some(Typed::Words {
             text: TrustedText::of_person(typed),
             mid_turn,
         })

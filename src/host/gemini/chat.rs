@@ -8,10 +8,12 @@ use std::sync::LazyLock;
 use memchr::memmem::{self, Finder};
 use serde::{Deserialize, Serialize};
 
-use super::authorship::{HOOK_CONTEXT, Prompts};
+use super::authorship::{HOOK_CONTEXT, Prompts, Typed};
 use super::logbook::Logbook;
 use crate::host::json::{Object, Value};
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, glimpse};
+use crate::host::{
+    Compaction, Ending, Entry, Gauge, Message, Reader, Title, TrustedText, Usage, glimpse,
+};
 use crate::time::Time;
 
 /// What the client has the model say after a summary. The summary's own tag is up to the model.
@@ -79,7 +81,8 @@ impl Reader for GeminiReader {
             for message in record.get("messages").items() {
                 self.read_message(&message.object(), entries);
             }
-        } else if ["$set", "$patch", "$rewindTo"]
+            entries.extend(title(record));
+        } else if super::types::CONTROLS
             .iter()
             .any(|control| record.has(control))
         {
@@ -90,11 +93,13 @@ impl Reader for GeminiReader {
                 .object("$set")
                 .has("sessionId")
                 .then_some(Rewrite::Opened);
-            if let Some(message) = record.text("$rewindTo")
-                && !self.is_untrusted
-            {
-                entries.push(Entry::Rewind { message });
+            if self.is_untrusted {
+                return;
             }
+            if let Some(id) = record.text("$rewindTo") {
+                entries.push(Entry::Rewind { to: id.clone(), id });
+            }
+            entries.extend(title(&record.object("$set")));
         } else {
             self.read_message(record, entries);
         }
@@ -117,8 +122,16 @@ impl GeminiReader {
         }
         match (&self.rewrite, record.name("type")) {
             _ if self.is_untrusted => {}
-            (None, Some("user")) => entries.extend(self.read_prompt(record)),
+            (None, Some("user")) => {
+                entries.extend(id(record).map(Entry::point));
+                entries.extend(self.read_prompt(record));
+            }
             (None, Some("gemini")) => self.read_reply(record, entries),
+            // The errors of the client's own commands have this type too.
+            (None, Some("error")) => {
+                let words = record.name("content").filter(|it| it.contains("API Error"));
+                entries.extend(words.map(|it| Entry::Failed(Ending::of_failure(None, Some(it)))));
+            }
             (Some(Rewrite::Opened), Some("user")) if !opens_with(record, "<session_context>") => {
                 self.rewrite = Some(Rewrite::Summarised(id(record), time(record)));
             }
@@ -128,20 +141,28 @@ impl GeminiReader {
     }
 
     fn read_prompt(&mut self, record: &Object) -> Option<Entry> {
-        let command_behind = |prompt: &str| {
-            let session = self.session.as_ref()?;
-            let logbook = self
-                .logbook
-                .get_or_init(|| Logbook::beside(&self.path, session));
-            logbook
-                .command_behind(prompt, time(record)?)
-                .map(str::to_owned)
+        let logbook = || {
+            let session = self.session.as_deref().unwrap_or_default();
+            self.logbook
+                .get_or_init(|| Logbook::beside(&self.path, session))
         };
-        let typed = self.prompts.typed(record, command_behind)?;
-        Some(Entry::Message(Message {
-            mid_turn: typed.mid_turn,
-            ..message(record, typed.text)
-        }))
+        if !record.has("displayContent") && time(record).is_some_and(|at| logbook().replays_at(at))
+        {
+            return None;
+        }
+        let command_behind = |prompt: &str| {
+            let command = logbook().command_behind(prompt, time(record)?);
+            command.map(str::to_owned)
+        };
+        Some(match self.prompts.typed(record, command_behind)? {
+            Typed::Words { text, mid_turn } => Entry::Message(Message {
+                mid_turn,
+                ..message(record, text)
+            }),
+            Typed::Command { command, is_run } => {
+                Entry::Command(command.recorded(is_run, id(record), time(record)))
+            }
+        })
     }
 
     fn confirm_summary(&mut self) -> Option<Entry> {
@@ -194,6 +215,10 @@ pub fn is_header(record: &Object) -> bool {
     record.has("sessionId") && (record.has("projectHash") || record.has("messages"))
 }
 
+fn title(fields: &Object) -> Option<Entry> {
+    Title::new(&fields.text("summary")?, false).map(Entry::Title)
+}
+
 fn id(record: &Object) -> Option<String> {
     record
         .text("id")
@@ -225,6 +250,7 @@ fn usage(record: &Object) -> Option<Usage> {
     Some(Usage {
         tokens,
         model: record.text("model"),
+        time: time(record),
         window: None,
     })
 }

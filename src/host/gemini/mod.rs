@@ -7,6 +7,7 @@ mod logbook;
 mod models;
 mod probe;
 mod setup;
+mod types;
 
 use std::path::{Path, PathBuf};
 
@@ -31,9 +32,17 @@ const PROFILE: Profile = Profile {
     handoff_command: "context-ledger handoff",
     injects_at_start: false,
     wakes: false,
+    client: super::process::Client {
+        command: "gemini",
+        package: "gemini-cli",
+        headless_words: &["-p", "--prompt"],
+        served_words: &["--acp", "--experimental-acp"],
+    },
     session_variable: None,
+    shell_variables: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL"],
     records_digest: true,
     records_folder: false,
+    rewinds_by_cutting: false,
     compaction_hint: chat::SUMMARY_ACCEPTED,
 };
 
@@ -110,6 +119,10 @@ impl Host for Gemini {
 
     fn reader(&self, saved: &str) -> Box<dyn Reader> {
         Box::new(serde_json::from_str::<chat::GeminiReader>(saved).unwrap_or_default())
+    }
+
+    fn unknown_type(&self, record: &Object) -> Option<String> {
+        types::unknown(record)
     }
 
     fn gauge(&self, record: &Object, _subagent: bool) -> Option<Gauge> {

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::environment::Environment;
-use crate::host::process::Client;
 use crate::text;
 
 /// The names of the folders in which the client keeps the chats started in or below `project`.
@@ -46,13 +45,7 @@ pub fn folder_names(config_dir: &Path, project: &Path) -> Vec<String> {
     named.map(|(_, name)| name).chain([hashed]).collect()
 }
 
-const CLIENT: Client = Client {
-    command: "gemini",
-    package: "gemini-cli",
-    served_flags: &["--acp", "--experimental-acp"],
-};
-
-/// By the client's own rule. Without `/proc` it can tell only a CI run.
+/// By the client's own rule. On Windows it can tell only a CI run.
 pub fn is_headless(env: &Environment) -> Option<bool> {
     let is_ci = ["CI", "GITHUB_ACTIONS"]
         .iter()
@@ -60,6 +53,6 @@ pub fn is_headless(env: &Environment) -> Option<bool> {
     if is_ci {
         Some(true)
     } else {
-        CLIENT.is_headless()
+        super::PROFILE.client.is_headless()
     }
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use crate::environment::Environment;
 use crate::host::setup::{
-    Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup, Site, Windows,
-    lenient_json,
+    Approvals, Embedded, Form, Obstacle, PORTABLE_SKILLS, Places, Roots, Scope, Servers, Setup,
+    Site, Windows, lenient_json,
 };
 
 pub const SETUP: Setup = Setup {
@@ -23,6 +23,11 @@ pub const SETUP: Setup = Setup {
     screen: None,
     plugin: None,
     off_switch: Some((&["hooksConfig", "enabled"], false)),
+    // The client warns at each start of a list in its settings.
+    approvals: Some(Approvals::File(Embedded {
+        path: "policies/context-ledger.toml",
+        text: include_str!("../../../hooks/gemini/policy.toml"),
+    })),
     notes: &[
         (
             Scope::ALL,

@@ -5,15 +5,13 @@
 use std::io;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
+use super::connection::View;
+use super::outputs;
 use crate::host::{Row, Rows, json};
 use crate::time::Time;
-
-/// The client's write-ahead log blocks a reader only while it is being recovered.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 /// The tables of one version of the client. Version 2 keeps those of 1 beside its own.
 struct Layout {
@@ -21,8 +19,10 @@ struct Layout {
     messages: &'static str,
     /// It orders a conversation's messages.
     key: &'static str,
-    /// The record of the message `m`, in pieces. SQLite would copy a long one for each `||`.
-    record: &'static str,
+    /// The fields of the record of the message `m`, before its `data`.
+    opening: &'static str,
+    /// The table of its parts, if the client has that, and a query for them.
+    parts: (&'static str, &'static str),
     /// Whether `m` is a reply.
     is_reply: &'static str,
     /// A field of the header that tells of `opencode run`, and the column that it needs.
@@ -34,8 +34,11 @@ const LAYOUTS: [Layout; 2] = [
         sessions: "session_v2",
         messages: "session_message",
         key: "seq",
-        record: r#"'{"table":"session_message","type":', json_quote(type), ',"id":', json_quote(id),
-            ',"data":', data, '}'"#,
+        opening: r#"'{"table":"session_message","type":' || json_quote(type)"#,
+        parts: (
+            "session_part",
+            "SELECT data, type FROM session_part WHERE message_id = ? ORDER BY ordinal",
+        ),
         is_reply: "type IN ('assistant', 'compaction')",
         // The client's screen chooses an agent as it begins. An editor does not, either.
         run_field: ("'may_be_run', agent IS NULL", "agent"),
@@ -44,8 +47,11 @@ const LAYOUTS: [Layout; 2] = [
         sessions: "session",
         messages: "message",
         key: "rowid",
-        record: r#"'{"table":"message","id":', json_quote(id), ',"data":', data, ',"parts":[',
-            (SELECT group_concat(data, ',' ORDER BY id) FROM part WHERE message_id = m.id), ']}'"#,
+        opening: r#"'{"table":"message"'"#,
+        parts: (
+            "part",
+            "SELECT data, NULL FROM part WHERE message_id = ? ORDER BY id",
+        ),
         is_reply: "data ->> 'role' = 'assistant'",
         // With nobody to ask, it forbids questions.
         run_field: (
@@ -56,21 +62,12 @@ const LAYOUTS: [Layout; 2] = [
 ];
 
 struct Conversation {
-    connection: Mutex<Connection>,
+    view: Mutex<View>,
     layout: &'static Layout,
+    has_parts: bool,
     session: String,
-    header: String,
     end: u64,
     modified: Time,
-}
-
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(
-        path,
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-    )?;
-    connection.busy_timeout(PATIENCE)?;
-    Ok(connection)
 }
 
 fn layouts(connection: &Connection) -> rusqlite::Result<Vec<&'static Layout>> {
@@ -86,7 +83,7 @@ fn layouts(connection: &Connection) -> rusqlite::Result<Vec<&'static Layout>> {
 /// The ids of the conversations that are no subagent's.
 pub fn main_sessions(path: &Path) -> io::Result<Vec<String>> {
     let list = || {
-        let connection = connect(path)?;
+        let connection = View::of(path)?;
         let mut ids = Vec::new();
         for Layout { sessions, .. } in layouts(&connection)? {
             let mut query = connection.prepare(&format!(
@@ -108,38 +105,31 @@ pub fn open(path: &Path, session: &str) -> io::Result<Box<dyn Rows>> {
     }
 }
 
+/// Old clients have no such column.
+pub fn title(path: &Path, session: &str) -> Option<String> {
+    let view = View::of(path).ok()?;
+    LAYOUTS.iter().find_map(|Layout { sessions, .. }| {
+        let sql = format!("SELECT title FROM {sessions} WHERE id = ?");
+        view.query_row(&sql, [session], |row| row.get(0)).ok()
+    })
+}
+
 impl Conversation {
     fn find(path: &Path, session: &str) -> rusqlite::Result<Option<Self>> {
-        let connection = connect(path)?;
-        // Each page is read about once, so a cache would only take memory. One view for all
-        // queries also spares each its own lock.
-        connection.execute_batch("PRAGMA cache_size = 48; BEGIN")?;
-        for layout in layouts(&connection)? {
-            let Layout {
-                sessions,
-                run_field: (field, column),
-                ..
-            } = layout;
-            let run_field = if connection.column_exists(None, *sessions, *column)? {
-                field
-            } else {
-                "'is_run', 0"
-            };
-            let sql = format!(
-                "SELECT json_object('table', 'session', 'id', id, 'directory', directory, \
-                 'parent_id', parent_id, {run_field}), time_created FROM {sessions} WHERE id = ?"
-            );
-            let found = connection
-                .query_row(&sql, [session], |row| <(String, i64)>::try_from(row))
-                .optional()?;
-            if let Some((header, created)) = found {
+        let view = View::of(path)?;
+        for layout in layouts(&view)? {
+            let sql = format!("SELECT time_created FROM {} WHERE id = ?", layout.sessions);
+            let created = view
+                .prepare_cached(&sql)?
+                .query_row([session], |row| row.get(0));
+            if let Some(created) = created.optional()? {
                 let (last, modified) =
-                    last_finished(&connection, layout, session)?.unwrap_or((-1, created));
+                    last_finished(&view, layout, session)?.unwrap_or((-1, created));
                 return Ok(Some(Self {
-                    connection: Mutex::new(connection),
+                    has_parts: view.table_exists(None, layout.parts.0)?,
+                    view: Mutex::new(view),
                     layout,
                     session: session.to_owned(),
-                    header,
                     end: key_of(last) + 1,
                     modified: Time(modified),
                 }));
@@ -148,41 +138,129 @@ impl Conversation {
         Ok(None)
     }
 
-    /// The columns `what`, joined, of the first message in `order` whose key lies in `keys`.
-    fn select(
+    fn query<T>(&self, query: impl FnOnce(&View) -> rusqlite::Result<T>) -> io::Result<T> {
+        query(&self.view.lock().unwrap_or_else(PoisonError::into_inner)).map_err(io::Error::other)
+    }
+
+    /// An expression over the conversation `s` for the folder in which it began, if it has moved.
+    fn first_folder(&self) -> &'static str {
+        match self.layout.messages {
+            "session_message" => {
+                "(SELECT data ->> '$.previous.location.directory' FROM session_message \
+                 WHERE session_id = s.id AND type = 'location-switched' ORDER BY +seq LIMIT 1)"
+            }
+            _ => "NULL",
+        }
+    }
+
+    /// A fork's copies keep their times. Version 1 has no link to the original, so that is the
+    /// oldest conversation with a message of the same time as the last copy.
+    fn header(&self, view: &View) -> rusqlite::Result<String> {
+        let Layout {
+            sessions,
+            messages,
+            key,
+            run_field: (field, column),
+            ..
+        } = self.layout;
+        let has = |column: &str| view.column_exists(None, *sessions, column);
+        let run_field = if has(column)? { field } else { "'is_run', 0" };
+        let link = if has("fork_session_id")? {
+            "fork_session_id"
+        } else {
+            "NULL"
+        };
+        let first_folder = self.first_folder();
+        let time = "ifnull(data ->> '$.time.created', time_created)";
+        let has_copies = format!(
+            "(SELECT {time} FROM {messages} WHERE session_id = s.id ORDER BY {key} LIMIT 1) \
+             < s.time_created"
+        );
+        let original = format!(
+            "(SELECT o.id FROM {sessions} o CROSS JOIN {messages} m ON m.session_id = o.id \
+             WHERE o.time_created < s.time_created AND m.time_created = (SELECT max(time_created) \
+             FROM {messages} WHERE session_id = s.id AND time_created < s.time_created) \
+             ORDER BY o.time_created LIMIT 1)"
+        );
+        let sql = format!(
+            "SELECT json_object('table', 'session', 'id', id, 'parent_id', parent_id, \
+             'directory', ifnull({first_folder}, directory), 'time_created', time_created, \
+             'is_fork', {link} NOT NULL OR {has_copies}, \
+             'original', ifnull({link}, iif({has_copies}, {original}, NULL)), {run_field}) \
+             FROM {sessions} s WHERE id = ?"
+        );
+        view.prepare_cached(&sql)?
+            .query_row([&self.session], |row| row.get(0))
+    }
+
+    /// The columns `what` of the first message in `order` whose key lies in `keys`, after its key.
+    fn select<T>(
         &self,
         what: &str,
         keys: std::ops::Range<u64>,
         order: &str,
-    ) -> io::Result<Option<(u64, String)>> {
+        read: impl FnOnce(&View, &rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> io::Result<Option<T>> {
         let Layout { messages, key, .. } = self.layout;
         let sql = format!(
             "SELECT {key}, {what} FROM {messages} m \
              WHERE session_id = ? AND {key} >= ? AND {key} < ? ORDER BY {key} {order} LIMIT 1"
         );
         let [from, until] = [keys.start, keys.end.min(self.end)].map(|key| key as i64 - 1);
-        let connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let query = || {
-            connection
-                .prepare_cached(&sql)?
-                .query_row(params![self.session, from, until], |row| {
-                    Ok((key_of(row.get(0)?), text_after_key(row)?))
-                })
-                .optional()
-        };
-        query().map_err(io::Error::other)
+        self.query(|view| {
+            let mut query = view.prepare_cached(&sql)?;
+            let values = params![self.session, from, until];
+            query.query_row(values, |row| read(view, row)).optional()
+        })
+    }
+
+    fn row(&self, keys: std::ops::Range<u64>, order: &str) -> io::Result<Option<Row>> {
+        let what = format!(
+            r#"id, {} || ',"id":' || json_quote(id) || ',"data":', data"#,
+            self.layout.opening
+        );
+        self.select(&what, keys, order, |view, row| {
+            let mut record = bytes(row, 2)?.to_vec();
+            outputs::append_without(&mut record, bytes(row, 3)?);
+            record.extend(br#","parts":["#);
+            if self.has_parts {
+                self.append_parts(view, row.get_ref(1)?.as_str()?, &mut record)?;
+            }
+            record.extend(b"]}");
+            Ok(Row {
+                key: key_of(row.get(0)?),
+                record: json::into_lossy(record.into()).into_owned(),
+            })
+        })
+    }
+
+    fn append_parts(
+        &self,
+        view: &View,
+        message: &str,
+        record: &mut Vec<u8>,
+    ) -> rusqlite::Result<()> {
+        let mut query = view.prepare_cached(self.layout.parts.1)?;
+        let mut parts = query.query([message])?;
+        while let Some(part) = parts.next()? {
+            if !record.ends_with(b"[") {
+                record.push(b',');
+            }
+            outputs::append_without(record, bytes(part, 0)?.trim_ascii());
+            // Its type may stand only in its column. Of two equal keys the first counts.
+            if let Some(name) = part.get::<_, Option<String>>(1)?
+                && !record.ends_with(b"{}")
+                && record.pop_if(|last| *last == b'}').is_some()
+            {
+                record.extend(format!(r#","type":{}}}"#, serde_json::json!(name)).as_bytes());
+            }
+        }
+        Ok(())
     }
 }
 
-fn text_after_key(row: &rusqlite::Row) -> rusqlite::Result<String> {
-    let mut pieces = Vec::new();
-    for column in 1..row.as_ref().column_count() {
-        pieces.extend(row.get_ref(column)?.as_bytes_or_null()?);
-    }
-    Ok(json::into_lossy(pieces.concat().into()).into_owned())
+fn bytes<'r>(row: &'r rusqlite::Row, column: usize) -> rusqlite::Result<&'r [u8]> {
+    Ok(row.get_ref(column)?.as_bytes_or_null()?.unwrap_or(b"null"))
 }
 
 /// One more than the table's, which leaves 0 to the header.
@@ -203,7 +281,7 @@ fn last_finished(
         is_reply,
         ..
     } = layout;
-    let mut query = connection.prepare(&format!(
+    let mut query = connection.prepare_cached(&format!(
         "SELECT {key}, time_created, ifnull({is_reply}, 0), \
          coalesce(data ->> '$.status' <> 'running', data ->> '$.time.completed' NOT NULL) \
          FROM {messages} WHERE session_id = ? AND json_valid(data) ORDER BY {key} DESC"
@@ -235,26 +313,26 @@ impl Rows for Conversation {
         self.modified
     }
 
+    fn has_moved(&self) -> io::Result<bool> {
+        let (folder, sessions) = (self.first_folder(), self.layout.sessions);
+        let sql = format!("SELECT {folder} NOT NULL FROM {sessions} s WHERE id = ?");
+        self.query(|view| view.query_row(&sql, [&self.session], |row| row.get(0)))
+    }
+
     fn first_from(&self, key: u64) -> io::Result<Option<Row>> {
         if key == 0 {
-            return Ok(Some(Row {
-                key,
-                record: self.header.clone(),
-            }));
+            let record = self.query(|view| self.header(view))?;
+            return Ok(Some(Row { key, record }));
         }
-        let found = self.select(self.layout.record, key..self.end, "ASC")?;
-        Ok(found.map(|(key, record)| Row { key, record }))
+        self.row(key..self.end, "ASC")
     }
 
     fn last_before(&self, key: u64) -> io::Result<Option<Row>> {
-        let found = self.select(self.layout.record, 1..key, "DESC")?;
-        Ok(found.map(|(key, record)| Row { key, record }))
+        self.row(1..key, "DESC")
     }
 
     fn id_before(&self, key: u64) -> io::Result<String> {
-        Ok(self
-            .select("id", 1..key, "DESC")?
-            .map(|(_, id)| id)
-            .unwrap_or_default())
+        let id = self.select("id", 1..key, "DESC", |_, row| row.get(1))?;
+        Ok(id.unwrap_or_default())
     }
 }

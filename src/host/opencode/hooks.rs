@@ -39,7 +39,11 @@ pub fn session(payload: &Object) -> Session {
     Session {
         window: positive("context"),
         allowance,
-        headless: is_run.then_some(true),
+        // Version 1 runs its plugins in the client's own process.
+        headless: match payload.number("version") {
+            Some(1) if !payload.has("tool_input") => super::PROFILE.client.is_headless(),
+            _ => is_run.then_some(true),
+        },
         ..wire::session(payload)
     }
 }

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::authorship::{self, Provenance};
 use crate::host::json::Object;
-use crate::host::{Compaction, Entry, Gauge, Message, Reader, TrustedText, Usage, wire};
+use crate::host::typed::Command;
+use crate::host::{
+    Compaction, Ending, Entry, Fork, Gauge, Kept, Message, Reader, TrustedText, Usage, wire,
+};
 use crate::time::Time;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -31,7 +34,15 @@ fn stored<'a>(record: &Object<'a>, data: &Object<'a>) -> Option<Stored<'a>> {
         record.name("type").or(data.name("role"))?,
     ) {
         ("session_message", "user") => Some(Stored::Prompt(vec![data.clone()])),
-        ("session_message", "assistant") => Some(Stored::Reply(data.objects("content"))),
+        ("session_message", "assistant") => {
+            // Rows of `session_part` win over the message's own list.
+            let parts = record.objects("parts");
+            Some(Stored::Reply(if parts.is_empty() {
+                data.objects("content")
+            } else {
+                parts
+            }))
+        }
         ("session_message", "compaction") => {
             (data.name("status")? == "completed").then_some(Stored::Summary)
         }
@@ -59,30 +70,32 @@ impl Reader for OpenCodeReader {
             let is_run = record.number("is_run") == Some(1);
             self.may_be_run = is_run || record.number("may_be_run") == Some(1);
             if is_run {
-                entries.push(Entry::Headless);
+                entries.push(Entry::Headless(true));
+            }
+            if record.number("is_fork") == Some(1) {
+                entries.push(Entry::Fork(Fork {
+                    of: record.text("original"),
+                    time: record.number("time_created").map(|time| Time(time as i64)),
+                    kept: Kept::Times,
+                }));
             }
         }
         if !self.is_main {
             return;
         }
         let data = record.object("data");
+        if record.name("type") == Some("location-switched") {
+            let folder = data.object("location").text("directory");
+            entries.extend(folder.map(|it| Entry::Moved { folder: it.into() }));
+        }
         let message = |text| Entry::Message(Message::new(text, id(record), time(&data)));
         let Some(stored) = stored(record, &data) else {
             return;
         };
         match &stored {
             Stored::Prompt(parts) => {
-                let Some(mut prompt) = joined(parts.iter().filter_map(typed)) else {
-                    return;
-                };
-                if self.may_be_run
-                    && let Some(argument) = argument(&prompt)
-                {
-                    entries.push(Entry::Headless);
-                    prompt = argument;
-                }
-                let words = authorship::persons_words(prompt, Provenance::Unstated);
-                entries.extend(words.map(TrustedText::of_person).map(message));
+                entries.extend(id(record).map(Entry::point));
+                self.read_prompt(record, &data, parts, entries);
             }
             Stored::Reply(parts) => {
                 let written = parts
@@ -98,6 +111,7 @@ impl Reader for OpenCodeReader {
             Stored::Summary => {}
         }
         entries.extend(gauge_of(record, &data, &stored).and_then(Gauge::into_entry));
+        entries.extend(failure(&data).map(Entry::Failed));
     }
 
     fn save(&self) -> String {
@@ -105,8 +119,66 @@ impl Reader for OpenCodeReader {
     }
 }
 
+impl OpenCodeReader {
+    fn read_prompt(
+        &self,
+        record: &Object,
+        data: &Object,
+        parts: &[Object],
+        entries: &mut Vec<Entry>,
+    ) {
+        let Some(mut prompt) = joined(parts.iter().filter_map(typed)) else {
+            return;
+        };
+        // In version 2 the screen sends both lists, and `opencode run` only the first.
+        let mut is_run = data.has("files").then(|| !data.has("agents"));
+        if is_run.unwrap_or(self.may_be_run)
+            && let Some(argument) = argument(&prompt)
+        {
+            is_run = Some(true);
+            prompt = argument;
+        }
+        entries.extend(is_run.map(Entry::Headless));
+        let pasted_skill = pasted_skill(&prompt);
+        if let Some((_, arguments)) = &pasted_skill {
+            prompt.clone_from(arguments);
+        }
+        let command = match parts.first().map(|part| part.object("metadata")) {
+            Some(marks) if marks.name("ledger") == Some("command") => {
+                Command::of_skill(marks.name("name").unwrap_or_default(), &prompt)
+            }
+            _ => match &pasted_skill {
+                Some((name, _)) => Command::of_skill(name, &prompt),
+                None => Command::of_prompt(&prompt, &['/', '@']),
+            },
+        };
+        if let Some(command) = command {
+            let is_typed = is_run != Some(true) && pasted_skill.is_none();
+            let command = command.recorded(is_typed, id(record), time(data));
+            return entries.push(Entry::Command(command));
+        }
+        if let Some(words) = authorship::persons_words(prompt, Provenance::Unstated) {
+            let text = TrustedText::of_person(words);
+            entries.push(Entry::Message(Message::new(text, id(record), time(data))));
+        }
+    }
+}
+
 fn joined(texts: impl Iterator<Item = String>) -> Option<String> {
     texts.reduce(|all, next| all + "\n\n" + &next)
+}
+
+/// The person's own interruption is stored as an error too.
+fn failure(reply: &Object) -> Option<Ending> {
+    let error = reply.object("error");
+    let name = error.name("type").or(error.name("name"))?;
+    let is_interruption = ["abort", "interrupt"]
+        .iter()
+        .any(|it| name.to_lowercase().contains(it));
+    let status = error
+        .number("status")
+        .or(error.object("data").number("statusCode"));
+    (!is_interruption).then(|| Ending::of_failure(status, Some(name)))
 }
 
 /// Our plugin marks what it sends, and the body of a command, beside which it keeps the arguments.
@@ -134,6 +206,16 @@ pub fn argument(text: &str) -> Option<String> {
         .find(|&(at, _)| !quoted[..at].ends_with('\\'))?;
     let rest = &quoted[end + 1..];
     (rest.is_empty() || rest.starts_with('\n')).then(|| quoted[..end].replace("\\\"", "\""))
+}
+
+/// The name and the arguments of a skill that was typed without our plugin. The client stores its
+/// body, two lines about its folder, and then the arguments.
+fn pasted_skill(prompt: &str) -> Option<(String, String)> {
+    let (_, after_body) = prompt.rsplit_once("\nBase directory for this skill: ")?;
+    let (folder, rest) = after_body.split_once("\nRelative paths in this skill")?;
+    let name = folder.trim_end().rsplit(['/', '\\']).next()?;
+    let arguments = rest.split_once('\n').map_or("", |(_, arguments)| arguments);
+    Some((name.to_owned(), arguments.trim().to_owned()))
 }
 
 fn file_uses(part: &Object) -> Vec<Entry> {
@@ -176,6 +258,10 @@ fn gauge_of(record: &Object, data: &Object, stored: &Stored) -> Option<Gauge> {
                 tokens.number("output"),
                 cache.number("read"),
                 cache.number("write"),
+                // Version 1 leaves it out of its own figure.
+                tokens
+                    .number("reasoning")
+                    .filter(|_| record.name("table") != Some("message")),
             ];
             let total = tokens
                 .number("total")
@@ -189,6 +275,10 @@ fn gauge_of(record: &Object, data: &Object, stored: &Stored) -> Option<Gauge> {
                 tokens => Gauge::Usage(Usage {
                     tokens,
                     model: model.filter(|model| model.len() <= wire::MAX_ID_BYTES),
+                    time: data
+                        .object("time")
+                        .number("completed")
+                        .map(|it| Time(it as i64)),
                     window: None,
                 }),
             })

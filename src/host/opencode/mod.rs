@@ -1,9 +1,12 @@
 //! OpenCode, in its versions 1 and 2. It has no command hooks, so our plugin calls the binary.
 
+mod connection;
 mod database;
 mod hooks;
 mod messages;
+mod outputs;
 mod setup;
+mod types;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +14,7 @@ use std::path::{Path, PathBuf};
 use super::json::Object;
 use super::{
     CallOrigin, Capacity, Event, Gauge, HookPoint, Host, Origin, Profile, Reader, Reply, Rows,
-    Session, TranscriptFolder, wire,
+    Session, Title, TranscriptFolder, wire,
 };
 use crate::environment::Environment;
 use crate::error::{IoContext, Result};
@@ -29,22 +32,51 @@ const PROFILE: Profile = Profile {
     handoff_command: "context-ledger handoff",
     injects_at_start: true,
     wakes: true,
+    client: super::process::Client {
+        command: "opencode",
+        package: "@opencode",
+        headless_words: &["run"],
+        served_words: &["serve", "acp", "web"],
+    },
     session_variable: Some("OPENCODE_SESSION_ID"),
+    shell_variables: &["OPENCODE_SESSION_ID", "OPENCODE"],
     // It goes in the system prompt, which is not stored.
     records_digest: false,
     records_folder: true,
+    rewinds_by_cutting: true,
     compaction_hint: "\"compaction\"",
 };
 
 /// A conversation's path is that of the database, and then its id, which starts so.
 const ID_PREFIX: &str = "ses_";
+const USUAL_FILE: &str = "opencode.db";
 
-/// The client keeps to the XDG folders on every system.
-fn database(env: &Environment) -> Option<PathBuf> {
-    let folder = env
-        .folder("XDG_DATA_HOME", ".local/share")?
-        .join("opencode");
-    Some(folder.join(env.var("OPENCODE_DB").unwrap_or("opencode.db")))
+/// The client keeps to the XDG folders on every system. A build of another channel than the usual
+/// has that in its file's name.
+fn databases(env: &Environment) -> Vec<PathBuf> {
+    let Some(folder) = env.folder("XDG_DATA_HOME", ".local/share") else {
+        return Vec::new();
+    };
+    let folder = folder.join("opencode");
+    if let Some(name) = env.var("OPENCODE_DB") {
+        return vec![folder.join(name)];
+    }
+    let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries
+        .filter_map(|it| it.file_name().into_string().ok())
+        .collect();
+    names.retain(|name| {
+        name == USUAL_FILE || name.starts_with("opencode-") && name.ends_with(".db")
+    });
+    names.sort_by_key(|name| name.len());
+    if names.is_empty() {
+        names.push(USUAL_FILE.into());
+    }
+    names.iter().map(|name| folder.join(name)).collect()
+}
+
+fn is_id(session: &str) -> bool {
+    session.starts_with(ID_PREFIX) && wire::is_plain_id(session)
 }
 
 impl Host for OpenCode {
@@ -54,6 +86,15 @@ impl Host for OpenCode {
 
     fn setup(&self) -> &'static super::setup::Setup {
         &setup::SETUP
+    }
+
+    /// Only version 1 gives its process's id.
+    fn skill_sign(&self, env: &Environment) -> char {
+        if env.has_any(&["OPENCODE_PID"]) {
+            '/'
+        } else {
+            '@'
+        }
     }
 
     fn session(&self, payload: &Object, env: &Environment) -> Session {
@@ -86,6 +127,16 @@ impl Host for OpenCode {
         Box::new(serde_json::from_str::<messages::OpenCodeReader>(saved).unwrap_or_default())
     }
 
+    fn unknown_type(&self, record: &Object) -> Option<String> {
+        types::unknown(record)
+    }
+
+    /// Until a model has named it, its title is its date.
+    fn title_beside(&self, transcript: &Path, session: &str) -> Option<Title> {
+        let title = database::title(transcript.parent()?, session)?;
+        Title::new(&title, false).filter(|_| !title.starts_with("New session - "))
+    }
+
     fn gauge(&self, record: &Object, _subagent: bool) -> Option<Gauge> {
         messages::gauge(record)
     }
@@ -110,20 +161,24 @@ impl Host for OpenCode {
     }
 
     fn transcript_of(&self, session: &str, env: &Environment) -> Option<PathBuf> {
-        let database = database(env)?;
-        (session.starts_with(ID_PREFIX) && wire::is_plain_id(session))
-            .then(|| database.join(session))
+        let all = databases(env);
+        let holds_it = |path: &&PathBuf| all.len() > 1 && database::open(path, session).is_ok();
+        let database = all.iter().find(holds_it).or(all.first())?;
+        is_id(session).then(|| database.join(session))
     }
 
     fn conversations_in_database(&self, env: &Environment) -> Result<Vec<PathBuf>> {
-        let Some(path) = database(env).filter(|path| path.exists()) else {
-            return Ok(Vec::new());
-        };
-        let sessions = database::main_sessions(&path).context("read", &path)?;
-        Ok(sessions
-            .iter()
-            .filter_map(|session| self.transcript_of(session, env))
-            .collect())
+        let mut paths = Vec::new();
+        for path in databases(env).iter().filter(|path| path.exists()) {
+            let sessions = database::main_sessions(path).context("read", path)?;
+            paths.extend(
+                sessions
+                    .iter()
+                    .filter(|it| is_id(it))
+                    .map(|it| path.join(it)),
+            );
+        }
+        Ok(paths)
     }
 
     fn rows(&self, path: &Path) -> Option<io::Result<Box<dyn Rows>>> {

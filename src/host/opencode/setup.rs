@@ -21,6 +21,7 @@ pub const SETUP: Setup = Setup {
     }),
     plugin: None,
     off_switch: None,
+    approvals: None,
     notes: &[(
         Scope::ALL,
         "Start `opencode` again to load it. There the handoff is automatic; `ledger config set handoff.mode off` ends that.",

@@ -9,7 +9,7 @@ mod toml;
 use serde_json::{Value, json};
 
 pub use hooks::{Found, Hook};
-use json::{Json, Node};
+use json::{Json, Node, Shape};
 
 use super::command::{self, Launch};
 use super::own_file;
@@ -53,6 +53,11 @@ pub enum Entry {
     },
     StatusLine {
         command: String,
+    },
+    /// Items of the list that `keys` lead to.
+    Listed {
+        keys: &'static [&'static str],
+        items: &'static [&'static str],
     },
 }
 pub use toml::Server as TomlServer;
@@ -162,6 +167,7 @@ impl Entry {
         match self {
             Self::Server { keys, .. } => keys.iter().map(String::as_str).chain([APP]).collect(),
             Self::StatusLine { .. } => vec![STATUS_LINE],
+            Self::Listed { keys, .. } => keys.to_vec(),
             Self::Hooks(_) | Self::TomlServer(_) | Self::File { .. } => vec![],
         }
     }
@@ -175,6 +181,12 @@ impl Entry {
         Ok(Holder::of(match self {
             Self::Hooks(_) => hooks::ours(json).next().is_some().then_some(true),
             Self::StatusLine { .. } => node.map(|node| command::is_status_line(command(node))),
+            Self::Listed { items, .. } => {
+                if let Some(list) = node {
+                    json.expect(list, &Shape::Array, &format!("{:?}", keys.join(".")))?;
+                }
+                node.and_then(|list| first_of(items, list)).map(|_| true)
+            }
             _ => node.map(|node| {
                 let args = node.get("args").map_or(&[][..], Node::items);
                 command::is_server(command(node), args.iter().filter_map(Node::text))
@@ -185,6 +197,13 @@ impl Entry {
     fn add_step(&self, json: &Json) -> Step {
         let fields = match self {
             Self::Hooks(wanted) => return hooks::add_step(json, wanted),
+            Self::Listed { keys, items } => {
+                let Some(&list) = json.trail(keys)?.get(keys.len()) else {
+                    return json.set(keys, &json!(items)).map(Some);
+                };
+                let missing = items.iter().find(|item| first_of(&[item], list).is_none());
+                return Ok(missing.map(|item| json.append(list, None, &json!(item))));
+            }
             Self::Server { launch, .. } => json!(launch),
             Self::StatusLine { command } => json!({ "type": "command", "command": command }),
             Self::TomlServer(_) | Self::File { .. } => return Ok(None),
@@ -213,10 +232,20 @@ impl Entry {
     fn remove_step(&self, json: &Json) -> Step {
         Ok(match self {
             Self::Hooks(_) => hooks::remove_step(json),
+            Self::Listed { keys, items } => {
+                let trail = json.trail(keys)?;
+                let ours = trail.get(keys.len()).and_then(|list| first_of(items, list));
+                ours.map(|item| json.remove(&[&trail[..], &[item]].concat()))
+            }
             _ if self.holder(json)? == Holder::Us => Some(json.remove(&json.trail(&self.keys())?)),
             _ => None,
         })
     }
+}
+
+fn first_of<'a>(wanted: &[&str], list: &'a Node) -> Option<&'a Node> {
+    let mut items = list.items().iter();
+    items.find(|item| item.text().is_some_and(|text| wanted.contains(&text)))
 }
 
 /// Our hooks in a text of any form.

@@ -1,7 +1,9 @@
 //! A ledger follows its project: by itself where that is certain, and else when the person adopts
 //! it.
 
+mod news;
 pub mod projects;
+mod removal;
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +18,7 @@ use crate::config::KEYS;
 use crate::environment::Environment;
 use crate::error::{IoContext, Result};
 use crate::files::{self, Draft};
-use crate::project::{Project, forgotten, known_transcripts, registry};
+use crate::project::{Project, forgotten, known_transcripts, last_id, registry};
 use crate::store::Store;
 
 /// How long to wait for another process that is taking over the same ledger.
@@ -39,19 +41,25 @@ pub struct Adopted {
 }
 
 impl Workspace {
-    /// The workspace for whoever is about to write. It first takes over the project's forerunners.
-    pub fn for_writing(env: Environment, project: Project) -> Arc<Self> {
+    /// The workspace for whoever is about to write. It first settles which ledger the project has,
+    /// and takes over its forerunners.
+    pub fn for_writing(env: Environment, mut project: Project) -> Arc<Self> {
+        let is_new_here = !project.has_ledger()
+            || project.is_git()
+                && project.entry.is_none()
+                && !registry::lists(&project.state_dir, &env);
+        let settled = project.settle(&env);
         let at_home = project.with_state_dir(project.ledger_home.clone());
         let forerunners = project.forerunners(&env);
         let mut workspace = Self::new(env.clone(), at_home);
-        for state_dir in forerunners.iter().rev() {
+        for state_dir in forerunners.iter().rev().filter(|_| settled.is_ok()) {
             if let Err(error) = workspace.take_over(state_dir) {
                 workspace.log.failure("error", error);
             }
         }
         if !forerunners.is_empty() {
             // It has brought its settings. If it could not be moved, it goes on where it lies.
-            let has_moved = workspace.project.has_ledger();
+            let has_moved = workspace.project.has_ledger() || !project.state_dir.exists();
             workspace = Self::new(
                 env,
                 if has_moved {
@@ -61,7 +69,8 @@ impl Workspace {
                 },
             );
         }
-        if let Err(error) = workspace.project.keep_worktree_name() {
+        let told = settled.and_then(|news| workspace.leave_news(news, is_new_here));
+        if let Err(error) = told.and_then(|()| workspace.project.keep_worktree_name()) {
             workspace.log.failure("error", error);
         }
         workspace
@@ -76,10 +85,12 @@ impl Workspace {
             .open(&lock_path)
             .context("create", &lock_path)?;
         files::lock_within(&lock, TURN).context("lock", &lock_path)?;
-        if !source.has_ledger() {
-            return Ok(Adopted::default());
+        let mut adopted = Adopted::default();
+        if source.has_ledger() {
+            adopted = self.adopt(state_dir, Kin::Same)?;
+        } else {
+            self.take_lasting_files(&source)?;
         }
-        let adopted = self.adopt(state_dir, Kin::Same)?;
         for damaged in Self::new(self.env.clone(), source.clone()).set_aside() {
             if !damaged.is_salvaged() {
                 let name = damaged.path.file_name().unwrap_or_default();
@@ -87,10 +98,17 @@ impl Workspace {
                     .context("copy", &damaged.path)?;
             }
         }
+        // An earlier release wrote requests there too.
+        for copy in self.digest_files() {
+            if let Err(error) = copy.empty() {
+                self.log.failure("error", error);
+            }
+        }
+        registry::follow(state_dir, &self.project.state_dir, &self.env)?;
+        files::remove(&last_id::path(&source.database()))?;
         files::remove(&source.database())?;
         drop(lock);
-        fs::remove_dir_all(state_dir).context("remove", state_dir)?;
-        registry::unregister(state_dir, &self.env)?;
+        self.remove_folder(state_dir)?;
         Ok(adopted)
     }
 
@@ -104,22 +122,37 @@ impl Workspace {
         other.catch_up_on_tombstones(state_dir)?;
 
         files::create_private_dir(&project.state_dir)?;
-        let is_first = !project.has_ledger();
+        let is_first = !project.database().exists();
+        // Of a ledger that was lost here, only the ids that it gave out still count.
+        let last_given = last_id::read(&project.database());
+        if is_first {
+            files::remove(&last_id::path(&project.database()))?;
+        }
         if is_first && kin == Kin::Same {
-            for (from, to) in source.lasting_files().iter().zip(project.lasting_files()) {
-                copy_if_absent(from, &to)?;
-            }
+            self.take_lasting_files(&source)?;
         }
         let mut adopted = Adopted {
             other_settings: self.settings_unlike(&source),
             ..Adopted::default()
         };
-        let can_copy =
-            is_first && project.worktree.is_empty() && forgotten::length(&project.state_dir)? == 0;
+        // The worktrees of a backup, or of a ledger in our git folder, are this project's own.
+        let has_our_worktrees = [Some(&project.state_dir), project.common_dir.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|own| state_dir.starts_with(own));
+        let worktree = if has_our_worktrees {
+            ""
+        } else {
+            &project.worktree
+        };
+        // A move that was killed may have brought the other's list already.
+        let list_of = |folder: &Path| fs::read(forgotten::path(folder)).ok();
+        let has_its_list =
+            || list_of(&project.state_dir).is_some_and(|own| Some(own) == list_of(state_dir));
+        let can_copy = is_first
+            && worktree.is_empty()
+            && (forgotten::length(&project.state_dir)? == 0 || has_its_list());
         if !can_copy || !self.copy_whole(&source)? {
-            // A backup's worktrees are this project's own.
-            let is_backup = state_dir.starts_with(&project.state_dir);
-            let worktree = if is_backup { "" } else { &project.worktree };
             let ledger = ContextLedger::open_in(self, Patience::Command)?;
             adopted.erased = merge(
                 &ledger,
@@ -130,6 +163,14 @@ impl Workspace {
             )?
             .erased;
         }
+        let store = Store::open(&project.database(), Patience::Command)?;
+        let transaction = store.begin()?;
+        store.skip_ids_below(last_given + 1)?;
+        if is_first {
+            // The copy of a synced ledger knows nothing of what this one has sent and received.
+            store.stop_listing_changes()?;
+        }
+        transaction.commit()?;
         for known in known_transcripts::newest(&source, usize::MAX)
             .into_iter()
             .rev()
@@ -149,6 +190,15 @@ impl Workspace {
         differing.map(|key| key.name).collect()
     }
 
+    fn take_lasting_files(&self, source: &Project) -> Result<()> {
+        files::create_private_dir(&self.project.state_dir)?;
+        for path in source.lasting_files() {
+            let name = path.file_name().unwrap_or_default();
+            copy_if_absent(&path, &self.project.state_dir.join(name))?;
+        }
+        Ok(())
+    }
+
     /// Returns false if another process has begun a ledger meanwhile.
     fn copy_whole(&self, source: &Project) -> Result<bool> {
         let target = self.project.database();
@@ -161,9 +211,10 @@ impl Workspace {
     }
 }
 
+/// In one step, since a copy that was cut short would pass for the whole.
 fn copy_if_absent(from: &Path, to: &Path) -> Result<()> {
-    if from.exists() && !to.exists() {
-        fs::copy(from, to).context("copy", from)?;
+    if from.is_file() && !to.exists() {
+        files::create_whole(to, &fs::read(from).context("read", from)?)?;
     }
     Ok(())
 }

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::ledger::Workspace;
-use crate::project::{Project, registry};
+use crate::project::registry::{self, Registered};
+use crate::project::{Project, clones, in_git};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,7 +18,7 @@ pub enum Whereabouts {
     Elsewhere,
     /// Its ledger is there, and no folder leads to it.
     Orphan,
-    /// It lay inside a repository that has moved or is deleted.
+    /// It lay in the git folder of a repository that has moved or is deleted.
     Gone,
 }
 
@@ -41,16 +42,31 @@ impl Workspace {
                 project: own.clone(),
             });
         }
-        for known in registry::all(&self.env) {
+        let waiting = own.waiting_ledger(&self.env).map(|state_dir| Registered {
+            root: own.root.clone(),
+            state_dir,
+            worktree: String::new(),
+        });
+        let clones = clones::all(&self.env);
+        for known in registry::all(&self.env).into_iter().chain(waiting) {
+            if known.state_dir == own.state_dir {
+                continue;
+            }
             let stored = own.with_state_dir(known.state_dir.clone());
-            let (whereabouts, project) = match Project::locate(&known.root, &self.env) {
-                _ if known.state_dir == own.state_dir => continue,
-                _ if !stored.has_ledger() => (Whereabouts::Gone, stored),
-                Ok(found) if found.state_dir == known.state_dir => (Whereabouts::Elsewhere, found),
-                _ => (Whereabouts::Orphan, stored),
+            let of_clones = clones
+                .iter()
+                .filter(|it| it.has(&known.state_dir))
+                .map(|it| &it.root);
+            let roots = [&known.root].into_iter().chain(of_clones);
+            let mut located = roots.filter_map(|root| Project::locate(root, &self.env).ok());
+            let found = located.find(|it| it.state_dir == known.state_dir);
+            let (whereabouts, root, project) = match found {
+                _ if !stored.has_ledger() => (Whereabouts::Gone, known.root.clone(), stored),
+                Some(found) => (Whereabouts::Elsewhere, found.root.clone(), found),
+                None => (Whereabouts::Orphan, known.root.clone(), stored),
             };
             all.push(KnownProject {
-                root: known.root,
+                root,
                 whereabouts,
                 project,
             });
@@ -65,14 +81,6 @@ impl Workspace {
         all.filter(|known| known.whereabouts == Whereabouts::Orphan)
             .map(|known| known.root)
             .collect()
-    }
-
-    /// The orphans that this folder may be, after a rename or a move.
-    pub fn likely_orphans(&self) -> Vec<PathBuf> {
-        let own = &self.project.root;
-        let mut orphans = self.orphans();
-        orphans.retain(|root| root.parent() == own.parent() || root.file_name() == own.file_name());
-        orphans
     }
 
     /// This project and every other that has a ledger, and a sentence for each that is no longer
@@ -93,42 +101,41 @@ impl Workspace {
         (found, missing)
     }
 
-    /// The other ledger that `folder` has or had, or that lies in it.
+    /// The ledger that `folder` has or had, or that lies in it. One that no folder leads to comes first.
     pub fn ledger_of(&self, folder: &Path) -> Result<KnownProject> {
         let folder = resolved(&self.env.current_dir.join(folder));
         let is_it =
             |known: &KnownProject| known.root == folder || known.project.state_dir == folder;
         let mut named: Vec<_> = self.known_projects().into_iter().filter(is_it).collect();
-        named.retain(|known| {
-            matches!(
-                known.whereabouts,
-                Whereabouts::Orphan | Whereabouts::Elsewhere
-            )
-        });
+        named.retain(|known| known.whereabouts != Whereabouts::Gone);
         named.sort_by_key(|known| known.whereabouts == Whereabouts::Orphan);
         if let Some(known) = named.pop() {
             return Ok(known);
         }
         let (whereabouts, project) = match Project::locate(&folder, &self.env) {
-            Ok(project) => (Whereabouts::Elsewhere, project),
+            // The folder of a ledger from another home.
+            Ok(_) if in_git::holds_ledger(&folder) => (
+                Whereabouts::Elsewhere,
+                self.project.with_state_dir(folder.clone()),
+            ),
+            Ok(project) => match project.waiting_ledger(&self.env) {
+                Some(waiting) => (Whereabouts::Elsewhere, project.with_state_dir(waiting)),
+                None => (Whereabouts::Elsewhere, project),
+            },
             Err(_) => (
                 Whereabouts::Orphan,
                 Project::outside_git(folder.clone(), &self.env)?,
             ),
         };
-        let cause = if !project.has_ledger() {
-            "has no ledger"
-        } else if project.state_dir == self.project.state_dir {
-            "has this project's own ledger"
-        } else {
+        if project.has_ledger() {
             return Ok(KnownProject {
                 root: folder,
                 whereabouts,
                 project,
             });
-        };
+        }
         Err(Error::invalid(
-            format!("{} {cause}", folder.display()),
+            format!("{} has no ledger", folder.display()),
             "`ledger projects` lists the ledgers.",
         ))
     }

@@ -62,7 +62,7 @@ impl Archive<'_> {
         let store = &self.ledger.store;
         let mut passed = vec![but];
         let mut sayings = Vec::new();
-        for id in store.holders_of_both(&phrase.0, Side::Asked, HOLDERS)? {
+        for id in store.holders_of_all(&phrase.0, Side::Asked, HOLDERS)? {
             if let Some(message) = self.offerable(MessageId(id))?
                 && !passed.contains(&message.conversation)
                 && let Some(saying) = self.saying_in(&message, phrase)?
@@ -98,7 +98,7 @@ impl Archive<'_> {
     fn is_a_card(&self, phrase: &Phrase) -> Result<bool> {
         let store = &self.ledger.store;
         let mut cards = self.ledger.card_finder().unindexed()?;
-        for id in store.holders_of_both(&phrase.0, Side::MarkedCards, HOLDERS)? {
+        for id in store.holders_of_all(&phrase.0, Side::MarkedCards, HOLDERS)? {
             cards.push(store.card(CardId(id))?);
         }
         cards.retain(|card| card.kind == Kind::Constraint && card.state != State::Superseded);

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::card::{Author, Card, CardId};
+use crate::card::{Author, Card, CardId, State};
 use crate::error::{Error, Result};
 use crate::ledger::ContextLedger;
 use crate::ledger::find::{Effort, Ranking, rank_messages};
@@ -16,6 +16,7 @@ use crate::text;
 use crate::time::Time;
 
 const EXCERPT_BYTES: usize = 280;
+const LONGEST_TURN: i64 = 2 * crate::time::HOUR;
 const TITLE_CHARS: usize = 100;
 /// Of a long exchange, this many messages on each side are shown, and its prompt.
 const EXCHANGE_REACH: usize = 6;
@@ -57,12 +58,28 @@ pub struct Hit {
     #[serde(serialize_with = "text_of")]
     pub excerpt: Excerpt,
     pub score: f64,
+    /// It has few of the question's words, and none that tells.
+    pub weak: bool,
+    /// How often this very text was found.
+    pub count: u32,
+    /// The cards that the message marked and that are no longer live.
+    pub closed: Vec<CardId>,
+    /// A sentence for each of those.
+    pub closings: Vec<String>,
     /// The project's root, where several were asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
 }
 
 impl Hit {
+    /// What a reader should know before they trust the excerpt.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = self.closings.clone();
+        remarks.extend((self.count > 1).then(|| format!("Said {} times.", self.count)));
+        remarks.extend(self.weak.then(|| "A weak match.".into()));
+        remarks
+    }
+
     pub fn speaker(&self) -> &'static str {
         if self.plan {
             "plan"
@@ -86,17 +103,18 @@ pub struct Shown {
     pub focus: Option<MessageId>,
 }
 
-/// A conversation in a list.
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    pub id: String,
-    pub conversation: String,
-    pub host: String,
-    pub branch: Option<String>,
-    pub title: String,
-    pub time: Time,
-    pub messages: usize,
-    pub resume: String,
+impl Shown {
+    /// Keeps what the person said, the plans, and the last reply of each turn.
+    pub fn make_brief(&mut self) {
+        let mut answered = None;
+        self.messages.reverse();
+        self.messages.retain(|it| {
+            it.author == Author::User
+                || answered.replace(it.exchange) != Some(it.exchange)
+                || it.is_plan
+        });
+        self.messages.reverse();
+    }
 }
 
 pub struct Archive<'a> {
@@ -132,7 +150,26 @@ impl Archive<'_> {
                 .store
                 .conversation(message.conversation)?
                 .unwrap_or_default();
+            if filter.is_from_an_agent && self.is_being_answered(&message, &conversation) {
+                continue;
+            }
+            let mut cards = Vec::new();
+            for id in self
+                .ledger
+                .store
+                .marked_at(conversation.id, message.position)?
+            {
+                cards.push(self.ledger.store.card(id)?);
+            }
+            cards.retain(|card| card.state != State::Live);
             found.push(Hit {
+                weak: scored.is_weak,
+                count: scored.copies,
+                closed: cards.iter().map(|card| card.id).collect(),
+                closings: cards
+                    .iter()
+                    .map(|card| self.closing_of(card))
+                    .collect::<Result<_>>()?,
                 id: message.id,
                 conversation: conversation.session,
                 message: message.message,
@@ -146,6 +183,35 @@ impl Archive<'_> {
             });
         }
         Ok(found)
+    }
+
+    /// Whether it is of a turn that runs now, and so most likely is the very question.
+    fn is_being_answered(&self, message: &ArchivedMessage, conversation: &Conversation) -> bool {
+        let (state, now) = (&conversation.state, self.ledger.now());
+        state.is_followed
+            && !state.intake.is_answered
+            && message.exchange == state.activity.recorded
+            && now.0 - conversation.active_at.0 < LONGEST_TURN
+            && conversation.ending(now).is_none()
+    }
+
+    fn closing_of(&self, card: &Card) -> Result<String> {
+        let history = self.ledger.store.history_of(card.id, card.kind)?;
+        let successor = history.iter().rev().find_map(|entry| entry.replaced_by);
+        let own = format!("Its {} {}", card.kind.noun(), card.id);
+        Ok(
+            match successor.filter(|_| card.state == State::Superseded) {
+                Some(id) => {
+                    let words = text::one_line(&self.ledger.store.card(id)?.text).into_owned();
+                    format!(
+                        "{own} was replaced by {id}: {}",
+                        text::cut_chars(&words, TITLE_CHARS)
+                    )
+                }
+                None if card.state == State::Done => format!("{own} is done."),
+                None => format!("{own} no longer holds."),
+            },
+        )
     }
 
     pub fn message(&self, id: MessageId) -> Result<ArchivedMessage> {
@@ -278,24 +344,21 @@ impl Archive<'_> {
         Ok(holder.or(only).map(|place| same_id.swap_remove(place)))
     }
 
-    /// Those in which anything was said, newest first.
-    pub fn conversations(&self, branch: Option<&str>, limit: usize) -> Result<Vec<Summary>> {
-        let _view = self.ledger.store.begin_reading()?;
-        let mut summaries = Vec::new();
-        for conversation in self.ledger.store.conversations_with_words(branch, limit)? {
-            let id = shlex::try_quote(&conversation.session).unwrap_or_default();
-            summaries.push(Summary {
-                id: conversation.id.to_string(),
-                title: self.title_of(&conversation)?,
-                messages: self.ledger.store.message_ids(conversation.id)?.len(),
-                resume: format!("{} {id}", conversation.host().profile().resume_command),
-                time: conversation.active_at,
-                host: conversation.host,
-                branch: conversation.branch,
-                conversation: conversation.session,
-            });
+    /// The host's title, or else [`Self::title_of`].
+    pub fn label_of(&self, conversation: &Conversation) -> Result<String> {
+        match self.ledger.store.title(conversation.id)? {
+            Some(label) => Ok(text::cut_chars(&label.text, TITLE_CHARS).into()),
+            None => self.title_of(conversation),
         }
-        Ok(summaries)
+    }
+
+    /// Whether [`Self::title_of`] gives the words of a card, and none of the archive.
+    pub fn is_titled_by_a_card(&self, conversation: &Conversation) -> Result<bool> {
+        Ok(self
+            .ledger
+            .store
+            .first_request(&conversation.session)?
+            .is_some())
     }
 
     /// The start of its first request, or else of its first message.

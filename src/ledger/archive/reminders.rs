@@ -44,6 +44,7 @@ const FIRST_PROMPT: Effort = Effort {
 /// others.
 const RECENCY_GAIN: f64 = 0.5;
 const RECENCY_HALVED_AFTER: f64 = 5.0;
+const MAX_AGE: u32 = 100;
 const BRANCH_GAIN: f64 = 0.2;
 const EXCERPT_BYTES: usize = 160;
 
@@ -98,11 +99,12 @@ impl LockedConversation<'_> {
                 continue;
             }
             passed.push(message.conversation);
-            let age = self
-                .ledger
-                .store
-                .newest_conversation_id()?
-                .distance_to(message.conversation) as f64;
+            let store = &self.ledger.store;
+            let last_active = store
+                .conversation(message.conversation)?
+                .unwrap_or_default()
+                .active_at;
+            let age = f64::from(store.conversations_after(last_active, MAX_AGE)?);
             let is_on_branch =
                 message.branch.is_some() && message.branch == self.conversation.branch;
             let merit = hit.score / best
@@ -149,7 +151,7 @@ impl LockedConversation<'_> {
     /// window lacks it.
     pub fn own_words(&self, ranking: &Ranking, prompt: &str) -> Result<Option<Quotation>> {
         let kinship = &ranking.kinship;
-        let mut best: Option<(f64, MessageId, Quotation)> = None;
+        let mut best: Option<(f64, Quotation)> = None;
         for hit in &ranking.hits {
             let Some(message) = self.ledger.archive().offerable(MessageId(hit.id))? else {
                 continue;
@@ -170,12 +172,12 @@ impl LockedConversation<'_> {
             // Of two that are as like it, the newer word wins.
             let is_better = best
                 .as_ref()
-                .is_none_or(|(most, id, _)| (likeness, message.id) > (*most, *id));
+                .is_none_or(|(most, other)| (likeness, message.time) > (*most, other.time));
             if is_better && !self.is_known(&message, &quotation)? {
-                best = Some((likeness, message.id, quotation));
+                best = Some((likeness, quotation));
             }
         }
-        Ok(best.map(|(_, _, quotation)| quotation))
+        Ok(best.map(|(_, quotation)| quotation))
     }
 
     /// Whether the window holds a message already, or the person has withdrawn it, or another tool
@@ -221,7 +223,7 @@ impl super::Archive<'_> {
     }
 
     /// The message, unless it has expired and waits to be erased.
-    pub(super) fn offerable(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
+    pub(in crate::ledger) fn offerable(&self, id: MessageId) -> Result<Option<ArchivedMessage>> {
         let oldest = self.ledger.oldest_kept();
         Ok(self
             .ledger

@@ -93,6 +93,14 @@ impl Keeper<'_> {
         }
     }
 
+    /// Reads the transcripts whose files an earlier release did not note, if it can write.
+    pub fn complete_files(&self) -> Result<()> {
+        match self.ledger.harvester().read_backlog(u64::MAX) {
+            Err(Error::ReadOnly | Error::Busy) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
     /// The same, but only if a search could not read past the index's lag. The agent's tools seldom
     /// write.
     pub fn freshen_if_behind(&self) -> Result<()> {

@@ -12,6 +12,19 @@ use crate::text;
 
 pub struct Editor<'a> {
     pub(in crate::ledger) ledger: &'a ContextLedger,
+    by: Author,
+}
+
+impl ContextLedger {
+    /// The person's.
+    pub(crate) fn editor(&self) -> Editor<'_> {
+        self.editor_for(Author::User)
+    }
+
+    /// The assistant's can do what its markers can. What [`Author::Import`] adds is untrusted.
+    pub(crate) fn editor_for(&self, by: Author) -> Editor<'_> {
+        Editor { ledger: self, by }
+    }
 }
 
 fn check_words(wording: &Wording) -> Result<()> {
@@ -89,9 +102,10 @@ fn split_replaced(text: &str) -> (&str, Option<CardId>) {
 }
 
 impl Editor<'_> {
-    /// A card of [`Author::Import`] is untrusted.
-    pub fn add(&self, author: Author, kind: Kind, text: &str, pin: bool) -> Result<Card> {
+    pub fn add(&self, kind: Kind, text: &str, pin: bool) -> Result<Card> {
         let ledger = self.ledger;
+        let author = self.by;
+        ledger.workspace.check_enabled()?;
         let (text, replaced) = split_replaced(text);
         let scope = Scope::of(kind, &ledger.workspace.project.worktree, None);
         let wording = Wording {
@@ -109,13 +123,16 @@ impl Editor<'_> {
         };
         let admission = Admission::new(ledger, origin)?;
         check_words(&admission.stored(&wording))?;
-        ledger.clock().tick(saying.time)?;
+        if author != Author::Assistant {
+            ledger.clock().tick(saying.time)?;
+        }
         let card = admission.say(wording, saying)?.ok_or_else(forgotten)?.card;
-        if let Some(id) = replaced.filter(|&id| id != card.id) {
-            self.supersede(&admission, id, &card, author)?;
+        if let Some(id) = replaced.filter(|&id| id != card.id && card.life.state == State::Live) {
+            self.supersede(&admission, id, &card)?;
         }
         if pin {
-            self.apply(&admission, card.id, Change::Pinned)?;
+            let person = ledger.editor();
+            person.apply(&admission, card.id, Change::Pinned)?;
         }
         let card = ledger.store.card(card.id)?;
         transaction.commit()?;
@@ -133,44 +150,39 @@ impl Editor<'_> {
         let is_marked = wording.kind != Kind::Request;
         Saying {
             is_marked,
-            pins: false,
             branch: project.branch(),
             anchor,
+            ..Saying::default()
         }
     }
 
-    fn supersede(
-        &self,
-        admission: &Admission,
-        id: CardId,
-        new: &CardRow,
-        by: Author,
-    ) -> Result<()> {
+    fn supersede(&self, admission: &Admission, id: CardId, new: &CardRow) -> Result<()> {
         let old = self.ledger.store.card_row(id)?;
         if old.life.state != State::Live {
             return Ok(());
         }
         let event = Event {
             other: Some(new.wording.key()),
-            ..self.asking(by, Change::Superseded)
+            ..self.asking(Change::Superseded)
         };
         if admission.change(old, event)?.card.life.state == State::Live {
-            return Err(Error::invalid(
-                format!("an untrusted card cannot replace card {id}"),
-                format!("Run `ledger retire {}` yourself.", id.bare()),
-            ));
+            return Err(Error::NotYours(id));
         }
         Ok(())
     }
 
-    fn asking(&self, by: Author, change: Change) -> Event {
-        Event::new(self.ledger.now(), by, What::Asked(change))
+    fn asking(&self, change: Change) -> Event {
+        Event::new(self.ledger.now(), self.by, What::Asked(change))
     }
 
     /// Supersedes a live card by one with another text, which keeps its place, its pin and its
     /// history.
     pub fn edit(&self, id: CardId, text: &str) -> Result<Card> {
         let store = &self.ledger.store;
+        self.ledger.workspace.check_enabled()?;
+        if self.by != Author::User {
+            return self.replace(store.card(id)?, text);
+        }
         let wording = Wording {
             text: text.to_owned(),
             ..store.card_row(id)?.wording
@@ -188,7 +200,7 @@ impl Editor<'_> {
         }
         let mut edit = Event {
             other: Some(old.wording.key()),
-            ..self.asking(Author::User, Change::Edited)
+            ..self.asking(Change::Edited)
         };
         let new = match store.card_row_by_key(wording.key())? {
             Some(known) => admission.change(known, edit)?.card,
@@ -215,10 +227,19 @@ impl Editor<'_> {
         if old.life.pinned {
             self.apply(&admission, new.id, Change::Pinned)?;
         }
-        self.supersede(&admission, id, &new, Author::User)?;
+        self.supersede(&admission, id, &new)?;
         let card = store.card(new.id)?;
         transaction.commit()?;
         Ok(card)
+    }
+
+    /// What stands for an edit where the new words must not take over the old ones' standing.
+    fn replace(&self, old: Card, text: &str) -> Result<Card> {
+        check_live(&old)?;
+        if old.is_persons() || old.pinned {
+            return Err(Error::NotYours(old.id));
+        }
+        self.add(old.kind, &format!("{text} (replaces {})", old.id), false)
     }
 
     pub fn change_one(&self, id: CardId, change: Change) -> Result<Card> {
@@ -240,8 +261,13 @@ impl Editor<'_> {
 
     fn apply(&self, admission: &Admission, id: CardId, change: Change) -> Result<()> {
         let store = &self.ledger.store;
-        changed(&store.card(id)?, change)?;
-        admission.change(store.card_row(id)?, self.asking(Author::User, change))?;
+        let wanted = changed(&store.card(id)?, change)?;
+        let card = admission
+            .change(store.card_row(id)?, self.asking(change))?
+            .card;
+        if card.life.state != wanted.state {
+            return Err(Error::NotYours(id));
+        }
         Ok(())
     }
 }

@@ -9,11 +9,7 @@ impl Catalog<'_> {
     /// machine.
     pub fn for_export(&self, cards: Vec<Card>, only_marked: bool) -> Vec<Card> {
         let project = &self.ledger.workspace.project;
-        let mut roots = project.worktree_roots();
-        roots.extend(crate::project::registry::worktree_roots(
-            project,
-            &self.ledger.workspace.env,
-        ));
+        let mut roots = project.worktree_roots(&self.ledger.workspace.env);
         // A worktree can lie inside another.
         roots.sort_by_key(|root| std::cmp::Reverse(root.as_os_str().len()));
         let starts: Vec<_> = roots.iter().flat_map(|root| spellings(root)).collect();

@@ -75,6 +75,11 @@ impl Speech<'_> {
         self.close(replaced, Change::Superseded, Some(card.wording.key()), news)
     }
 
+    /// A prompt that a program sent only may be the person's.
+    fn is_piped(&self) -> bool {
+        self.conversation.state.headless && self.event.by == Author::User
+    }
+
     fn saying(&self, draft: Draft, is_marked: bool) -> Saying {
         let anchor = match self.resolver {
             // Today's line says nothing about what an old conversation cited.
@@ -83,11 +88,12 @@ impl Speech<'_> {
             }
             _ => Anchor::default(),
         };
-        // A program's prompt is no rule of the person's.
-        let is_persons = self.event.by == Author::User && !self.conversation.state.headless;
+        let is_persons = self.event.by == Author::User && !self.is_piped();
         Saying {
             is_marked,
             pins: is_persons && draft.kind == Kind::Constraint,
+            is_piped: is_marked && self.is_piped(),
+            uncut: None,
             branch: self.conversation.branch.clone(),
             anchor: Anchor {
                 cited_in: draft.cited_in,
@@ -132,9 +138,8 @@ impl Speech<'_> {
             if card.life.state != State::Live || self.settled.contains(&card.id) {
                 continue;
             }
-            // A piped prompt only may be the person's.
-            let is_piped = self.conversation.state.headless && self.event.by == Author::User;
-            if is_piped && (card.life.author == Author::User || card.life.pinned) {
+            let is_persons = card.life.author == Author::User && !card.life.is_piped;
+            if self.is_piped() && (is_persons || card.life.pinned) {
                 news.refused.push(card.id);
                 continue;
             }

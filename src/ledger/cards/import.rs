@@ -32,6 +32,7 @@ impl Editor<'_> {
         cards: impl Iterator<Item = Result<Portable>>,
         undated: Time,
     ) -> Result<Imported> {
+        self.ledger.workspace.check_enabled()?;
         let store = &self.ledger.store;
         let mut imported = Imported::default();
         let transaction = store.begin()?;

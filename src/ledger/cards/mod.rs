@@ -7,5 +7,5 @@ mod import;
 pub mod portable;
 pub mod selection;
 
-pub use self::edit::Editor;
+use self::edit::Editor;
 pub use self::selection::Catalog;

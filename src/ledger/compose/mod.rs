@@ -7,11 +7,12 @@ pub use shelf::has_faded;
 use shelf::{History, StoreShelf};
 
 use super::ContextLedger;
+use super::screen::Screen;
 use crate::card::CardId;
 use crate::config::HandoffMode;
 use crate::digest::{self, Digest, Situation};
 use crate::error::Result;
-use crate::host::{self, Host};
+use crate::host::{self, Ending, Host};
 use crate::project::{Project, git};
 use crate::store::Conversation;
 use crate::text::tokens::Room;
@@ -59,12 +60,16 @@ impl Composer<'_> {
     /// The digest that a new conversation in the agent of `like` would get.
     pub fn opening_digest(&self, like: Option<&Conversation>, budget: u64) -> Result<Digest> {
         let host = like.map_or(host::DEFAULT, Conversation::host);
+        self.opening_digest_in(host, Room::new(budget, host.profile().size_limit))
+    }
+
+    pub fn opening_digest_in(&self, host: &'static dyn Host, room: Room) -> Result<Digest> {
         let git = Some(self.git_lines());
         let _view = self.ledger.store.begin_reading()?;
         self.compose(DigestRequest {
             view: View::New(None),
             host,
-            room: Room::new(budget, host.profile().size_limit),
+            room,
             git,
             kickoff: None,
             in_window: &[],
@@ -204,6 +209,25 @@ impl Composer<'_> {
             lineage = self.ledger.conversations().lineage(own)?;
             situation.requests = self.requests_of(&lineage, &own.worktree)?;
         }
+        let taken_over = lineage.iter().find_map(|(it, _)| it.state.continues);
+        let taken_over = lineage
+            .iter()
+            .map(|(it, _)| it)
+            .find(|it| Some(it.id) == taken_over);
+        // Until this one has a request of its own, the work stands where that one left it.
+        let has_last_request = |other: &&Conversation| {
+            situation
+                .requests
+                .last()
+                .is_none_or(|it| it.scope.session() == Some(&other.session))
+        };
+        let at_work = taken_over.filter(has_last_request).or(own);
+        if let Some(other) = taken_over {
+            situation.takeover = self.takeover_lines(other)?;
+            if at_work == taken_over {
+                situation.is_answered = other.ending(self.ledger.now()).is_none();
+            }
+        }
         let side_branch = situation.branch.clone();
         let side_branch = side_branch.filter(|branch| Project::is_side_branch(branch));
         if situation.requests.is_empty() {
@@ -219,7 +243,24 @@ impl Composer<'_> {
             if situation.plan.is_some() {
                 work::cut_plans_to_titles(&mut situation.requests);
             }
-            match (own, &side_branch) {
+            if own.is_none() {
+                let begun = conversation.cloned().unwrap_or_default();
+                let unfinished = self
+                    .ledger
+                    .conversations()
+                    .unfinished_before(&begun)?
+                    .filter(|_| !begun.state.headless);
+                situation.unfinished = unfinished.map(|(other, ending)| {
+                    let sign = host.skill_sign(&self.ledger.workspace.env);
+                    digest::wording::unfinished(
+                        &other.id.to_string(),
+                        other.host().profile().title,
+                        Ending::describe(Some(ending)),
+                        sign,
+                    )
+                });
+            }
+            match (at_work, &side_branch) {
                 (Some(own), _) => situation.choices = self.choices_of(own)?,
                 (None, Some(branch)) => {
                     situation.earlier = self.last_on_branch(branch, conversation)?;
@@ -227,6 +268,11 @@ impl Composer<'_> {
                 (None, None) => {}
             }
             situation.git = git;
+            // Git still has the words that the ledger has forgotten.
+            let screen = Screen::of_all(&self.ledger.store, self.ledger.store.tombstone_keys()?)?;
+            for line in &mut situation.git {
+                screen.cut_from_prose(line);
+            }
         }
         let mut history = History {
             side_branch,
@@ -234,6 +280,11 @@ impl Composer<'_> {
         };
         for (conversation, _) in lineage.iter().rev() {
             history.cited.extend(self.refs_of(conversation)?);
+            if taken_over == Some(conversation) {
+                history
+                    .carried
+                    .extend(self.ledger.store.marked_in(conversation.id, None)?);
+            }
             let given = conversation.state.given.cards.iter();
             history.carried.extend(given.map(|&(card, _)| card));
         }
@@ -250,7 +301,7 @@ impl Composer<'_> {
         let digest =
             self.plain_digest_of(selected.and_then(|selected| selected.stored).as_ref())?;
         if self.ledger.workspace.has_digest_file() {
-            self.ledger.workspace.write_digest_file(&digest.text);
+            self.ledger.workspace.write_digest_file(&digest.marked_only);
         }
         Ok(digest.pins_over_budget)
     }

@@ -14,10 +14,13 @@ const OLDEST_REQUESTS: usize = 40;
 const NEWEST_REQUESTS: usize = 100;
 /// A conversation's refs are looked for among this many of its last events.
 const LAST_EVENTS: usize = 200;
+/// Of the files that a conversation which was taken over changed last.
+const LISTED_FILES: usize = 40;
+const FILES_A_LINE: usize = 8;
 /// A choice is looked for among this many last prompts.
 const LAST_PROMPTS: usize = 3;
-/// A plan opens a conversation, at most after a few messages that the client copied.
-const PLAN_WITHIN: u64 = 3;
+/// A plan opens a conversation, or is looked for among so many of its last messages.
+const PLAN_WITHIN: u64 = 100;
 /// A choice that picks no option is bare assent, which matters only while its turn runs.
 const MAX_CHOICE_WORDS: usize = 8;
 const PICKING_WORDS: [&str; 14] = [
@@ -69,6 +72,27 @@ impl Composer<'_> {
             .refs_cited_in(conversation.id, LAST_EVENTS)
     }
 
+    /// What a digest says of the conversation that was taken over.
+    pub(super) fn takeover_lines(&self, other: &Conversation) -> Result<Vec<String>> {
+        let store = &self.ledger.store;
+        let (title, time) = (other.host().profile().title, other.active_at.date());
+        let ending = crate::host::Ending::describe(other.ending(self.ledger.now()));
+        let mut lines = vec![format!(
+            "This one continues {}, of {title} on {time}. Its last turn {ending}.",
+            other.id
+        )];
+        let files = store.changed_before(other.id, u32::MAX, LISTED_FILES + 1)?;
+        let (listed, more) = files.split_at(files.len().min(LISTED_FILES));
+        for some in listed.chunks(FILES_A_LINE) {
+            lines.push(format!("It changed: {}", some.join(", ")));
+        }
+        lines.extend(
+            more.first()
+                .map(|_| "It changed more files before those.".into()),
+        );
+        Ok(lines)
+    }
+
     /// The last conversation on a side branch. On a trunk, that one is most often another job.
     pub(super) fn last_on_branch(
         &self,
@@ -91,22 +115,11 @@ impl Composer<'_> {
 
     pub(super) fn plan_of(&self, lineage: &Lineage) -> Result<Option<Plan>> {
         for (conversation, _) in lineage {
-            for id in self
-                .ledger
-                .store
-                .message_ids_around(conversation.id, 0, PLAN_WITHIN)?
-                .into_iter()
-                .rev()
-            {
-                if let Some(message) = self.ledger.store.message(id)?
-                    && message.is_plan
-                    && !message.is_rewound()
-                {
-                    return Ok(Some(Plan {
-                        id: id.to_string(),
-                        text: message.text,
-                    }));
-                }
+            if let Some(message) = self.ledger.store.last_plan(conversation.id, PLAN_WITHIN)? {
+                return Ok(Some(Plan {
+                    id: message.id.to_string(),
+                    text: message.text,
+                }));
             }
         }
         Ok(None)

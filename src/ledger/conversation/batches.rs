@@ -7,6 +7,8 @@ use std::thread;
 use super::harvested_text::HarvestedText;
 use crate::error::Result;
 use crate::host::{Entry, Host};
+use crate::store::Conversation;
+use crate::text::echoes::Echoes;
 use crate::tombstone::Marks;
 use crate::transcript::{Cursor, Forward, Skipped, Transcript};
 
@@ -19,31 +21,37 @@ pub struct Batch {
     /// Where the next batch starts, and the reader's state there.
     pub cursor: Cursor,
     pub reader: String,
+    pub echoes: Echoes,
     pub skipped: Option<Skipped>,
+    /// A typed command ends its batch. This is where its record starts.
+    pub command_at: Option<u64>,
 }
 
 pub struct Batches<'a> {
     transcript: &'a Transcript,
     forward: Forward<'a>,
     forgotten: &'a Marks,
+    echoes: Echoes,
     /// No record that starts here or later is read.
     end: u64,
     is_finished: bool,
 }
 
 impl<'a> Batches<'a> {
+    /// Goes on from the conversation's cursor.
     pub fn new(
         transcript: &'a Transcript,
         host: &dyn Host,
-        offset: u64,
-        reader: &str,
+        conversation: &Conversation,
         forgotten: &'a Marks,
     ) -> Result<Self> {
+        let offset = conversation.cursor.offset;
         Ok(Self {
             transcript,
             forgotten,
+            echoes: conversation.state.intake.echoes.clone(),
             end: u64::MAX,
-            forward: Forward::new(transcript, host, offset, reader)?,
+            forward: Forward::new(transcript, host, offset, &conversation.reader)?,
             is_finished: false,
         })
     }
@@ -60,7 +68,7 @@ impl<'a> Batches<'a> {
         if !self.transcript.is_long_from(self.forward.offset) {
             return consume(&mut self);
         }
-        let (sender, receiver) = mpsc::sync_channel(1);
+        let (sender, receiver) = mpsc::sync_channel(2);
         let read_ahead = thread::scope(|scope| {
             let batches = &mut self;
             let read = move || {
@@ -85,17 +93,24 @@ impl<'a> Batches<'a> {
         let mut items = 0;
         let mut of_record = Vec::new();
         let mut entries = Vec::new();
-        while !self.is_finished && self.forward.bytes_read < full_at && items < BATCH_ITEMS {
-            self.is_finished =
-                self.forward.offset >= self.end || !self.forward.read(&mut of_record)?;
-            for entry in of_record.drain(..).map(|entry| {
-                entry.map_text(|text, is_plan| HarvestedText::new(&text, is_plan, self.forgotten))
-            }) {
-                items += 1 + if let Entry::Message(message) = &entry {
-                    message.text.harvest.findings.len()
-                } else {
-                    0
-                };
+        let mut command_at = None;
+        while !self.is_finished
+            && command_at.is_none()
+            && self.forward.bytes_read < full_at
+            && items < BATCH_ITEMS
+        {
+            let start = self.forward.offset;
+            self.is_finished = start >= self.end || !self.forward.read(&mut of_record)?;
+            for entry in of_record.drain(..) {
+                let entry = entry.map_text(|text, is_plan| {
+                    HarvestedText::new(text, is_plan, self.forgotten, &mut self.echoes)
+                });
+                items += 1;
+                match &entry {
+                    Entry::Message(message) => items += message.text.harvest.findings.len(),
+                    Entry::Command(_) => command_at = Some(start),
+                    _ => {}
+                }
                 entries.push(entry);
             }
         }
@@ -104,7 +119,9 @@ impl<'a> Batches<'a> {
             entries,
             cursor,
             reader: self.forward.save_reader(),
+            echoes: self.echoes.clone(),
             skipped: self.forward.skipped.take(),
+            command_at,
         })
     }
 }
@@ -144,8 +161,9 @@ mod tests {
         let transcript = Transcript::open(&path.join("ses_1")).unwrap();
         let forgotten = Marks::default();
         let host = crate::host::named("opencode").unwrap();
-        let batches = Batches::new(&transcript, host, 0, "", &forgotten).unwrap();
+        let batches =
+            Batches::new(&transcript, host, &Conversation::default(), &forgotten).unwrap();
         let sizes: Vec<_> = batches.map(|batch| batch.unwrap().entries.len()).collect();
-        assert_eq!(sizes, [2, 2, 1]);
+        assert_eq!(sizes, [4, 4, 2]);
     }
 }

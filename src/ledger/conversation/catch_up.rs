@@ -9,11 +9,14 @@ use crate::ledger::ContextLedger;
 use crate::ledger::admit::Origin;
 use crate::project::Project;
 use crate::project::known_transcripts::{self, Known};
-use crate::store::{Conversation, Rereading};
+use crate::store::{Conversation, ConversationId, Rereading};
+use crate::time::{DAY, Time};
 use crate::transcript::{self, Transcript, is_compressed};
 
 /// How many other conversations a new one catches up on.
 const RECENT: u32 = 12;
+/// The entry of `meta` with the day of the last catching up.
+const CAUGHT_UP: &str = "caught_up";
 
 pub struct Harvester<'a> {
     pub(in crate::ledger) ledger: &'a ContextLedger,
@@ -72,10 +75,17 @@ impl Harvester<'_> {
         if !self.ledger.workspace.settings.enabled {
             return Ok(0);
         }
+        let store = &self.ledger.store;
+        let today = self.ledger.now().0 / DAY;
+        let last_day;
         let mut behind = Vec::new();
         {
             let _view = self.ledger.store.begin_reading()?;
-            let recent = self.ledger.store.recent_conversations(RECENT)?;
+            last_day = store.meta(CAUGHT_UP)?.and_then(|day| day.parse().ok());
+            // One that has crashed can be older than any number of others.
+            let since = Time((last_day.unwrap_or(0).min(today) - 1) * DAY);
+            let mut recent = store.recent_conversations(RECENT)?;
+            recent.extend(store.unended_since(since, RECENT)?);
             let listed = known_transcripts::newest(&self.ledger.workspace.project, RECENT as usize);
             let known = |conversation: &Conversation| {
                 let Conversation {
@@ -120,6 +130,9 @@ impl Harvester<'_> {
         let mut new_cards = 0;
         for known in behind.iter().rev() {
             new_cards += self.harvest_known(known, Origin::Present)?;
+        }
+        if last_day != Some(today) && store.newest_conversation_id()? != ConversationId::default() {
+            store.set_meta(CAUGHT_UP, &today.to_string())?;
         }
         Ok(new_cards)
     }

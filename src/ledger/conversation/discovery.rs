@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::{Error, Result};
 use crate::host::{self, Host, TranscriptFolder};
 use crate::ledger::Workspace;
-use crate::project::{Project, git, registry};
+use crate::project::{Project, git};
 use crate::time::Time;
 use crate::transcript::{Transcript, is_compressed};
 
@@ -43,6 +43,14 @@ pub struct Skip {
     pub cause: String,
 }
 
+enum Verdict {
+    Ours(Box<Found>),
+    /// With what the person is told.
+    Unsure(String),
+    /// It is empty, a subagent's, or another project's.
+    Passed,
+}
+
 pub struct Past {
     pub found: Vec<Found>,
     pub skipped: Vec<Skip>,
@@ -74,20 +82,16 @@ impl Workspace {
     pub fn past_conversations(&self) -> Past {
         let mut found = Vec::new();
         let mut skipped = Vec::new();
-        let mut roots = self.project.worktree_roots();
-        roots.extend(registry::worktree_roots(&self.project, &self.env));
+        let roots = self.project.worktree_roots(&self.env);
         let branches = OnceCell::new();
         for &host in host::ALL {
             let mut folders: Vec<_> = roots
                 .iter()
                 .flat_map(|root| host.transcript_folders(root, &self.env))
                 .collect();
-            // A worktree that is removed, and in which no hook ran, most often stood beside this
-            // one.
-            if let Some(parent) = self.project.root.parent()
-                && host.profile().records_folder
-            {
-                folders.extend(host.transcript_folders(parent, &self.env));
+            // A conversation can have moved on, or been had in a worktree that is gone.
+            if host.profile().records_folder {
+                folders.extend(host.transcript_folders(Path::new(""), &self.env));
             }
             folders.sort();
             folders.dedup();
@@ -103,8 +107,10 @@ impl Workspace {
             paths.sort();
             paths.dedup();
             for path in paths {
-                match self.conversation_at(host, &path, &branches) {
-                    Ok(conversation) => found.extend(conversation),
+                match self.conversation_at(host, &path, &roots, &branches) {
+                    Ok(Verdict::Ours(conversation)) => found.push(*conversation),
+                    Ok(Verdict::Unsure(cause)) => skipped.push(Skip { path, cause }),
+                    Ok(Verdict::Passed) => {}
                     Err(_)
                         if !roots.iter().any(|root| {
                             lies_in(&path, &host.transcript_folders(root, &self.env))
@@ -120,13 +126,13 @@ impl Workspace {
         Past { found, skipped }
     }
 
-    /// `None` for a file that is rightly passed over: empty, a subagent's, or another project's.
     fn conversation_at(
         &self,
         host: &'static dyn Host,
         path: &Path,
+        roots: &[PathBuf],
         branches: &OnceCell<Vec<String>>,
-    ) -> Result<Option<Found>> {
+    ) -> Result<Verdict> {
         let transcript = Transcript::open_start(path)?;
         let origin = match transcript.recognise()? {
             Some((found, origin)) if found.profile().name == host.profile().name => origin,
@@ -136,7 +142,7 @@ impl Workspace {
                     .extension()
                     .is_some_and(|extension| extension == "json") =>
             {
-                return Ok(None);
+                return Ok(Verdict::Passed);
             }
             _ => {
                 return Err(Error::invalid(
@@ -159,23 +165,66 @@ impl Workspace {
             }
             Some(folder) => match self.project_at(folder) {
                 Some(project) => project,
-                None => return Ok(None),
+                None => match self.claimant(host, path, folder, &transcript, roots)? {
+                    Some(project) => project,
+                    None if self.may_have_been_worktree(folder) => {
+                        let cause = format!(
+                            "it was had in {}, which is gone. If that was a worktree of this \
+                             project, run `ledger harvest` on it",
+                            folder.display()
+                        );
+                        return Ok(Verdict::Unsure(cause));
+                    }
+                    None => return Ok(Verdict::Passed),
+                },
             },
             None => self.project.clone(),
         };
 
-        Ok(Some(Found {
+        Ok(Verdict::Ours(Box::new(Found {
             host,
             session: origin.session,
             path: path.to_owned(),
             project,
             bytes: transcript.length,
             modified: transcript.modified,
-        }))
+        })))
     }
 
-    /// Whether a folder that is gone stood beside this one, on a side branch that this repository
-    /// has.
+    /// The worktree of ours that has a conversation which began in some other folder: it moved
+    /// there, or the person has moved its transcript after a rename.
+    fn claimant(
+        &self,
+        host: &dyn Host,
+        path: &Path,
+        began_in: &Path,
+        transcript: &Transcript,
+        roots: &[PathBuf],
+    ) -> Result<Option<Project>> {
+        if began_in.as_os_str().is_empty() {
+            return Ok(None);
+        }
+        if transcript.may_have_moved_to(roots)? {
+            let moves = Transcript::open(path)?.moves(host)?;
+            if let Some(project) = moves.iter().rev().find_map(|to| self.project_at(to)) {
+                return Ok(Some(project));
+            }
+        }
+        let is_filed_under = |root: &&PathBuf| {
+            let folders = host.transcript_folders(root, &self.env);
+            folders
+                .iter()
+                .any(|it| path.parent() == Some(&it.parent.join(&it.prefix)))
+        };
+        let root = roots
+            .iter()
+            .find(is_filed_under)
+            .filter(|_| !began_in.exists());
+        Ok(root.and_then(|root| self.project_at(root)))
+    }
+
+    /// Whether a folder that is gone stood near this one or had its name, on a branch that this
+    /// repository has.
     fn was_worktree(
         &self,
         folder: &Path,
@@ -183,17 +232,28 @@ impl Workspace {
         branches: &OnceCell<Vec<String>>,
     ) -> bool {
         let root = &self.project.root;
-        let is_side_branch = |branch: &str| {
-            Project::is_side_branch(branch)
-                && branches
-                    .get_or_init(|| git::local_branches(root))
-                    .iter()
-                    .any(|own| own == branch)
+        let name = root.file_name().unwrap_or_default();
+        let is_near = root
+            .parent()
+            .is_some_and(|parent| folder.starts_with(parent));
+        let is_ours = |branch: &str| {
+            let own = branches.get_or_init(|| git::local_branches(root));
+            Project::is_side_branch(branch) && own.iter().any(|own| own == branch)
         };
-        folder.parent() == root.parent()
+        (is_near && !folder.starts_with(root) || folder.ends_with(name))
             && !folder.exists()
             && Project::once_at(folder, &self.env).is_none()
-            && branch.is_some_and(is_side_branch)
+            && branch.is_some_and(is_ours)
+    }
+
+    /// Whether a folder that is gone was named as this one's worktrees usually are.
+    fn may_have_been_worktree(&self, folder: &Path) -> bool {
+        let root = self.project.root.to_string_lossy();
+        let folder_name = folder.to_string_lossy();
+        let ending = folder_name.strip_prefix(&*root);
+        ending.is_some_and(|ending| ending.starts_with(['-', '_', '.']))
+            && !folder.exists()
+            && Project::once_at(folder, &self.env).is_none()
     }
 
     fn any_project_at(&self, folder: &Path) -> Option<Project> {

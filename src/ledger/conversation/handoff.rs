@@ -227,10 +227,11 @@ impl LockedConversation<'_> {
 
     fn report_ready(&mut self, ready: &HandoffReport) -> Result<StoredHandoff> {
         let ledger = self.ledger;
+        ledger.workspace.check_enabled()?;
         if self.conversation.state.switch.is_off {
             return Err(Error::invalid(
-                "the ledger is off",
-                "Run `ledger on` first.",
+                "the ledger is off in this conversation",
+                "Only the person can turn it on.",
             ));
         }
         let kickoff = ready.kickoff.trim().to_owned();
@@ -259,6 +260,7 @@ impl LockedConversation<'_> {
             Some(text) => {
                 let mut text = secrets::redacted(text);
                 admission.screen.cut_from_prose(&mut text);
+                let text = self.without_private(&text);
                 ledger.handoffs().write_handoff_file(&text)?;
                 usual
             }
@@ -279,9 +281,9 @@ impl LockedConversation<'_> {
             time: ledger.now(),
             waiting: ready.sequel == Sequel::End,
             path,
-            instructions: ready.instructions.trim().to_owned(),
-            kickoff,
-            text: text::cut_bytes(&text, STORED_TEXT_BYTES).into(),
+            instructions: self.without_private(ready.instructions.trim()),
+            kickoff: self.without_private(&kickoff),
+            text: text::cut_bytes(&self.without_private(&text), STORED_TEXT_BYTES).into(),
         };
         let forgotten = || Error::invalid("this conversation was forgotten", "Report ready again.");
         let handoff = admission
@@ -293,6 +295,12 @@ impl LockedConversation<'_> {
         state.handoffs.announced_call = None;
         self.advance_handoff(Input::Reported(ready.sequel));
         Ok(handoff)
+    }
+
+    fn without_private(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.conversation.state.intake.echoes.cut_from(&mut text);
+        text
     }
 
     /// This conversation's newest handoff.

@@ -4,6 +4,7 @@ use crate::card::{Author, Kind};
 use crate::harvest::{self, Finding, Harvest};
 use crate::host::{Message, TrustedText};
 use crate::text;
+use crate::text::echoes::Echoes;
 use crate::tombstone::Marks;
 
 /// A text that is harvested, so that the text itself, which can be megabytes, need not be kept.
@@ -19,19 +20,26 @@ pub struct HarvestedText {
 }
 
 impl HarvestedText {
-    pub fn new(whole: &TrustedText, is_plan: bool, forgotten: &Marks) -> Self {
+    pub fn new(
+        mut whole: TrustedText,
+        is_plan: bool,
+        forgotten: &Marks,
+        echoes: &mut Echoes,
+    ) -> Self {
+        let hash = text_hash(whole.as_str());
+        whole.keep_private(echoes, hash);
         let cut = whole.without(forgotten);
-        let text = cut.as_ref().unwrap_or(whole);
+        let text = cut.as_ref().unwrap_or(&whole);
         Self {
             author: text.author(),
-            hash: text_hash(whole.as_str()),
+            hash,
             harvest: if is_plan {
                 harvest::plan(text)
             } else {
                 harvest::harvest(text)
             },
             own_words: harvest::own_words(text),
-            uncut_words: cut.is_some().then(|| harvest::own_words(whole)),
+            uncut_words: cut.is_some().then(|| harvest::own_words(&whole)),
         }
     }
 

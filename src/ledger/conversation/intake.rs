@@ -1,6 +1,7 @@
 //! Carries the entries of one conversation into the ledger.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use serde_json::json;
 
@@ -10,6 +11,7 @@ use super::turn_files::Use;
 use crate::card::{Author, CardId};
 use crate::error::Result;
 use crate::event::{Event, Place, Saying, What};
+use crate::host::typed::Command;
 use crate::host::{Compaction, Entry, Message, Usage};
 use crate::ledger::admit::{Admission, Archived, Origin};
 use crate::ledger::cards::findings::Speech;
@@ -40,7 +42,7 @@ pub struct Intake<'a> {
     pub is_rereading: bool,
     /// The newest fill of the running exchange. It is plotted once, when the exchange or the batch
     /// ends.
-    fill: Option<u64>,
+    fill: Option<(u64, Option<Time>)>,
     /// A compaction was read that had not been read before.
     pub compacted: bool,
     /// Of the messages that were said while the ledger was off, those not yet on the list.
@@ -49,7 +51,12 @@ pub struct Intake<'a> {
     in_unheard_turn: bool,
     /// The running turn has marked a card or changed a file since its cards were last tied.
     pub(super) ties_are_due: bool,
+    /// The typed command that ended the last batch, if nothing has read it before.
+    pub(super) command: Option<Command>,
     kickoffs: OnceCell<Vec<i64>>,
+    pub(super) resolved: HashMap<String, Option<super::turn_files::Resolved>>,
+    /// The last one that was noted.
+    branch: Option<String>,
 }
 
 impl<'a> Intake<'a> {
@@ -63,7 +70,10 @@ impl<'a> Intake<'a> {
             unheard: Vec::new(),
             in_unheard_turn: false,
             ties_are_due: false,
+            command: None,
             kickoffs: OnceCell::new(),
+            branch: None,
+            resolved: HashMap::new(),
         }
     }
 
@@ -76,16 +86,18 @@ impl<'a> Intake<'a> {
         conversation: &mut Conversation,
         entry: Entry<HarvestedText>,
     ) -> Result<()> {
-        if let Entry::Message(message) = &entry {
-            self.note_if_unheard(conversation, message)?;
-        }
         let state = &mut conversation.state;
         match entry {
             Entry::Moved { folder } => {
                 state.intake.is_elsewhere = self.admission.ledger.workspace.is_anothers(&folder);
             }
-            Entry::Message(_) if self.in_unheard_turn || state.intake.is_elsewhere => {}
-            Entry::Message(message) => self.take_message(conversation, message)?,
+            Entry::Message(message) => self.take_if_ours(conversation, message)?,
+            Entry::Branch(_) if state.intake.is_elsewhere => {}
+            Entry::Branch(branch) => {
+                conversation.branch = self.admission.screen.branch(Some(branch));
+            }
+            Entry::Failed(ending) => state.intake.ending = Some(ending),
+            Entry::Title(title) => self.admission.title(conversation, title)?,
             Entry::FileRead { .. } | Entry::FileEdited { .. } | Entry::FileInShell { .. }
                 if state.switch.is_off || self.in_unheard_turn => {}
             Entry::Usage(usage) => self.take_usage(conversation, &usage),
@@ -108,28 +120,72 @@ impl<'a> Intake<'a> {
                 };
                 self.take_file(conversation, &path, used)?;
             }
-            Entry::Headless => state.headless = true,
-            Entry::Rewind { message } => self.take_rewind(conversation, &message)?,
+            Entry::Headless(is_headless) => state.headless = is_headless,
+            Entry::Command(command) => self.take_command(conversation, command)?,
+            Entry::Fork(fork) => self.take_fork(conversation, fork)?,
+            Entry::Point { name, id } => self.take_point(conversation, &name, id)?,
+            Entry::Rewind { to, id } => self.take_rewind(conversation, &to, &id)?,
         }
         Ok(())
+    }
+
+    fn take_if_ours(
+        &mut self,
+        conversation: &mut Conversation,
+        message: Message<HarvestedText>,
+    ) -> Result<()> {
+        let is_copy = self.is_copy(conversation, message.time)?;
+        if self.is_from_elsewhere(conversation, &message)? {
+            self.advance(conversation, message.time);
+            return self.store().withhold_title(conversation.id);
+        }
+        if is_copy {
+            if message.opens_exchange() {
+                self.open_exchange(conversation)?;
+            }
+            self.advance(conversation, message.time);
+            count_message(conversation, &message);
+            conversation.state.intake.is_copied_turn = true;
+            return Ok(());
+        }
+        self.note_if_unheard(conversation, &message)?;
+        if self.in_unheard_turn {
+            return self.store().withhold_title(conversation.id);
+        }
+        self.take_message(conversation, message)
     }
 
     /// What is said while the ledger is off is listed, which keeps it out of every later reading
     /// and copy.
     fn note_if_unheard(
         &mut self,
-        conversation: &Conversation,
+        conversation: &mut Conversation,
         message: &Message<HarvestedText>,
     ) -> Result<()> {
         let screen = &self.admission.screen;
         let item = Item::Unheard(keys::of_message(conversation, message, 0));
         let is_listed = screen.holds(item)?;
         self.in_unheard_turn = is_listed
-            || conversation.state.switch.is_off && !self.is_rereading
+            || conversation.state.switch.hides(message.time) && !self.is_rereading
             || message.time.is_some_and(|time| screen.is_in_pause(time));
         if self.in_unheard_turn && !is_listed {
             self.unheard.push(item);
         }
+        if self.in_unheard_turn && message.opens_exchange() {
+            // By this a fork is known whose original was off from its start.
+            let key = keys::of_record(conversation, message.id.as_deref(), message.time);
+            self.is_new(conversation, key)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn open_exchange(&mut self, conversation: &mut Conversation) -> Result<()> {
+        self.settle(conversation)?;
+        conversation.state.intake.turn_cards.clear();
+        conversation.state.activity.recorded += 1;
+        conversation.state.intake.withholds_replies = false;
+        conversation.state.intake.is_copied_turn = false;
+        conversation.state.commands.is_awaited = false;
         Ok(())
     }
 
@@ -140,8 +196,9 @@ impl<'a> Intake<'a> {
     }
 
     fn plot_fill(&mut self, conversation: &Conversation) -> Result<()> {
-        if let Some(tokens) = self.fill.take() {
-            self.plot(conversation, PointKind::Fill, Some(tokens))?;
+        if let Some((tokens, time)) = self.fill.take() {
+            let time = time.filter(|&time| time <= self.admission.ledger.now());
+            self.plot(conversation, PointKind::Fill, Some(tokens), time)?;
         }
         Ok(())
     }
@@ -151,11 +208,12 @@ impl<'a> Intake<'a> {
         conversation: &Conversation,
         kind: PointKind,
         tokens: Option<u64>,
+        time: Option<Time>,
     ) -> Result<()> {
         let point = Point {
             exchange: conversation.state.activity.recorded,
             kind,
-            time: self.time(conversation),
+            time: self.time(conversation).max(time.unwrap_or_default()),
             tokens,
         };
         self.admission.ledger.store.plot(conversation.id, point)
@@ -170,7 +228,7 @@ impl<'a> Intake<'a> {
             .unwrap_or(self.admission.ledger.now())
     }
 
-    fn advance(&self, conversation: &mut Conversation, time: Option<Time>) {
+    pub(super) fn advance(&self, conversation: &mut Conversation, time: Option<Time>) {
         let intake = &mut conversation.state.intake;
         let now = self.admission.ledger.now();
         match time {
@@ -187,7 +245,20 @@ impl<'a> Intake<'a> {
         let state = &mut conversation.state;
         state.meter.see_usage(usage);
         state.window.first_tokens.get_or_insert(usage.tokens);
-        self.fill = Some(usage.tokens);
+        state.intake.ending = None;
+        self.fill = Some((usage.tokens, usage.time));
+    }
+
+    fn note_branch(&mut self, conversation: &Conversation) -> Result<()> {
+        if let Some(branch) = conversation
+            .branch
+            .as_ref()
+            .filter(|_| conversation.branch != self.branch)
+        {
+            self.store().put_branch(conversation.id, branch)?;
+            self.branch = Some(branch.clone());
+        }
+        Ok(())
     }
 
     fn take_compaction(
@@ -199,9 +270,11 @@ impl<'a> Intake<'a> {
         let state = &mut conversation.state;
         state.meter.see_compaction(compaction);
         state.activity.empty_window();
-        let before = compaction.automatic_at.or(self.fill);
+        let before = compaction
+            .automatic_at
+            .or(self.fill.map(|(tokens, _)| tokens));
         self.plot_fill(conversation)?;
-        self.plot(conversation, PointKind::Compaction, before)?;
+        self.plot(conversation, PointKind::Compaction, before, None)?;
         let key = keys::within(conversation, "compaction", &compaction.id);
         if compaction.id.is_empty() || self.store().mark_seen(key, conversation.id)?.is_none() {
             let window = &mut conversation.state.window;
@@ -222,10 +295,7 @@ impl<'a> Intake<'a> {
         mut message: Message<HarvestedText>,
     ) -> Result<()> {
         if message.opens_exchange() {
-            self.settle(conversation)?;
-            conversation.state.intake.turn_cards.clear();
-            conversation.state.activity.recorded += 1;
-            conversation.state.intake.withholds_replies = false;
+            self.open_exchange(conversation)?;
         }
         self.advance(conversation, message.time);
         let time = self.time(conversation);
@@ -239,6 +309,7 @@ impl<'a> Intake<'a> {
         if self.is_rereading {
             self.find_marked(conversation, &message.text)?;
         }
+        self.note_branch(conversation)?;
         let is_for_files = self.is_rereading && conversation.state.intake.rereads_for_files;
         if !is_kickoff && !is_for_files {
             let row = row_of(conversation, &mut message, key, position, time);
@@ -249,15 +320,18 @@ impl<'a> Intake<'a> {
             return Ok(());
         }
         let is_new = !self.is_rereading && self.is_new(conversation, key)?;
-        if is_new || self.is_rereading {
+        // A fork can be taken back to a prompt that it only repeats.
+        let copy = keys::within(conversation, "copy", &key.to_string());
+        let is_new_copy = conversation.state.intake.is_copied_turn
+            && message.parent.is_some()
+            && self.store().mark_seen(copy, conversation.id)?.is_none();
+        if is_new || is_new_copy || self.is_rereading {
             self.follow_prompt(conversation, &message)?;
         }
         if !is_new || is_kickoff {
             return Ok(());
         }
-        if message.branch.is_some() {
-            conversation.branch = message.branch;
-        }
+
         if author == Author::User {
             self.admission.ledger.clock().tick(time)?;
         }
@@ -337,8 +411,10 @@ impl<'a> Intake<'a> {
         let is_request = text.is_request();
         let mut is_forgotten = is_reply
             && (conversation.state.intake.withholds_replies
+                || conversation.state.intake.echoes.is_overrun
                 || screen.holds(Item::Message(early_key))?);
         if let Some(uncut) = text.uncut_words.take() {
+            self.store().withhold_title(conversation.id)?;
             let mut whole = ArchivedMessage {
                 text: uncut,
                 ..row.clone()
@@ -357,6 +433,7 @@ impl<'a> Intake<'a> {
         if is_forgotten || self.admission.message(row, conversation, early)? == Archived::Forgotten
         {
             text.withhold();
+            self.store().withhold_title(conversation.id)?;
             conversation.state.intake.withholds_replies |= is_request && !is_reply;
         }
         conversation.state.intake.has_gap |=
@@ -378,16 +455,6 @@ impl<'a> Intake<'a> {
             .kickoffs
             .get()
             .is_some_and(|hashes| hashes.contains(&text.hash)))
-    }
-
-    /// Marks a message as seen, and returns whether it is new. One that another conversation showed
-    /// first is a copy, which makes that conversation this one's parent.
-    fn is_new(&self, conversation: &mut Conversation, key: i64) -> Result<bool> {
-        let owner = self.store().mark_seen(key, conversation.id)?;
-        if let Some(owner) = owner.filter(|&owner| owner != conversation.id) {
-            conversation.parent = Some((owner, self.time(conversation)));
-        }
-        Ok(owner.is_none())
     }
 
     /// Something that happens at the conversation's newest record.
@@ -457,14 +524,12 @@ fn count_message(conversation: &mut Conversation, message: &Message<HarvestedTex
         ..
     } = &message.text;
     let intake = &mut conversation.state.intake;
-    intake.messages += u64::from(!message.is_plan);
-    intake.has_plan |= message.is_plan;
+    intake.messages += u64::from(!message.is_approved_plan());
+    intake.has_plan |= message.is_approved_plan();
+    intake.ending = None;
     conversation.state.activity.large_blocks += harvest.large_blocks;
     if *author == Author::User {
-        intake.last_prompt = Some(*hash);
-        intake.last_reply = None;
-        intake.is_answered = false;
-        intake.awaits_answer = false;
+        intake.hear_prompt(*hash);
         return false;
     }
     intake.last_reply = Some(*hash);
@@ -491,14 +556,11 @@ fn row_of(
         position,
         exchange: conversation.state.activity.recorded,
         author: message.text.author,
-        is_plan: message.is_plan,
+        is_plan: message.plan.is_some(),
         rewinds: 0,
         time,
         message: message.id.clone(),
-        branch: message
-            .branch
-            .clone()
-            .or_else(|| conversation.branch.clone()),
+        branch: conversation.branch.clone(),
         text: std::mem::take(&mut message.text.own_words),
     }
 }

@@ -4,6 +4,7 @@ use super::harvested_text::HarvestedText;
 use crate::host::Message;
 use crate::store::Conversation;
 use crate::text;
+use crate::time::Time;
 
 pub fn within(conversation: &Conversation, purpose: &str, name: &str) -> i64 {
     text::fingerprint(&[
@@ -31,17 +32,36 @@ pub fn of_early_reply(conversation: &Conversation, hash: i64) -> i64 {
     within(conversation, "early", &hash.to_string())
 }
 
-/// The point just before the message with the host's id `message`.
-pub fn before(conversation: &Conversation, message: &str) -> i64 {
-    within(conversation, "before", message)
+/// The point with this name of the host's.
+pub fn point(conversation: &Conversation, name: &str) -> i64 {
+    within(conversation, "before", name)
 }
 
-/// The point at which a message opens an exchange, and to which a rewind can return.
-pub fn point_of(conversation: &Conversation, prompt: &Message<HarvestedText>) -> Option<i64> {
-    match (&prompt.parent, &prompt.id) {
-        _ if !prompt.opens_exchange() => None,
-        (Some(parent), _) => Some(within(conversation, "after", parent)),
-        (None, Some(id)) => Some(before(conversation, id)),
-        (None, None) => None,
+/// Of a first message. It is the same in a fork that keeps only the times.
+pub fn of_beginning(conversation: &Conversation, time: Time) -> i64 {
+    text::fingerprint(&[
+        b"began",
+        conversation.host.as_bytes(),
+        &time.0.to_le_bytes(),
+    ])
+}
+
+/// Of a message that was said in another project.
+pub fn elsewhere(key: i64) -> i64 {
+    text::fingerprint(&[b"elsewhere", &key.to_le_bytes()])
+}
+
+/// Of a record whose words must leave no trace. It is the same in a copy that keeps the host's id.
+pub fn of_record(conversation: &Conversation, id: Option<&str>, time: Option<Time>) -> i64 {
+    match (id, time) {
+        (Some(id), time) => {
+            let time = time.unwrap_or_default().0.to_le_bytes();
+            text::fingerprint(&[b"record", id.as_bytes(), &time])
+        }
+        (None, Some(time)) => text::fingerprint(&[&b"record"[..], &time.0.to_le_bytes()]),
+        (None, None) => {
+            let exchange = conversation.state.activity.recorded;
+            within(conversation, "record", &exchange.to_string())
+        }
     }
 }

@@ -1,21 +1,27 @@
 //! Decides which conversation a command or an MCP call is about.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::environment::Environment;
 use crate::error::{Error, Result};
+use crate::host::shell::Shell;
 use crate::host::{self, Host, Session};
 use crate::ledger::{ContextLedger, Workspace};
 use crate::project::Project;
-use crate::store::{Conversation, Patience};
+use crate::store::Store;
+use crate::store::{Conversation, ConversationId, Patience};
 use crate::text;
 use crate::time::Time;
+use crate::transcript::Transcript;
 
 /// Copied histories are followed back through this many conversations.
 const MAX_ANCESTORS: usize = 7;
+/// A shell that names no conversation is in one of so many last ones.
+const RECENT: u32 = 32;
 const QUOTED_NAME_CHARS: usize = 100;
 
-/// A conversation and those whose history it copied, itself first, each with the time up to which
+/// A conversation and those that it copied or has taken over, itself first, each with the time up to which
 /// it counts.
 pub type Lineage = Vec<(Conversation, Time)>;
 
@@ -81,12 +87,16 @@ impl Conversations<'_> {
 
     pub fn lineage(&self, conversation: &Conversation) -> Result<Lineage> {
         let mut lineage = vec![(conversation.clone(), Time(i64::MAX))];
-        while lineage.len() < MAX_ANCESTORS
-            && let Some((id, until)) = lineage.last().and_then(|(last, _)| last.parent)
-            && lineage.iter().all(|(known, _)| known.id != id)
-            && let Some(ancestor) = self.ledger.store.conversation(id)?
-        {
-            lineage.push((ancestor, until));
+        let mut followed = 0;
+        while let Some((next, _)) = lineage.get(followed) {
+            let taken_over = next.state.continues.map(|id| (id, Time(i64::MAX)));
+            for (id, until) in [taken_over, next.parent].into_iter().flatten() {
+                if lineage.len() < MAX_ANCESTORS && lineage.iter().all(|(known, _)| known.id != id)
+                {
+                    lineage.extend(self.ledger.store.conversation(id)?.map(|it| (it, until)));
+                }
+            }
+            followed += 1;
         }
         Ok(lineage)
     }
@@ -153,11 +163,62 @@ impl Selected {
 }
 
 impl Workspace {
-    /// The id of the conversation in whose shell this process runs.
-    pub fn session_of_shell(env: &crate::environment::Environment) -> Option<&str> {
-        host::ALL
-            .iter()
-            .find_map(|host| env.var(host.profile().session_variable?))
+    /// The project of the current folder, for a command.
+    pub fn project_of_command(env: &Environment) -> Result<Project> {
+        let session = Shell::innermost(env).into_iter().find_map(|it| it.session);
+        Project::around(&env.current_dir, session.as_deref(), env)
+    }
+
+    /// The project in which a conversation's hooks last ran, among all of the person's.
+    pub fn project_of_session(&self, session: &str) -> Option<Project> {
+        let last_seen = |project: Project| {
+            let store = Store::open(&project.database(), Patience::Glance).ok()?;
+            let conversation = store.conversation_named(None, session).ok()??;
+            let own = Project::locate(&conversation.folder, &self.env).ok()?;
+            let state = conversation.state;
+            (state.is_followed && !state.intake.is_elsewhere)
+                .then_some((conversation.active_at, own))
+        };
+        let all = self.known_projects().into_iter().map(|known| known.project);
+        let knowing = all.filter(|project| project.has_ledger() && project.knows(session));
+        Some(
+            knowing
+                .filter_map(last_seen)
+                .max_by_key(|(time, _)| *time)?
+                .1,
+        )
+    }
+
+    /// Whether the conversation of a shell is known to be another project's.
+    pub fn is_foreign(&self, shell: &Shell) -> bool {
+        let is_anothers = |folder: PathBuf| {
+            let home = Project::around(&folder, None, &self.env);
+            home.is_ok_and(|home| home.ledger_home != self.project.ledger_home)
+        };
+        let Some(session) = &shell.session else {
+            return shell.folder_of_client().is_some_and(is_anothers);
+        };
+        let folder = || {
+            let transcript = self.find_transcript(shell.host, session)?;
+            let (_, origin) = Transcript::open_start(&transcript)
+                .ok()?
+                .recognise()
+                .ok()??;
+            origin.folder
+        };
+        let is_known_here = || {
+            let database = self.project.database();
+            let store = database
+                .exists()
+                .then(|| Store::open(&database, Patience::Glance));
+            let stored =
+                store.and_then(|store| store.ok()?.conversation_named(None, session).ok()?);
+            stored.is_some_and(|stored| stored.state.is_followed)
+        };
+        let others = || self.known_projects().into_iter();
+        !self.project.knows(session)
+            && !is_known_here()
+            && (others().any(|it| it.project.knows(session)) || folder().is_some_and(is_anothers))
     }
 
     /// The ledger, unless the project has none. Looking must not create one.
@@ -168,25 +229,47 @@ impl Workspace {
             .transpose()
     }
 
-    /// The conversation with the id `named`, else the one that the host's variable names, else the
-    /// newest.
+    /// The conversation with the id `named`, else the one in whose shell this runs, else the newest.
     pub fn select(
         &self,
         ledger: Option<&ContextLedger>,
         named: Option<&str>,
     ) -> Result<Option<Selected>> {
-        let from_variable = || {
-            host::ALL.iter().find_map(|&host| {
-                Some((Some(host), self.env.var(host.profile().session_variable?)?))
-            })
-        };
-        let Some((host, id)) = named.map(|id| (None, id)).or_else(from_variable) else {
-            let newest = ledger
-                .map(|ledger| ledger.conversations().newest())
-                .transpose()?
-                .flatten();
-            return Ok(newest.map(|conversation| Selected::of(conversation, true)));
-        };
+        if let Some(id) = named {
+            let numbered = ledger.filter(|_| id.parse::<ConversationId>().is_ok());
+            let known = numbered.and_then(|ledger| ledger.conversations().called(id).ok());
+            let id = known.as_ref().map_or(id, |it| &it.session);
+            return self.select_by_id(ledger, host::DEFAULT, id).map(Some);
+        }
+        let shells = Shell::innermost(&self.env);
+        let mut candidates = Vec::new();
+        for shell in &shells {
+            match (&shell.session, ledger) {
+                (Some(id), _) => candidates.push(self.select_by_id(ledger, shell.host, id)?),
+                (None, Some(ledger)) => {
+                    let recent = ledger.store.recent_conversations(RECENT)?.into_iter();
+                    let mut own = recent.filter(|it| it.host == shell.host.profile().name);
+                    let newest = own.find(|it| it.worktree == self.project.worktree);
+                    candidates.extend(newest.map(|it| Selected::of(it, true)));
+                }
+                (None, None) => {}
+            }
+        }
+        if let Some(ledger) = ledger.filter(|_| shells.is_empty()) {
+            let newest = ledger.conversations().newest()?;
+            candidates.extend(newest.map(|it| Selected::of(it, true)));
+        }
+        let activity = |selected: &Selected| selected.stored.as_ref().map(|it| it.active_at);
+        Ok(candidates.into_iter().max_by_key(activity))
+    }
+
+    /// `host` is taken for one that is not stored.
+    fn select_by_id(
+        &self,
+        ledger: Option<&ContextLedger>,
+        host: &'static dyn Host,
+        id: &str,
+    ) -> Result<Selected> {
         let stored = ledger
             .map(|ledger| ledger.store.conversation_named(None, id))
             .transpose()?
@@ -194,7 +277,7 @@ impl Workspace {
         let mut selected = stored
             .map(|conversation| Selected::of(conversation, false))
             .unwrap_or_else(|| Selected {
-                host: host.unwrap_or(host::DEFAULT),
+                host,
                 session: Session {
                     id: id.to_owned(),
                     ..Session::default()
@@ -213,7 +296,7 @@ impl Workspace {
                 .find_transcript(selected.host, id)
                 .or(transcript.take());
         }
-        Ok(Some(selected))
+        Ok(selected)
     }
 
     /// The newest conversation that a host has on disk, for a project in which no hook has run.

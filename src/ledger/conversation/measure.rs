@@ -199,20 +199,17 @@ impl Workspace {
             let known = ledger
                 .store
                 .conversation_named(Some(host.profile().name), &session.id)?;
-            Ok((
-                known
-                    .map(|conversation| conversation.state)
-                    .unwrap_or_default(),
-                Some(ledger),
-            ))
+            Ok((known.unwrap_or_default(), Some(ledger)))
         };
-        let (state, ledger) = match open() {
+        let (known, ledger) = match open() {
             Ok(opened) => opened,
             Err(error) => {
                 self.log.failure("error", error);
                 Default::default()
             }
         };
+        let session = &known.correct(session);
+        let state = known.state;
         if let Some(ledger) = &ledger
             && state.meter.clone().see_payload(session)
         {
@@ -245,8 +242,11 @@ impl Workspace {
 
 impl LockedConversation<'_> {
     pub fn measure(&self, session: &Session) -> Measured {
-        self.ledger
-            .workspace
-            .measure(self.host, session, &self.conversation.state, false)
+        self.ledger.workspace.measure(
+            self.host,
+            &self.conversation.correct(session),
+            &self.conversation.state,
+            false,
+        )
     }
 }

@@ -2,21 +2,28 @@
 
 mod batches;
 mod catch_up;
+mod commands;
 mod discovery;
+mod forgotten_elsewhere;
+mod forks;
 mod handoff;
 mod harvested_text;
 mod intake;
 mod keys;
 mod lookup;
 mod measure;
+mod moves;
 mod reading;
 mod renames;
 mod rewinds;
 mod switch;
+mod takeover;
 mod turn_files;
 
 pub use self::catch_up::Harvester;
+pub use self::commands::Listener;
 pub use self::discovery::{Past, Skip};
+pub use self::forgotten_elsewhere::OtherList;
 pub use self::handoff::{HandoffReport, Handoffs};
 use self::harvested_text::text_hash;
 pub use self::lookup::{Conversations, Lineage, Selected};
@@ -36,8 +43,9 @@ pub struct LockedConversation<'a> {
     pub conversation: Conversation,
     /// A compaction turned up in the transcript that no hook had announced.
     pub compacted: bool,
-    /// What the transcript gains was said just now, so its ids are this ledger's.
-    pub is_live: bool,
+    pub listener: Listener,
+    /// A typed command that is due. The reading has stopped behind it.
+    pub command: Option<crate::host::typed::Command>,
     /// What `.context/digest.md` gets once the lock is given up.
     pub digest_copy: Option<String>,
     /// The conversation as the database has it.
@@ -65,8 +73,13 @@ impl<'a> Conversations<'a> {
         let transaction = ledger.store.begin()?;
         let stored = self.known_or_new(project, host.profile().name, &session.id)?;
         let mut conversation = stored.clone();
-        if session.transcript.is_some() && session.transcript != stored.transcript {
+        ledger
+            .workspace
+            .inherit_off(&mut conversation, &session.id)?;
+        let session = &stored.correct(session);
+        if session.transcript != stored.transcript {
             conversation.transcript.clone_from(&session.transcript);
+            conversation.state.machine = None;
             if !ledger.store.is_in_memory() {
                 ledger
                     .workspace
@@ -78,7 +91,8 @@ impl<'a> Conversations<'a> {
             host,
             conversation,
             compacted: false,
-            is_live: false,
+            listener: Listener::Bystander,
+            command: None,
             digest_copy: None,
             stored,
             transaction,

@@ -2,15 +2,16 @@
 
 use serde_json::json;
 
-use super::LockedConversation;
 use super::batches::{Batch, Batches};
 use super::harvested_text::HarvestedText;
 use super::intake::{Intake, Reading};
+use super::{Listener, LockedConversation};
 use crate::card::Kind;
 use crate::error::{Error, Result};
 use crate::harvest::Finding;
 use crate::host::{Entry, Session, TrustedText};
 use crate::ledger::admit::{Admission, Origin};
+use crate::ledger::screen::Screen;
 use crate::project::ref_resolver::RefResolver;
 use crate::store::Conversation;
 use crate::time::Time;
@@ -24,6 +25,8 @@ enum Pause {
     ForOthers,
     /// A ref has only a file's name, so git has to list the files.
     ForGit,
+    /// The record at this offset is a command that another reader has to carry out.
+    Before(u64),
 }
 
 impl Conversation {
@@ -67,12 +70,13 @@ impl LockedConversation<'_> {
         branch: Option<&str>,
         reply: Option<&TrustedText>,
     ) -> Result<()> {
+        let store = &self.ledger.store;
+        let branch = Screen::of_all(store, store.tombstone_keys()?)?.branch(branch);
         let workspace = &self.ledger.workspace;
         let project = &workspace.project;
         let conversation = &mut self.conversation;
-        let is_off = !workspace.settings.enabled || conversation.state.switch.is_turned_off;
         // What was said since the last hook is taken only if the ledger was on then and is on now.
-        conversation.state.switch.is_off |= is_off;
+        conversation.state.switch.is_off |= !workspace.settings.enabled;
         let moved_from = session.moved_from.as_deref();
         if conversation.cursor.offset == 0
             && moved_from.is_some_and(|start| workspace.is_anothers(start))
@@ -94,11 +98,18 @@ impl LockedConversation<'_> {
             outcome => outcome?,
         }
         let conversation = &mut self.conversation;
-        conversation.state.switch.is_off = is_off;
+        let state = &mut conversation.state;
+        let is_off = !workspace.settings.enabled || state.switch.is_turned_off;
+        state.switch.is_off = is_off;
+        state.is_followed = true;
+        state.commands.has_unread_past = conversation.cursor.offset == 0
+            && (state.commands.has_unread_past || self.listener == Listener::Resuming);
         conversation.branch = branch.map(str::to_owned);
         conversation.state.meter.see_payload(session);
         conversation.state.headless = session.headless.unwrap_or(conversation.state.headless);
         match reply {
+            // The reply to a command that has yet to be read may repeat its words.
+            Some(_) if self.command.is_some() || conversation.state.commands.is_awaited => Ok(()),
             Some(reply) if !is_off => self.take_early(reply),
             _ => Ok(()),
         }
@@ -118,7 +129,8 @@ impl LockedConversation<'_> {
         };
         loop {
             let admission = Admission::new(ledger, reading.origin)?;
-            let text = HarvestedText::new(reply, false, &admission.screen.texts);
+            let echoes = &mut self.conversation.state.intake.echoes;
+            let text = HarvestedText::new(reply.clone(), false, &admission.screen.texts, echoes);
             if !reading.waits_for_git(&text) {
                 return Intake::new(&admission, &reading).take_early(&mut self.conversation, text);
             }
@@ -133,14 +145,20 @@ impl LockedConversation<'_> {
 
     pub(super) fn catch_up_as(&mut self, origin: Origin) -> Result<()> {
         let ledger = self.ledger;
+        // Only a conversation's own hooks can tell what was said while the project was off.
+        if self.listener == Listener::Bystander && !ledger.workspace.settings.enabled {
+            return Ok(());
+        }
         let path = self.conversation.transcript.as_deref();
         let Some(transcript) = path.map(Transcript::open_if_present).transpose()?.flatten() else {
             return Ok(());
         };
         let project = ledger.workspace.project_at(&self.conversation.folder);
         let project = project.filter(|project| project.root.exists());
+        // What its own hook finds was said just now, so the ids in it are this ledger's.
+        let is_live = !matches!(self.listener, Listener::Bystander | Listener::Resuming);
         let ids_since = match origin {
-            Origin::Present if self.is_live || self.conversation.cursor.offset > 0 => None,
+            Origin::Present if is_live || self.conversation.cursor.offset > 0 => None,
             Origin::Present => ledger.store.born()?,
             _ => Some(Time(i64::MAX)),
         };
@@ -152,15 +170,21 @@ impl LockedConversation<'_> {
             written: transcript.modified,
         };
         let compacted_before = std::mem::take(&mut self.compacted);
-        loop {
-            match self.read_slice(&transcript, &reading)? {
+        let cursor_before = self.conversation.cursor;
+        let mut end = u64::MAX;
+        while !self.is_held() {
+            match self.read_slice(&transcript, &reading, end)? {
                 Pause::AtEnd => break,
+                Pause::Before(command) => end = command,
                 Pause::ForOthers => self.unlocked(|| ledger.store.let_others_in())?,
                 Pause::ForGit => self.unlocked(|| reading.list_files())?,
             }
             if self.conversation.cursor.offset > transcript.length {
                 break;
             }
+        }
+        if self.conversation.cursor != cursor_before || self.listener == Listener::Bystander {
+            self.take_title_beside()?;
         }
         if self.compacted && !self.host.profile().injects_at_start {
             self.advance_handoff(Input::Compacted);
@@ -169,6 +193,23 @@ impl LockedConversation<'_> {
         }
         self.compacted |= compacted_before;
         Ok(())
+    }
+
+    fn take_title_beside(&self) -> Result<()> {
+        let Conversation {
+            transcript,
+            session,
+            ..
+        } = &self.conversation;
+        match transcript
+            .as_deref()
+            .and_then(|path| self.host.title_beside(path, session))
+        {
+            Some(title) => {
+                Admission::new(self.ledger, Origin::Present)?.title(&self.conversation, title)
+            }
+            None => Ok(()),
+        }
     }
 
     /// Has the transcript read again from its start, for its files and for the messages that the
@@ -189,14 +230,26 @@ impl LockedConversation<'_> {
         self.conversation.state.start_over();
     }
 
-    fn read_slice(&mut self, transcript: &Transcript, reading: &Reading) -> Result<Pause> {
+    fn read_slice(
+        &mut self,
+        transcript: &Transcript,
+        reading: &Reading,
+        end: u64,
+    ) -> Result<Pause> {
         let store = &self.ledger.store;
         if !transcript.continues(self.conversation.cursor)? {
+            if self.host.profile().rewinds_by_cutting {
+                let admission = Admission::new(self.ledger, reading.origin)?;
+                Intake::new(&admission, reading).take_cut(&mut self.conversation, transcript)?;
+            }
             self.start_over();
         }
         let offset = self.conversation.cursor.offset;
-        if offset == transcript.length {
+        if offset >= transcript.length.min(end) {
             return Ok(Pause::AtEnd);
+        }
+        if offset == 0 {
+            self.find_where_it_began(transcript)?;
         }
         if transcript.is_long_from(offset) {
             store.widen_cache()?;
@@ -208,26 +261,36 @@ impl LockedConversation<'_> {
         } else {
             reading.origin
         };
-        let admission = Admission::new(self.ledger, origin)?;
+        let mut admission = Admission::new(self.ledger, origin)?;
+        admission.screen.add(&self.forgotten_elsewhere()?);
         let mut intake = Intake::new(&admission, reading);
         intake.is_rereading = is_rereading;
         let waits_for_git = |entry: &Entry<HarvestedText>| matches!(entry, Entry::Message(message) if !is_rereading && reading.waits_for_git(&message.text));
-        let reader = &self.conversation.reader;
         let batches = Batches::new(
             transcript,
             self.host,
-            offset,
-            reader,
+            &self.conversation,
             &admission.screen.texts,
         )?;
-        let end = if is_rereading { reread_until } else { u64::MAX };
+        let end = if is_rereading { reread_until } else { end };
         batches.until(end).feed(|batches| {
             for batch in batches {
                 let batch = batch?;
                 if batch.entries.iter().any(waits_for_git) {
                     return Ok(Pause::ForGit);
                 }
+                if let Some(command) = batch.command_at.filter(|_| !is_rereading)
+                    && self.leaves_command(transcript, &batch)?
+                {
+                    return Ok(Pause::Before(command));
+                }
                 self.take_batch(batch, &mut intake)?;
+                if let Some(command) = intake.command.take()
+                    && self.is_due(transcript)?
+                {
+                    self.hold_for(command)?;
+                    return Ok(Pause::AtEnd);
+                }
                 if store.should_yield() {
                     return Ok(Pause::ForOthers);
                 }
@@ -244,6 +307,7 @@ impl LockedConversation<'_> {
     fn take_batch(&mut self, batch: Batch, intake: &mut Intake) -> Result<()> {
         let ledger = self.ledger;
         let conversation = &mut self.conversation;
+        conversation.state.intake.echoes = batch.echoes;
         for entry in batch.entries {
             intake.take(conversation, entry)?;
         }

@@ -1,5 +1,6 @@
 //! A conversation that is taken back, and a branch that only seemed to be.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::harvested_text::HarvestedText;
@@ -8,7 +9,7 @@ use super::keys;
 use crate::card::{Author, State};
 use crate::error::Result;
 use crate::event::What;
-use crate::host::Message;
+use crate::host::{Entry, Message};
 use crate::store::Conversation;
 use crate::store::conversation_state::{LeftBranch, remember};
 use crate::transcript::Transcript;
@@ -24,14 +25,12 @@ impl Intake<'_> {
         conversation: &mut Conversation,
         prompt: &Message<HarvestedText>,
     ) -> Result<()> {
-        let Some(point) = keys::point_of(conversation, prompt) else {
+        let Some(parent) = prompt.parent.as_ref().filter(|_| prompt.opens_exchange()) else {
             return Ok(());
         };
+        let point = keys::within(conversation, "after", parent);
         let position = conversation.state.intake.messages;
         let earlier = self.store().mark_point(point, conversation.id, position)?;
-        let Some(parent) = &prompt.parent else {
-            return Ok(());
-        };
         let Some(first) = earlier.filter(|&first| first < position) else {
             return self.resume_branch(conversation, parent);
         };
@@ -53,18 +52,68 @@ impl Intake<'_> {
         Ok(())
     }
 
-    /// The host says that the conversation was taken back to before `message`.
-    pub(super) fn take_rewind(&self, conversation: &mut Conversation, message: &str) -> Result<()> {
-        let key = keys::within(conversation, "rewound", message);
+    pub(super) fn take_point(
+        &self,
+        conversation: &Conversation,
+        name: &str,
+        id: Option<String>,
+    ) -> Result<()> {
+        let point = keys::point(conversation, name);
+        let next = conversation.state.intake.messages + 1;
+        let store = self.store();
+        if let Some(id) = id
+            && store
+                .mark_seen(keys::within(conversation, "point", &id), conversation.id)?
+                .is_none()
+        {
+            return store.move_point(point, conversation.id, next);
+        }
+        store.mark_point(point, conversation.id, next)?;
+        Ok(())
+    }
+
+    /// The host says that the conversation was taken back to a point.
+    pub(super) fn take_rewind(
+        &self,
+        conversation: &mut Conversation,
+        to: &str,
+        id: &str,
+    ) -> Result<()> {
+        let key = keys::within(conversation, "rewound", id);
         let is_new = self.store().mark_seen(key, conversation.id)?.is_none();
         if (is_new || self.is_rereading)
-            && let Some(first) = self
-                .store()
-                .position_at(keys::before(conversation, message))?
+            && let Some(first) = self.store().position_at(keys::point(conversation, to))?
         {
             self.rewind(conversation, first..conversation.state.intake.messages + 1)?;
         }
         Ok(())
+    }
+
+    /// For a transcript that has lost its end, on a host whose rewinds do that. It was taken back to
+    /// the first point that is gone.
+    pub(super) fn take_cut(
+        &self,
+        conversation: &mut Conversation,
+        transcript: &Transcript,
+    ) -> Result<()> {
+        if transcript.recognise()?.is_none() {
+            return Ok(());
+        }
+        let mut left = HashSet::new();
+        transcript.each_entry(conversation.host(), |entry| {
+            if let Entry::Point { name, .. } = entry {
+                left.insert(keys::point(conversation, &name));
+            }
+            true
+        })?;
+        let points = self.store().points_of(conversation.id)?.into_iter();
+        let (kept, gone): (Vec<_>, Vec<_>) = points.partition(|(key, _)| left.contains(key));
+        let last_kept = kept.iter().map(|&(_, position)| position).max();
+        let gone = gone.iter().map(|&(_, position)| position);
+        match gone.filter(|&position| Some(position) >= last_kept).min() {
+            Some(first) => self.rewind(conversation, first..conversation.state.intake.messages + 1),
+            None => Ok(()),
+        }
     }
 
     fn rewind(&self, conversation: &mut Conversation, positions: Range<u64>) -> Result<()> {

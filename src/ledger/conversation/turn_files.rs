@@ -12,6 +12,7 @@ use crate::store::{Conversation, FileUse, Tie};
 const MAX_FILES: usize = 200;
 /// A turn that changes no file ties so many of those that its conversation changed last.
 const EARLIER_FILES: usize = 12;
+const MAX_RESOLVED: usize = 4096;
 
 /// What a tool call is known to have done with a path.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +23,31 @@ pub enum Use {
     MayHaveChanged,
 }
 
+/// A tool's path in the project.
+#[derive(Clone)]
+pub struct Resolved {
+    path: String,
+    is_file: bool,
+}
+
 impl Intake<'_> {
+    /// A conversation uses the same files again and again, and each look at the disk is several calls.
+    fn resolve(&mut self, path: &str) -> Option<Resolved> {
+        let project = self.reading.project?;
+        if let Some(known) = self.resolved.get(path) {
+            return known.clone();
+        }
+        let inside = project.path_inside(path);
+        let resolved = inside.map(|path| Resolved {
+            is_file: project.root.join(&path).is_file(),
+            path,
+        });
+        if self.resolved.len() < MAX_RESOLVED {
+            self.resolved.insert(path.to_owned(), resolved.clone());
+        }
+        resolved
+    }
+
     /// Only a file that is there shows that a word was a path, except to a tool that changes files.
     pub(super) fn take_file(
         &mut self,
@@ -30,15 +55,13 @@ impl Intake<'_> {
         path: &str,
         used: Use,
     ) -> Result<()> {
-        let Some(project) = self.reading.project else {
-            return Ok(());
-        };
-        let Some(path) = project.path_inside(path) else {
+        let Some(Resolved { path, is_file }) = self.resolve(path) else {
             return Ok(());
         };
         let time = self.time(conversation);
-        if used != Use::Changed && !project.root.join(&path).is_file()
+        if used != Use::Changed && !is_file
             || conversation.state.intake.is_elsewhere
+            || conversation.state.intake.is_copied_turn
             || conversation.state.intake.withholds_replies
             || !self.admission.screen.keeps_path(&path)
             || self

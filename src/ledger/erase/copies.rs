@@ -55,8 +55,8 @@ fn empty_quotations(
     // The report quotes every card.
     files::remove(&project.report_path())?;
     let mut reached = Vec::new();
-    for root in project.worktree_roots() {
-        let Some(worktree) = workspace.project_at(&root) else {
+    for root in project.worktree_roots(&workspace.env) {
+        let Some(worktree) = workspace.project_at(&root).filter(|_| root.exists()) else {
             continue;
         };
         let copy = DigestFile::of(&worktree);

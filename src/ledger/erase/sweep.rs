@@ -122,6 +122,7 @@ impl<'a> Sweep<'a> {
             && let Some(message) = self.store.messages_before(oldest, 1)?.pop()
         {
             self.store.delete_message(&message)?;
+            self.store.drop_title(message.conversation)?;
             messages += 1;
         }
         let mut cards = 0;
@@ -163,6 +164,12 @@ impl<'a> Sweep<'a> {
             if new != old {
                 self.store.update_conversation(&new)?;
             }
+            self.visit_title(&old)?;
+            for name in self.store.branches_of(old.id)? {
+                if !self.admission.screen.keeps_path(&name) {
+                    self.store.drop_branch(old.id, &name)?;
+                }
+            }
             for file in self.store.file_uses(old.id)? {
                 if !self.admission.screen.keeps_use(&old.session, &file)? {
                     self.store.delete_file_use(old.id, &file)?;
@@ -170,6 +177,23 @@ impl<'a> Sweep<'a> {
             }
             self.let_hooks_in()?;
             last = old.id;
+        }
+        Ok(())
+    }
+
+    fn visit_title(&self, conversation: &Conversation) -> Result<()> {
+        let Some(old) = self.store.title(conversation.id)? else {
+            return Ok(());
+        };
+        let mut new = old.clone();
+        if !self
+            .admission
+            .screen
+            .title(&mut new, &conversation.session)?
+        {
+            self.store.drop_title(conversation.id)?;
+        } else if new != old {
+            self.store.put_title(conversation.id, &new)?;
         }
         Ok(())
     }
@@ -186,6 +210,10 @@ impl<'a> Sweep<'a> {
         let Some(new) = self.admission.screen.card(old.clone())? else {
             self.plan.cards.push(listed());
             if self.erases {
+                let session = life.source.conversation.as_deref().unwrap_or_default();
+                if let Some(source) = self.store.conversation_named(None, session)? {
+                    self.store.withhold_title(source.id)?;
+                }
                 self.store.delete_card(id)?;
             }
             return Ok(true);
@@ -266,11 +294,13 @@ impl<'a> Sweep<'a> {
                 .push(quoted(old.id, false, old.speaker(), &old.text));
             if self.erases {
                 self.store.delete_message(old)?;
+                self.store.withhold_title(old.conversation)?;
             }
         } else if new.text != old.text {
             self.plan.cut_messages.push(old.id);
             if self.erases {
                 self.store.rewrite_message(old, &new.text)?;
+                self.store.withhold_title(old.conversation)?;
             }
         } else if self.plan.is_held_by(&old.text) {
             self.plan.spared_messages.push(old.id);
@@ -279,7 +309,7 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// A conversation's own state has words too: queued prompts, and the names of the files it read.
+/// A conversation's own state has words too: queued prompts, and the names of its branch and files.
 pub fn drop_quotations(conversation: &mut Conversation, screen: &Screen) -> Result<()> {
     let is_gone = screen.holds(Item::conversation(&conversation.session))?;
     let reader = serde_json::from_str(&conversation.reader).unwrap_or_default();
@@ -287,6 +317,7 @@ pub fn drop_quotations(conversation: &mut Conversation, screen: &Screen) -> Resu
     if holds_any(&reader) || is_gone && conversation.state.has_ended {
         conversation.reader.clear();
     }
+    conversation.branch = screen.branch(conversation.branch.take());
     let activity = &mut conversation.state.activity;
     if is_gone || holds_any(&serde_json::json!(activity.files())) {
         activity.empty_window();

@@ -150,6 +150,10 @@ impl Aiming<'_> {
     fn card_alone(&mut self, card: &CardRow) -> Result<Vec<Event>> {
         self.time = self.time.max(card.life.order);
         self.items.insert(Item::card(card.wording.key()));
+        for event in self.store.events(card.id)? {
+            self.items
+                .extend(event.saying().and_then(|it| it.uncut).map(Item::card));
+        }
         self.sayings(card, |_| true)
     }
 
@@ -198,6 +202,9 @@ impl Aiming<'_> {
     ) -> Result<Vec<CardRow>> {
         self.time = self.time.max(message.time);
         self.items.insert(Item::Message(message.key));
+        if message.author != Author::User && self.plan.conversation.is_none() {
+            self.items.insert(conversation.reply(message));
+        }
         let mut ids = self
             .store
             .cards_at(conversation.id, message.position..message.position + 1)?;
@@ -282,15 +289,25 @@ impl Aiming<'_> {
         }
         self.items
             .insert(Item::Text(TextMark::of_secret(words, self.key)));
-        // A text that was cut for its length can end in the start of these words.
-        for end in self.store.ends_of_cut_texts(words.len() + CUT_MARK.len())? {
-            let kept = end.trim_end_matches(CUT_MARK);
-            let mut starts = (SHORTEST_ECHO_BYTES..words.len())
-                .rev()
-                .map(|length| text::head(words, length));
-            if let Some(start) = starts.find(|start| kept.ends_with(start)) {
-                let mark = TextMark::of_secret(&format!("{start}{CUT_MARK}"), self.key);
-                self.items.insert(Item::Text(mark));
+        // A cut for its length can have left a text with the start or the end of these words.
+        for around in self
+            .store
+            .surroundings_of_cuts(words.len() + CUT_MARK.len() + 1)?
+        {
+            for (at, _) in around.match_indices(CUT_MARK) {
+                let lengths = (SHORTEST_ECHO_BYTES..words.len()).rev();
+                let starts = lengths.clone().map(|length| text::head(words, length));
+                let ends = lengths.map(|length| text::tail(words, length));
+                let start = starts
+                    .map(|start| format!("{start}{CUT_MARK}"))
+                    .find(|piece| around[..at + CUT_MARK.len()].ends_with(piece));
+                let end = ends
+                    .map(|end| format!("{} {end}", CUT_MARK.trim_start()))
+                    .find(|piece| around[at + 1..].starts_with(piece));
+                for piece in start.iter().chain(&end) {
+                    self.items
+                        .insert(Item::Text(TextMark::of_secret(piece, self.key)));
+                }
             }
         }
         Ok(())

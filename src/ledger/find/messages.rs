@@ -3,13 +3,19 @@
 use std::collections::HashMap;
 
 use super::{Effort, LookUp, Terms, UNINDEXED_READ};
-use crate::card::Author;
+use crate::card::{Author, State};
 use crate::error::Result;
 use crate::rank::dates::Period;
+use crate::rank::holders::Holders;
 use crate::rank::kinship::Kinship;
-use crate::rank::passages::{Holders, Passage, Ranker, Scored, Thread};
+use crate::rank::literal::Literal;
+use crate::rank::passages::{self, Mark, Passage, Ranker, Scored, Thread};
 use crate::rank::question::Question;
 use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Side, Store};
+use crate::text;
+
+/// Of the messages that have the words of a literal, the newest so many are read on each side.
+const LITERAL_HOLDERS: usize = 1000;
 
 /// What a search has found.
 pub struct Ranking {
@@ -37,13 +43,13 @@ pub fn rank_messages(
         prompt_bytes: prompts.bytes as f64 / prompts.messages.max(1) as f64,
         reply_bytes: replies.bytes as f64 / replies.messages.max(1) as f64,
         period,
+        is_asked: effort.is_asked,
     };
 
-    let taken = if *filter == MessageFilter::default() {
-        None
-    } else {
-        Some(store.messages_taken(filter)?)
-    };
+    let taken = filter
+        .narrows()
+        .then(|| store.messages_taken(filter))
+        .transpose()?;
     let mut holders = Holders::default();
     for (term, LookUp { mut ids, .. }) in look_ups.into_iter().enumerate() {
         if let Some(taken) = &taken {
@@ -52,6 +58,27 @@ pub fn rank_messages(
         holders.add(term, &ids);
     }
     let mut candidates = holders.best(&ranker.rarities, effort.candidates);
+    let mut weights = Vec::new();
+    for literal in &kinship.question.literals {
+        let mut holders = 0;
+        for &side in effort.sides {
+            let mut ids = store.holders_of_all(&literal.stems(), side, LITERAL_HOLDERS)?;
+            holders += ids.len();
+            ids.retain(|id| {
+                taken
+                    .as_ref()
+                    .is_none_or(|taken| taken.binary_search(id).is_ok())
+            });
+            if literal.is_demanded || ids.len() < LITERAL_HOLDERS {
+                candidates.extend(holding(literal, &ids, effort.candidates / 2, store)?);
+            }
+        }
+        weights.push(passages::literal_weight(
+            literal.is_demanded,
+            holders as f64,
+            searched as f64,
+        ));
+    }
     if effort.is_asked {
         let newest = store.newest_message_id()?.0;
         candidates.extend(store.indexed_message()?.0.max(newest - UNINDEXED_READ) + 1..=newest);
@@ -61,14 +88,35 @@ pub fn rank_messages(
         question: &kinship.question,
         filter,
         holders: &holders,
+        weights,
         threads: Vec::new(),
         places: HashMap::new(),
     };
     for id in candidates {
         gatherer.add(MessageId(id), effort)?;
     }
-    let hits = ranker.rank(&gatherer.threads);
+    let hits = ranker.rank(&gatherer.threads, &kinship.question);
     Ok(Ranking { kinship, hits })
+}
+
+/// Up to `limit` of these messages that hold a literal, those that hold it best first.
+fn holding(literal: &Literal, ids: &[i64], limit: usize, store: &Store) -> Result<Vec<i64>> {
+    let (mut exact, mut others) = (Vec::new(), Vec::new());
+    for &id in ids {
+        let text = store
+            .message(MessageId(id))?
+            .map(|it| it.text)
+            .unwrap_or_default();
+        match literal.find_in(&text::stems::composed(&text)) {
+            Some((1.0, _)) => exact.push(id),
+            Some(_) => others.push(id),
+            None => {}
+        }
+        if exact.len() == limit {
+            break;
+        }
+    }
+    Ok(exact.into_iter().chain(others).take(limit).collect())
 }
 
 /// Reads candidates and their neighbours, and keeps only their counts.
@@ -77,6 +125,8 @@ struct Gatherer<'a> {
     question: &'a Question,
     filter: &'a MessageFilter,
     holders: &'a Holders,
+    /// Of each of the question's literals.
+    weights: Vec<f64>,
     threads: Vec<Thread>,
     /// For each conversation, the stretches that have a thread: its number, and their ids in order.
     places: HashMap<ConversationId, Vec<(usize, Vec<MessageId>)>>,
@@ -143,16 +193,33 @@ impl Gatherer<'_> {
             if let Some(message) = message
                 && !message.is_rewound()
             {
-                let passage = self.passage(&message);
+                let passage = self.passage(&message, effort)?;
                 self.threads[thread].passages.insert(place, passage);
             }
         }
         Ok(())
     }
 
-    fn passage(&self, message: &ArchivedMessage) -> Passage {
-        let (counts, words) = self.question.count(&message.text);
-        Passage {
+    fn passage(&self, message: &ArchivedMessage, effort: Effort) -> Result<Passage> {
+        let text = text::stems::composed(&message.text);
+        let (counts, words) = self.question.count(&text);
+        let literals = self.question.literals.iter().zip(&self.weights);
+        let mut marks = Vec::new();
+        if effort.is_asked && counts.iter().any(|count| count.prefix > 0.0) {
+            for id in self
+                .store
+                .marked_at(message.conversation, message.position)?
+            {
+                let card = self.store.card(id)?;
+                marks.push(Mark {
+                    counts: self.question.count(&card.text).0,
+                    bytes: card.text.len(),
+                    holds: matches!(card.state, State::Live | State::Done),
+                });
+            }
+        }
+        Ok(Passage {
+            marks,
             id: message.id.0,
             author: message.author,
             is_plan: message.is_plan,
@@ -161,7 +228,11 @@ impl Gatherer<'_> {
             bytes: message.text.len(),
             words,
             counts,
+            exactness: literals
+                .filter_map(|(it, weight)| Some(it.find_in(&text)?.0 * weight))
+                .sum(),
+            hash: text::fingerprint(&[message.text.as_bytes()]),
             is_candidate: self.filter.takes(message),
-        }
+        })
     }
 }

@@ -2,7 +2,7 @@
 //! to a file.
 
 use super::CardFinder;
-use crate::card::{Author, Card, CardId, Kind, Scope, State};
+use crate::card::{Card, CardId, Kind, Scope, State};
 use crate::error::{Error, Result};
 use crate::rank::kinship::Bar;
 use crate::rank::question::Question;
@@ -103,7 +103,7 @@ impl CardFinder<'_> {
 fn precedence(card: &Card) -> u8 {
     match card {
         _ if card.pinned => 0,
-        _ if card.author == Author::User => 1,
+        _ if card.is_persons() => 1,
         _ if card.kind == Kind::Constraint && card.trusted => 2,
         _ => 3,
     }

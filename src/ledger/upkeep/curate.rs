@@ -55,7 +55,7 @@ impl Upkeep<'_> {
         if self.ledger.workspace.settings.digest_file {
             let copy = DigestFile::of(project);
             let before = copy.ours();
-            copy.write(&digest.text)?;
+            copy.write(&digest.marked_only)?;
             round.digest_rewritten = copy.ours() != before;
         }
         let stats = self.ledger.accounts().stats(&digest, None)?;

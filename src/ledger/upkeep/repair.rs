@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::json;
@@ -77,13 +78,33 @@ impl Workspace {
         found
     }
 
+    fn take_damage_notice(&self) -> bool {
+        fs::remove_file(self.project.state_dir.join(UNTOLD)).is_ok()
+    }
+
     /// The news of a damaged database, for exactly one caller.
-    pub fn take_damage_notice(&self) -> Option<&'static str> {
-        fs::remove_file(self.project.state_dir.join(UNTOLD)).ok()?;
-        Some(
-            "The ledger's database was damaged. It is set aside, and a new one has begun. \
-             Run `ledger doctor --repair` to get the cards back.",
-        )
+    pub fn take_damage_notices(&self) -> Vec<String> {
+        let mut damaged = Vec::new();
+        if self.take_damage_notice() {
+            damaged.push("The ledger's database");
+        }
+        if self.met_global_damage.load(Ordering::Relaxed)
+            && let Ok(global) = self.global()
+        {
+            if let Err(error) = global.set_aside_if_damaged() {
+                self.log.failure("error", error);
+            }
+            if global.take_damage_notice() {
+                damaged.push("The database of your cards for every project");
+            }
+        }
+        let notice = |database| {
+            format!(
+                "{database} was damaged. It is set aside, and a new one has begun. \
+                 Run `ledger doctor --repair` in a terminal to get the cards back."
+            )
+        };
+        damaged.into_iter().map(notice).collect()
     }
 }
 
@@ -147,10 +168,8 @@ impl Workspace {
         let ledger = ContextLedger::open_in(self, Patience::Command)?;
         // A transcript knows its messages' places best, so it comes before the salvage.
         let mut harvested = 0;
-        for known in known_transcripts::newest(&self.project, usize::MAX)
-            .iter()
-            .rev()
-        {
+        let known = known_transcripts::newest(&self.project, usize::MAX);
+        for known in known.iter().rev().filter(|_| self.settings.enabled) {
             harvested += ledger.harvester().harvest_known(known, Origin::Past)?;
         }
         let repair = ledger.upkeep().salvage_set_aside()?;
@@ -174,6 +193,14 @@ impl Upkeep<'_> {
     }
 
     fn salvage(&self, damaged: &SetAside, repair: &mut Repair) -> Result<()> {
+        if damaged.path.metadata().is_ok_and(|file| file.len() == 0) {
+            repair.losses.push(
+                "The database was empty or gone. Only what a transcript still holds is back; \
+                 `ledger backup --restore` brings in a backup."
+                    .into(),
+            );
+            return files::remove(&damaged.path);
+        }
         let workspace = &self.ledger.workspace;
         let scratch = workspace.scratch()?;
         let database = workspace

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Upkeep;
-use crate::card::{Author, Card, CardId, Kind};
+use crate::card::{Card, CardId, Kind};
 use crate::error::Result;
 use crate::ledger::compose::has_faded;
 use crate::ledger::find::in_time_order;
@@ -65,7 +65,7 @@ impl Matter {
             return Self::closing(Reason::Conflict, &[older, newer], text);
         }
         // Of two that say the same, the person's stays.
-        let weight = |card: &Card| (card.pinned, card.author == Author::User);
+        let weight = |card: &Card| (card.pinned, card.is_persons());
         let pair = if weight(older) > weight(newer) {
             [newer, older]
         } else {

@@ -385,3 +385,44 @@ pub fn find_after_words(text: &str, run: &Range<usize>, found: &mut Found) {
         found.add(value.place);
     }
 }
+
+/// Whatever stands in quotes after a password's name in a sentence: `my password is "tulips"`, and
+/// `the password for the admin account is "hunter2"`.
+pub fn find_quoted_passwords(text: &str, found: &mut Found) {
+    const OWNER_WORDS: usize = 5;
+    const BEFORE_QUOTE_BYTES: usize = 64;
+    /// What a form or a test says of a password.
+    const STATES: &str = "required optional invalid incorrect missing hidden expired undefined";
+    // Without their first letter, which may be a capital.
+    for noun in ["assword", "assphrase", "asscode", "asswort"] {
+        for at in memchr::memmem::find_iter(text.as_bytes(), noun) {
+            let end = at + noun.len();
+            if !text[end..].starts_with(' ') {
+                continue;
+            }
+            let rest = text::head(&text[end..], BEFORE_QUOTE_BYTES);
+            let Some((between, _)) = rest.split_once(['"', '\'', '“', '「']) else {
+                continue;
+            };
+            let is_stated = match Vec::from_iter(between.split(' '))[..] {
+                ["", ""] => true,
+                ["", copula, ""] => COPULAS.contains(&copula),
+                ["", "for" | "of" | "to" | "on", ref owner @ .., copula, ""] => {
+                    owner.len() <= OWNER_WORDS && COPULAS.contains(&copula)
+                }
+                _ => false,
+            };
+            if !is_stated {
+                continue;
+            }
+            let value = Value::after(text, end + between.len());
+            let is_closed = text[value.place.end..].starts_with(QUOTES);
+            let is_state = STATES
+                .split(' ')
+                .any(|it| value.text.eq_ignore_ascii_case(it));
+            if is_closed && !is_state && value.is_secret(Name::Certain, true) {
+                found.add(value.place);
+            }
+        }
+    }
+}

@@ -17,6 +17,7 @@ pub fn redact(text: &mut String) {
     super::private::remove(text);
     let mut found = Found::default();
     assigned::find(text, &mut found);
+    assigned::find_quoted_passwords(text, &mut found);
     let mut hints = shapes::Hints::default();
     for run in long_runs(text) {
         hints.see(text, &run);

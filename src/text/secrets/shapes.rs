@@ -155,6 +155,24 @@ pub const MARKED_SHAPES: &[(&str, Shape)] = &[
             counter_example: "mysql -u root -p shop_database",
         },
     ),
+    (
+        "sshpass ",
+        Shape {
+            hint: |_, rest| rest.contains("-p"),
+            pattern: r#"sshpass -p *['"]?([^\s'"]{6,})"#,
+            example: ["sshpass -p ", "hunter|2x", " ssh host"],
+            counter_example: "sshpass -p $PASSWORD ssh host",
+        },
+    ),
+    (
+        "docker login ",
+        Shape {
+            hint: |_, rest| rest.contains("-p "),
+            pattern: r#"docker login (?:[^\n]*? )?-p +['"]?([^\s'"]{6,})"#,
+            example: ["docker login -u ci -p ", "hunter|2x", " registry.test"],
+            counter_example: "docker login -u ci -p $PASSWORD registry.test",
+        },
+    ),
 ];
 
 /// A hint looks at this much of a text.

@@ -185,3 +185,31 @@ fn a_short_secret_is_redacted_in_a_sentence_and_in_a_url() {
         assert_eq!(redacted(&text), form.replace('#', REDACTED));
     }
 }
+
+#[test]
+fn a_quoted_password_in_a_sentence_is_redacted_however_plain_it_is() {
+    for (form, value) in [
+        ("Log in as admin, the password is \"@\".", "hunter2"),
+        ("The password for the admin account is \"@\".", "Xk29!pqLm"),
+        ("My wifi password is \"@\"", "correct horse battery staple"),
+        ("log in with password '@' today", "swordfish"),
+        ("I set the Password to “@”", "tulipgarden"),
+        ("the passphrase of my key was \"@\"", "open sesame"),
+        ("Das Passwort ist \"@\"", "Sommerregen"),
+    ] {
+        assert_eq!(
+            redacted(&form.replace('@', value)),
+            form.replace('@', REDACTED)
+        );
+    }
+    for kept in [
+        "the password is \"required\" on that form",
+        "the password field is \"readonly\" now",
+        "the password isn't checked, and that's wrong",
+        "the password is \"<your password>\"",
+        "rename \"password\" to \"passphrase\"",
+        "pass the password to `hash_it`",
+    ] {
+        assert_eq!(redacted(kept), kept);
+    }
+}

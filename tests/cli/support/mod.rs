@@ -1,10 +1,12 @@
 //! A world of its own for each test: a home, a git project and conversations that the test writes.
 
+pub mod clients;
 pub mod corpus;
 pub mod faults;
 pub mod hosts;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -23,7 +25,8 @@ pub struct World {
     /// Further variables for every command.
     pub vars: Vec<(String, String)>,
     /// Seconds on the clock of the transcripts, which also numbers their records.
-    ticks: Cell<u32>,
+    pub ticks: Cell<u32>,
+    databases: RefCell<HashMap<PathBuf, PathBuf>>,
 }
 
 /// What a finished command printed.
@@ -54,6 +57,7 @@ impl World {
             _scratch: scratch,
             vars: Vec::new(),
             ticks: Cell::new(0),
+            databases: RefCell::default(),
         };
         fs::create_dir_all(&world.project).unwrap();
         world.git(&["init", "-q", "-b", "main"]);
@@ -192,8 +196,42 @@ impl World {
             .collect()
     }
 
+    /// Where the project's database is or would be.
     pub fn database(&self) -> PathBuf {
-        self.project.join(".git").join(APP).join("ledger.db")
+        let data = self.home.join(".local").join("share").join(APP);
+        let of_clone = || {
+            let id = fs::read_to_string(self.project.join(".git/context-ledger-id")).ok()?;
+            let entry: Value =
+                serde_json::from_slice(&fs::read(data.join("clones").join(id)).ok()?).ok()?;
+            Some(
+                data.join("projects")
+                    .join(text(&entry["ledger"]))
+                    .join("ledger.db"),
+            )
+        };
+        // A damaged one cannot be asked.
+        let mut asked = self.databases.borrow_mut();
+        let ask = || text(&self.json(&["stats"])["database"]).into();
+        of_clone().unwrap_or_else(|| {
+            asked
+                .entry(self.project.clone())
+                .or_insert_with(ask)
+                .clone()
+        })
+    }
+
+    /// Writes a file beside the database.
+    pub fn write_beside(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.database().with_file_name("").join(name);
+        self.write(path.to_str().unwrap(), content)
+    }
+
+    /// Has the ledger in the git folder name a transcript of this home, as an earlier release's does.
+    pub fn list_as_own(&self) {
+        let transcript = self.chat("earlier").transcript;
+        let line = json!({ "host": "claude", "session": "earlier", "transcript": transcript, "folder": self.project });
+        self.write(".git/context-ledger/transcripts.jsonl", line.to_string());
+        fs::create_dir_all(self.home.join(".local")).unwrap();
     }
 
     /// Whether any file that the ledger keeps holds these bytes.

@@ -5,6 +5,7 @@ import json
 import platform
 import subprocess
 import threading
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,8 @@ KEY = "sk-ant-dummy-00000000000000000000"
 # A 200k model that the client compacts at 167k, and a 1M model of which it uses 400k.
 MODEL_200K = "claude-sonnet-4-6"
 MODEL_1M = "claude-opus-5-6"
+
+DIALOG_SECONDS = 0.7
 
 Setup = Literal["plain", "plugin", "both"]
 
@@ -258,6 +261,25 @@ class TerminalChat(Chat):
         self.send("/clear")
         until(lambda: not self.terminal.shows("ends here."), "an empty screen", self.evidence)
         self.wait_until_idle()
+
+    def fork(self) -> None:
+        self.send("/branch")
+        self.see("Branched")
+        self.wait_until_idle()
+
+    def move(self, folder: Path) -> None:
+        self.send(f"/cd {folder}")
+        self.see("Moved to")
+
+    def rewind(self) -> None:
+        """Goes back to before the last prompt, and leaves the prompt box empty."""
+        self.send("/rewind")
+        for key in ["Up", "Enter", "Enter"]:
+            time.sleep(DIALOG_SECONDS)
+            self.terminal.press(key)
+        until(self.draft, "the prompt in its box", self.evidence)
+        self.terminal.press("C-u")
+        until(lambda: self.draft() == "", "an empty prompt box", self.evidence)
 
     def exit(self) -> None:
         self.send("/exit")

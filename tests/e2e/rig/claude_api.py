@@ -95,8 +95,8 @@ class Api:
         self.requests: list[Request] = []
         self._steps: list[Step] = []
         self._lock = threading.Lock()
-        self._server = Server(self._answer)
-        self.url = self._server.url
+        self.server = Server(self._answer)
+        self.url = self.server.url
 
     def on(
         self,
@@ -124,7 +124,7 @@ class Api:
     def close(self) -> None:
         for step in self._steps:
             step.released.set()
-        self._server.close()
+        self.server.close()
 
     def step_for(self, request: Request) -> Step:
         """Records the request and returns its response, once that is released."""

@@ -1,8 +1,10 @@
 """What the rigs for the other hosts share. Their mocks restate each request in the shape that `Request` reads."""
 
+import time
 from abc import ABC, abstractmethod
+from pathlib import Path
 
-from rig.claude import Chat
+from rig.claude import DIALOG_SECONDS, Chat
 from rig.claude_api import DEFAULT_TOKENS, Api, Call, Json, Kind, Request, Step
 from rig.sandbox import Sandbox
 from rig.terminal import Terminal
@@ -62,6 +64,27 @@ class ScreenChat(Chat):
         until(lambda: not self.terminal.shows("ends here."), "an empty screen", self.evidence)
         self.wait_until_idle()
 
+    def choose(self, *keys: str) -> None:
+        """Goes through a dialog, which drops a key that comes as it is drawn."""
+        for key in keys:
+            time.sleep(DIALOG_SECONDS)
+            self.terminal.press(key)
+        time.sleep(DIALOG_SECONDS)
+
+    def fork(self) -> None:
+        self.send("/fork")
+        self.choose("Enter")
+        self.wait_until_idle()
+
+    def move(self, folder: Path) -> None:
+        self.send(f"/cd {folder}")
+        self.choose("Enter")
+        self.wait_until_idle()
+
+    @abstractmethod
+    def rewind(self) -> None:
+        """Goes back to before the last prompt, and leaves the prompt box empty."""
+
     def close(self) -> None:
         self.terminal.close()
 
@@ -71,6 +94,8 @@ class Client(ABC):
 
     # The word after `--host`.
     name: str
+    # What the person types before a skill's name.
+    skill_sign = "/"
     # The tokens that a conversation may use, a fill at which the client compacts, and an emergency short of that.
     usable: int
     overflow: int
@@ -94,6 +119,20 @@ class Client(ABC):
 
     @abstractmethod
     def shell(self, command: str) -> Call: ...
+
+    @abstractmethod
+    def write(self, path: Path) -> Call:
+        """A call of the client's own tool for changing a file, a patch if it has one."""
+
+    @abstractmethod
+    def subagent(self, prompt: str) -> Call: ...
+
+    @abstractmethod
+    def keep_going_once(self, prompt: str) -> None:
+        """Sets up another tool, which sends this prompt at the end of the first turn."""
+
+    def trust(self, folder: Path) -> None:  # noqa: B027
+        """Answers the client's question about a folder beforehand, if it has one."""
 
     @abstractmethod
     def ledger_tool(self, name: str, **arguments: str) -> Call:

@@ -1,6 +1,7 @@
 """The real Codex client in a sandbox, and a scripted stand-in for the Responses API."""
 
 import json
+from pathlib import Path
 
 from rig.claude_api import Api, Call, Json, Kind, Request
 from rig.client import Client, ScreenChat, names_after, restated
@@ -100,12 +101,13 @@ class CodexChat(ScreenChat):
         until(lambda: not self.terminal.shows(self.REVIEW), "the approval", self.evidence)
 
     def rewind(self) -> None:
-        """Goes back to before the last prompt, which returns to the prompt box."""
         # Esc twice, in the form that cannot be taken for Alt+Esc.
         self.terminal.type("\x1b[27u" * 2)
         self.see("Browsing transcript")
+        earlier = self.output().count("Conversation reverted")
         self.terminal.press("Enter")
-        self.see("Conversation reverted")
+        until(lambda: self.output().count("Conversation reverted") > earlier, "the rewind", self.evidence)
+        self.choose("C-u")
 
     def compact(self) -> None:
         self.send("/compact")
@@ -115,6 +117,7 @@ class CodexChat(ScreenChat):
 
 class Codex(Client):
     name = "codex"
+    skill_sign = "$"
     usable = 258_400
     overflow = 255_000
     full = usable * 92 // 100
@@ -152,6 +155,20 @@ class Codex(Client):
 
     def shell(self, command: str) -> Call:
         return _nested("exec_command", {"cmd": command})
+
+    def write(self, path: Path) -> Call:
+        return Call("apply_patch", {"": f"*** Begin Patch\n*** Add File: {path.name}\n+cents\n*** End Patch\n"})
+
+    def keep_going_once(self, prompt: str) -> None:
+        hook = {"type": "command", "command": self.sandbox.blocking_once(prompt)}
+        self.sandbox.write(self.config / "hooks.json", {"hooks": {"Stop": [{"hooks": [hook]}]}})
+
+    def subagent(self, prompt: str) -> Call:
+        return Call("collaboration.spawn_agent", {"task_name": "helper", "message": prompt})
+
+    def trust(self, folder: Path) -> None:
+        with (self.config / "config.toml").open("a") as config:
+            config.write(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n')
 
     def ledger_tool(self, name: str, **arguments: str) -> Call:
         return _nested(SERVER + name, arguments)

@@ -16,6 +16,10 @@ class CopilotChat(ScreenChat):
     READY = "/ commands"
     BUSY = "esc"
 
+    def rewind(self) -> None:
+        self.send("/rewind")
+        self.choose("Enter", "Enter", "C-u")
+
     def compact(self) -> None:
         self.send("/compact")
         self.see("Compaction completed")
@@ -47,7 +51,7 @@ class Copilot(Client):
         sandbox.write(self.config / "config.json", {"trustedFolders": [str(sandbox.project)]})
 
     def terminal(self, *args: str) -> CopilotChat:
-        chat = CopilotChat(self.sandbox, self.api, "copilot", "--allow-all-tools", *args)
+        chat = CopilotChat(self.sandbox, self.api, "copilot", "--allow-all-tools", "--allow-all-paths", *args)
         self._chats.append(chat)
         chat.wait_until_idle()
         return chat
@@ -59,8 +63,18 @@ class Copilot(Client):
     def shell(self, command: str) -> Call:
         return Call("bash", {"command": command, "description": "A command"})
 
+    def write(self, path: Path) -> Call:
+        return Call("create", {"path": str(path), "file_text": "cents\n"})
+
+    def trust(self, folder: Path) -> None:
+        self.sandbox.write(self.config / "config.json", {"trustedFolders": [str(self.sandbox.project), str(folder)]})
+
     def skill(self, name: str) -> Call:
         return Call("skill", {"skill": name})
+
+    def keep_going_once(self, prompt: str) -> None:
+        hook = {"type": "command", "bash": self.sandbox.blocking_once(prompt)}
+        self.sandbox.write(self.config / "hooks/other.json", {"version": 1, "hooks": {"agentStop": [hook]}})
 
     def subagent(self, prompt: str) -> Call:
         return Call(

@@ -3,6 +3,7 @@
 import html
 import json
 import time
+from pathlib import Path
 
 from rig.claude_api import DIGEST, Api, Call, Json, Kind, Request
 from rig.client import Client, ScreenChat, names_after, restated
@@ -67,6 +68,27 @@ class GeminiChat(ScreenChat):
         # The client takes an Enter within 30 ms of another key for part of a paste.
         time.sleep(0.1)
         super().submit()
+        # On a busy machine it can read both keys at once all the same.
+        time.sleep(0.2)
+        if self.has_draft():
+            time.sleep(1)
+            self.terminal.press_while("Enter", self.has_draft, "an empty prompt box")
+
+    def has_draft(self) -> bool:
+        """With --yolo, the prompt box is the one line that starts with a star."""
+        return any(line.startswith(" * ") and self.READY not in line for line in self.output().splitlines())
+
+    def fork(self) -> None:
+        self.send("/chat save here")
+        self.see("checkpoint saved")
+        self.clear()
+        self.send("/chat resume here")
+        self.choose("Enter")
+        self.see("ends here.")
+
+    def rewind(self) -> None:
+        self.send("/rewind")
+        self.choose("Up", "Enter", "Enter", "C-u")
 
     def compact(self) -> None:
         self.send("/compress")
@@ -98,6 +120,16 @@ class Gemini(Client):
 
     def shell(self, command: str) -> Call:
         return Call("run_shell_command", {"command": command})
+
+    def write(self, path: Path) -> Call:
+        return Call("write_file", {"file_path": str(path), "content": "cents\n"})
+
+    def keep_going_once(self, prompt: str) -> None:
+        hook = {"type": "command", "command": self.sandbox.blocking_once(prompt)}
+        self.sandbox.write(".gemini/settings.json", {"hooks": {"AfterAgent": [{"hooks": [hook]}]}})
+
+    def subagent(self, prompt: str) -> Call:
+        return Call("invoke_agent", {"agent_name": "generalist", "prompt": prompt})
 
     def ledger_tool(self, name: str, **arguments: str) -> Call:
         return Call(SERVER + name, arguments)

@@ -1,5 +1,6 @@
 """The real OpenCode clients in a sandbox. Both versions have the command `opencode`."""
 
+import json
 import platform
 from pathlib import Path
 
@@ -11,6 +12,25 @@ from rig.waiting import until
 
 SERVER = "context-ledger_"
 PROCESSOR = "arm64" if platform.machine() == "aarch64" else "x64"
+# For both versions. It sends one prompt, with no mark but its words.
+OTHER_PLUGIN = """
+let sent = 0
+export default {
+  id: 'other',
+  server: async ({ client }) => ({
+    event: async ({ event }) => {
+      if (event.type !== 'session.idle' || sent++) return
+      const body = { parts: [{ type: 'text', text }] }
+      await client.session.promptAsync({ path: { id: event.properties.sessionID }, body })
+    },
+  }),
+  setup: async (api) => {
+    await api.session.hook('experimental.idle', async ({ sessionID }) => {
+      if (!sent++) await api.session.prompt({ sessionID, text })
+    })
+  },
+}
+"""
 
 
 class OpenCodeChat(ScreenChat):
@@ -30,6 +50,15 @@ class OpenCodeChat(ScreenChat):
         self.see("keeps-nothing")
         self.wait_until_idle()
 
+    def fork(self) -> None:
+        self.command("/fork")
+        self.choose("Enter", "C-u")
+        self.wait_until_idle()
+
+    def rewind(self) -> None:
+        self.command("/undo")
+        self.choose("C-u")
+
     def clear(self) -> None:
         self.command("/new")
         until(lambda: not self.terminal.shows("ends here."), "an empty screen", self.evidence)
@@ -38,6 +67,7 @@ class OpenCodeChat(ScreenChat):
 
 class OpenCode(Client):
     name = "opencode"
+    skill_sign = "@"
     usable = 200_000
     overflow = 195_000
     # The emergency comes before the client compacts at 85%.
@@ -47,6 +77,7 @@ class OpenCode(Client):
     flags: tuple[str, ...] = ("--standalone",)
     shell_tool = "shell"
     skill_key = "id"
+    path_key = "path"
 
     def __init__(self, sandbox: Sandbox) -> None:
         super().__init__(sandbox, CompletionsApi("Do not mention the summary process"))
@@ -76,6 +107,13 @@ class OpenCode(Client):
     def shell(self, command: str) -> Call:
         return Call(self.shell_tool, {"command": command, "description": "A command"})
 
+    def write(self, path: Path) -> Call:
+        return Call("write", {self.path_key: str(path), "content": "cents\n"})
+
+    def keep_going_once(self, prompt: str) -> None:
+        text = json.dumps(f"{prompt}\n<!-- OMO_INTERNAL_INITIATOR -->")
+        self.sandbox.write(self.config / "plugins/other.js", f"const text = {text}\n{OTHER_PLUGIN}")
+
     def skill(self, name: str) -> Call:
         return Call("skill", {self.skill_key: name})
 
@@ -91,10 +129,12 @@ class OpenCode(Client):
 
 class OpenCode1(OpenCode):
     program = Path(f"opencode-1/node_modules/opencode-linux-{PROCESSOR}/bin/opencode")
+    skill_sign = "/"
     full = 186_000
     flags = ()
     shell_tool = "bash"
     skill_key = "name"
+    path_key = "filePath"
 
     def subagent(self, prompt: str) -> Call:
         return Call("task", {"subagent_type": "general", "description": "A job", "prompt": prompt})

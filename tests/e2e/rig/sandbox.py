@@ -62,6 +62,11 @@ class Sandbox:
             raise AssertionError(f"{argv} exited with {done.returncode}\n{done.stdout}{done.stderr}")
         return done.stdout
 
+    def blocking_once(self, reason: str) -> str:
+        """The command of another tool's hook, which keeps one turn going."""
+        answer = json.dumps({"decision": "block", "reason": reason})
+        return f"mkdir {self.root}/has-blocked 2>/dev/null && echo '{answer}'; exit 0"
+
     def is_running(self, *args: str) -> bool:
         """Whether a process in the project has these arguments."""
         for process in Path("/proc").glob("[0-9]*"):
@@ -74,6 +79,11 @@ class Sandbox:
 
     def ledger(self, *args: str) -> str:
         return self.run("ledger", *args)
+
+    def ledger_folder(self) -> Path:
+        """Where the project's ledger lies."""
+        (here,) = (row for row in self.ledger_json("projects") if row["status"] == "here")
+        return Path(here["database"]).parent
 
     def ledger_json(self, *args: str) -> Any:
         return json.loads(self.ledger(*args, "--json"))

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from rig.sandbox import Sandbox
@@ -36,9 +37,12 @@ class ScriptedChat:
         }
         return self._sandbox.run("context-ledger", "hook", event, stdin=json.dumps(common | fields))
 
-    def turn(self, prompt: str, reply: str, tokens: int) -> None:
-        """One exchange, which ends with this many tokens in a window of 200,000."""
+    def turn(self, prompt: str, reply: str, tokens: int, changes: Path | None = None) -> None:
+        """One exchange, which may edit a file, and ends with this many tokens in a window of 200,000."""
         self._record(type="user", origin={"kind": "human"}, message={"role": "user", "content": prompt})
+        if changes:
+            edit = {"type": "tool_use", "id": "toolu_1", "name": "Edit", "input": {"file_path": str(changes)}}
+            self._record(type="assistant", message={"role": "assistant", "content": [edit]})
         usage = {"input_tokens": 0, "cache_read_input_tokens": tokens, "output_tokens": 9}
         content = [{"type": "text", "text": reply}]
         message = {"role": "assistant", "model": "claude-sonnet-4-5", "content": content, "usage": usage}

@@ -4,6 +4,7 @@ import itertools
 import math
 import shlex
 import time
+from collections.abc import Callable
 
 from rig.sandbox import Sandbox
 from rig.waiting import until
@@ -53,18 +54,21 @@ class Terminal:
         self._tmux("send-keys", *keys)
 
     def press_until(self, key: str, text: str) -> None:
-        """Presses a key until the screen shows its effect. A client drops keys that come as a dialog opens."""
+        self.press_while(key, lambda: not self.shows(text), f"{text!r} on the screen")
+
+    def press_while(self, key: str, is_needed: Callable[[], bool], effect: str) -> None:
+        """Presses a key until it has its effect. A client drops keys that come as a dialog opens."""
         pressed_at = -math.inf
 
         def has_effect() -> bool:
             nonlocal pressed_at
-            is_shown = self.shows(text)
-            if not is_shown and time.monotonic() - pressed_at > KEY_IS_LOST_AFTER:
+            is_waiting = is_needed()
+            if is_waiting and time.monotonic() - pressed_at > KEY_IS_LOST_AFTER:
                 self.press(key)
                 pressed_at = time.monotonic()
-            return is_shown
+            return not is_waiting
 
-        until(has_effect, f"{text!r} on the screen", self.screen)
+        until(has_effect, effect, self.screen)
 
     def resize(self, columns: int, rows: int) -> None:
         self._tmux("resize-window", "-x", str(columns), "-y", str(rows))

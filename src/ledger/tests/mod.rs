@@ -1,5 +1,7 @@
 //! The engine's laws, on random histories of three machines that share one project.
 
+mod syncing;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
@@ -106,6 +108,8 @@ struct World {
     tips: std::collections::HashMap<String, (i64, i64)>,
     /// The machines on which a text was forgotten.
     forgotten: BTreeSet<(usize, &'static str)>,
+    /// How far each machine's clock is ahead.
+    skews: [i64; 3],
 }
 
 impl World {
@@ -116,6 +120,7 @@ impl World {
             backups: Vec::new(),
             tips: Default::default(),
             forgotten: BTreeSet::new(),
+            skews: [0; 3],
         };
         for (machine, step) in history {
             world.take(*machine, step);
@@ -128,13 +133,18 @@ impl World {
         let root = dunce::canonicalize(self.folder.path())
             .unwrap()
             .join(machine.to_string());
-        fs::create_dir_all(&root).unwrap();
+        let shop = root.join("shop");
+        fs::create_dir_all(&shop).unwrap();
         let env = Environment {
-            now: self.now,
+            now: self.clock_of(machine),
             data_dir: Some(root.join("data")),
             ..Environment::default()
         };
-        Workspace::new(env.clone(), Project::outside_git(root, &env).unwrap())
+        Workspace::new(env.clone(), Project::outside_git(shop, &env).unwrap())
+    }
+
+    fn clock_of(&self, machine: usize) -> Time {
+        Time(self.now.0 + self.skews.get(machine).unwrap_or(&0))
     }
 
     fn ledger(&mut self, machine: usize) -> ContextLedger {
@@ -148,6 +158,7 @@ impl World {
             .append(true)
             .open(&path)
             .unwrap();
+        let skew = self.clock_of(machine).0 - self.now.0;
         let (point, last) = self.tips.entry(session.into()).or_insert((1, 1));
         if !rewinds {
             *point = *last;
@@ -156,7 +167,7 @@ impl World {
         for (text, role) in texts.iter().zip(["user", "assistant"]) {
             self.now.0 += 1000;
             let record = json!({
-                "type": role, "sessionId": session, "timestamp": self.now, "origin": { "kind": "human" },
+                "type": role, "sessionId": session, "timestamp": Time(self.now.0 + skew), "origin": { "kind": "human" },
                 "uuid": self.now.0.to_string(), "parentUuid": last.to_string(),
                 "message": { "role": role, "content": text },
             });
