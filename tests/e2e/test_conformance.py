@@ -93,11 +93,10 @@ def plan(client, sandbox):
     chat = start(client)
     words = "# Exporter\n\nStream the rows."
     if isinstance(client, Codex):
-        chat.choose("BTab")
-        chat.see("Plan mode")
+        chat.step_through_modes("Plan mode")
         step = client.api.on("Plan it", f"<proposed_plan>\n{words}\n</proposed_plan>", tokens=TOKENS)
     elif isinstance(client, Copilot):
-        chat.choose("BTab", "BTab")
+        chat.step_through_modes("Plan · Manual", "Autopilot · Manual")
         step = client.api.on("Plan it", Call("task_complete", {"summary": words}), tokens=TOKENS)
         client.api.on("", "Over.", tokens=TOKENS)
     else:

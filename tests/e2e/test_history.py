@@ -74,8 +74,7 @@ def plan_in(client):
     plan = "# Refunds\n\n1. First the model\n2. Then the route"
     if isinstance(client, Codex):
         chat = client.terminal()
-        chat.choose("BTab")
-        chat.see("Plan mode")
+        chat.step_through_modes("Plan mode")
         step = client.api.on("Plan it", f"<proposed_plan>\n{plan}\n</proposed_plan>")
         chat.send("Plan it")
         chat.reach(step)

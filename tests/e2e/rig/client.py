@@ -71,6 +71,11 @@ class ScreenChat(Chat):
             self.terminal.press(key)
         time.sleep(DIALOG_SECONDS)
 
+    def step_through_modes(self, *labels: str) -> None:
+        """A client that has only just started drops this key."""
+        for label in labels:
+            self.terminal.press_until("BTab", label)
+
     def fork(self) -> None:
         self.send("/fork")
         self.choose("Enter")
