@@ -164,12 +164,19 @@ impl Digest {
     }
 }
 
+/// What is left where not even the tags fit: every pin that the window lacks spills.
+fn without_room(situation: &Situation, shelf: &mut dyn Shelf) -> Digest {
+    let pins = std::iter::from_fn(|| shelf.next(Pile::Pins));
+    let spilled = pins.filter(|pin| !situation.in_window.contains(&pin.id));
+    Digest {
+        pins_over_budget: spilled.count() as u64,
+        ..Digest::default()
+    }
+}
+
 pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
     if !room.take(room.cost(tags::OPEN) + room.cost(tags::CLOSE)) {
-        return Digest {
-            pins_over_budget: situation.pins,
-            ..Digest::default()
-        };
+        return without_room(situation, shelf);
     }
     let has_work = situation.handoff.is_some()
         || situation.unfinished.is_some()
@@ -232,10 +239,7 @@ pub fn build(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Di
 /// neither, it is empty.
 pub fn build_for_subagent(situation: &Situation, shelf: &mut dyn Shelf, mut room: Room) -> Digest {
     if !room.take(room.cost(tags::OPEN) + room.cost(tags::CLOSE)) {
-        return Digest {
-            pins_over_budget: situation.pins,
-            ..Digest::default()
-        };
+        return without_room(situation, shelf);
     }
     let mut selection = Selection::of_pins(situation, shelf, room);
     selection.admit_constraints();

@@ -165,7 +165,7 @@ impl Call<'_> {
         } else {
             View::Continuing(&locked.conversation)
         };
-        let digest = locked.ledger.composer().compose(DigestRequest {
+        let mut digest = locked.ledger.composer().compose(DigestRequest {
             view,
             host: self.host,
             room: context.room(),
@@ -175,6 +175,12 @@ impl Call<'_> {
         })?;
         if kickoff.is_some() && !digest.has_kickoff {
             reply.tell(crate::window::handoff_messages::KICKOFF_LEFT_OUT);
+        }
+        // A resumed window gets only what is left of its budget. It has had the rest already.
+        if locked.conversation.state.window.spent > 0 {
+            let whole = locked.digest_as_it_stands()?;
+            digest.marked_only = whole.marked_only;
+            digest.displaced = whole.displaced;
         }
         locked.digest_copy = Some(digest.marked_only.clone());
         locked.plot(PointKind::Digest, Some(digest.tokens()))?;

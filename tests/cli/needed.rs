@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use crate::support::{Chat, World, context, text};
+use crate::support::{Chat, World, context, notice, text};
 
 const ROUNDING: &str = "invoices are rounded half to even";
 const TIMEOUT: &str = "the webhook retry timeout is thirty seconds, because Stripe resends";
@@ -149,6 +149,22 @@ fn all_that_a_window_gets_fits_one_budget_and_the_model_hears_once_that_it_is_sp
     assert!(!all.contains("widget 29 "), "{all}");
     chat.compact();
     assert!(read(&chat, "widgets/29.rs").contains("widget 29 "));
+}
+
+#[test]
+fn resuming_until_the_budget_is_spent_spills_no_pin_and_leaves_the_digest_file_whole() {
+    let mut world = World::new();
+    world.set("CONTEXT_LEDGER_BUDGET", "500");
+    world.ok(&["add", "constraint", "Keep the v1 routes", "--pin"]);
+    let chat = world.chat("a");
+    chat.start("startup");
+    for _ in 0..12 {
+        let reply = chat.hook("session-start", json!({ "source": "resume" }));
+        assert!(!notice(&reply).contains("budget"), "{reply}");
+        let file = std::fs::read_to_string(chat.folder.join(".context/digest.md")).unwrap();
+        assert!(file.contains("Keep the v1 routes"), "{file}");
+    }
+    assert_eq!(chat.start("resume"), "");
 }
 
 #[test]
