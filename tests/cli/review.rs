@@ -41,6 +41,43 @@ fn an_instruction_of_two_earlier_conversations_is_pointed_out_until_it_is_a_cons
 }
 
 #[test]
+fn a_request_that_was_retired_is_no_habit() {
+    let world = World::new();
+    let prompt = |id| format!("Repaint {id} and update the changelog");
+    for id in ["a", "b", "c"] {
+        asked(&world, id, &prompt(id));
+    }
+    assert_eq!(review(&world)[0]["reason"], "repeated");
+    for id in ["a", "b"] {
+        let request = world.card(&prompt(id))["id"].to_string();
+        world.ok(&["retire", &request]);
+    }
+    assert_eq!(review(&world), Vec::<Value>::new());
+    let told = asked(&world, "d", "Then update the changelog");
+    assert!(!told.contains("in earlier conversations too"), "{told}");
+}
+
+#[test]
+fn cards_that_differ_in_one_telling_word_conflict_and_are_no_duplicates() {
+    const SUBJECT: &str = "the nightly billing exporter writes rotated tenant invoice batches";
+    for (older, newer, reason) in [
+        ("to a logged table", "to an unlogged table", "conflict"),
+        ("to Postgres", "to MySQL", "conflict"),
+        ("with gzip enabled", "with gzip disabled", "conflict"),
+        ("with gzip on", "with gzip off", "conflict"),
+        ("before the backup", "after the backup", "conflict"),
+        ("in sync mode", "in async mode", "conflict"),
+        ("to the tables", "into a table", "duplicate"),
+    ] {
+        let world = World::new();
+        for end in [older, newer] {
+            world.ok(&["add", "decision", &format!("{SUBJECT} {end}")]);
+        }
+        assert_eq!(review(&world)[0]["reason"], reason, "{newer}");
+    }
+}
+
+#[test]
 fn curate_lists_duplicates_conflicts_and_stale_cards_and_changes_none() {
     let world = World::new();
     world.git(&["commit", "-q", "--allow-empty", "-m", "first"]);

@@ -77,14 +77,19 @@ impl Archive<'_> {
         Ok(sayings)
     }
 
-    /// How a message puts a phrase, if it holds it and a person sat at its conversation.
+    /// How a message puts a phrase, if it holds it, a person sat at its conversation, and they have
+    /// not withdrawn it.
     fn saying_in(&self, message: &ArchivedMessage, phrase: &Phrase) -> Result<Option<Quotation>> {
         let mut said = phrases_of(message).into_iter();
         let Some((_, clause)) = said.find(|(said, _)| said == phrase) else {
             return Ok(None);
         };
         let conversation = self.ledger.store.conversation(message.conversation)?;
-        if conversation.is_some_and(|it| it.state.headless) {
+        let conversation = conversation.unwrap_or_default();
+        let prose = harvest::prose(message.author, &message.text);
+        let request = self.request_of(&prose, &conversation)?;
+        if conversation.state.headless || request.is_some_and(|it| it.life.state == State::Retired)
+        {
             return Ok(None);
         }
         Ok(Some(Quotation {

@@ -13,7 +13,9 @@ use crate::ledger::LockedConversation;
 use crate::ledger::find::{Effort, Ranking, rank_messages};
 use crate::rank::kinship::Bar;
 use crate::rank::question::Question;
-use crate::store::{ArchivedMessage, Conversation, ConversationId, MessageFilter, MessageId, Side};
+use crate::store::{
+    ArchivedMessage, CardRow, Conversation, ConversationId, MessageFilter, MessageId, Side,
+};
 use crate::text;
 
 /// The index is brought up to date once it lacks this many cards, or of the conversation's own
@@ -200,8 +202,7 @@ impl LockedConversation<'_> {
             .conversation(message.conversation)?
             .unwrap_or_default();
         let prose = harvest::prose(Author::User, &message.text);
-        let key = CardKey::new(Kind::Request, &Scope::of_session(&other.session), &prose);
-        if let Some(request) = store.card_row_by_key(key)? {
+        if let Some(request) = self.ledger.archive().request_of(&prose, &other)? {
             let is_shown_whole = state.window.shown.contains(&request.id)
                 && prose.len() <= crate::digest::SHORT_CHARS;
             if request.life.state != State::Live || is_shown_whole {
@@ -220,6 +221,16 @@ impl super::Archive<'_> {
         let first = sentences.find(|it| it.contains(' ') || it.len() == title.len());
         let first = first.filter(|it| !text::sentences::grants(it) && !it.contains('|'));
         Ok(first.unwrap_or_default().to_owned())
+    }
+
+    /// The card that a prompt of these words gave in a conversation.
+    pub(super) fn request_of(
+        &self,
+        prose: &str,
+        said_in: &Conversation,
+    ) -> Result<Option<CardRow>> {
+        let key = CardKey::new(Kind::Request, &Scope::of_session(&said_in.session), prose);
+        self.ledger.store.card_row_by_key(key)
     }
 
     /// The message, unless it has expired and waits to be erased.

@@ -11,6 +11,7 @@ use crate::ledger::compose::has_faded;
 use crate::ledger::find::in_time_order;
 use crate::named::named;
 use crate::project::git;
+use crate::rank::question::Question;
 use crate::text::{self, count};
 
 /// So many of the newest marked cards are looked at.
@@ -18,6 +19,10 @@ const MAX_CARDS: usize = 2000;
 const MAX_HABITS: usize = 6;
 /// Two cards that are so alike say the same.
 const DUPLICATE: f64 = 0.8;
+/// These are no topics, yet turn a statement round. The `t` is that of "don't".
+const REVERSING: [&str; 10] = [
+    "no", "not", "never", "without", "t", "off", "before", "after", "above", "below",
+];
 
 named! {
     Reason, "a reason" {
@@ -76,17 +81,22 @@ impl Matter {
     }
 }
 
-/// Whether two texts of much the same topic words differ in a number or a denial.
+/// Whether two texts of much the same topic words differ in a number or a reversing word, or each
+/// has a topic that the other lacks.
 fn differ_in_sense(a: &str, b: &str) -> bool {
     let signs = |text: &str| {
         let mut words: Vec<_> = text::terms::words(text).map(str::to_lowercase).collect();
         words.retain(|word| {
-            word.contains(|c: char| c.is_ascii_digit())
-                || ["no", "not", "never", "without", "t"].contains(&word.as_str())
+            word.contains(|c: char| c.is_ascii_digit()) || REVERSING.contains(&word.as_str())
         });
         words
     };
-    signs(a) != signs(b)
+    let topics = |text| {
+        let terms = Question::of_topics(text).terms.into_iter();
+        HashSet::<String>::from_iter(terms.map(|term| term.stem))
+    };
+    let (of_a, of_b) = (topics(a), topics(b));
+    signs(a) != signs(b) || !of_a.is_subset(&of_b) && !of_b.is_subset(&of_a)
 }
 
 impl Upkeep<'_> {
