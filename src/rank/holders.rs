@@ -21,6 +21,10 @@ impl Holders {
         });
     }
 
+    pub fn has(&self, id: i64) -> bool {
+        self.terms_of(id) != 0
+    }
+
     fn terms_of(&self, id: i64) -> u32 {
         self.0
             .binary_search_by_key(&id, |&(id, _)| id)

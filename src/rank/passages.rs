@@ -110,6 +110,16 @@ impl Passage {
     fn is_reply(&self) -> bool {
         self.author == Author::Assistant && !self.is_plan
     }
+
+    /// It is, if another reply follows it.
+    pub fn may_be_narration(&self) -> bool {
+        self.is_reply() && self.words < NARRATION_WORDS
+    }
+
+    /// Even an answer without any of the question's words.
+    pub fn makes_its_answer_a_result(&self) -> bool {
+        self.counts.iter().filter(|count| count.stem > 0.0).count() >= 2
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -244,7 +254,7 @@ impl Ranker {
             score *= WORDY_REPLY;
         }
         let next = thread.passages.get(&(place + 1));
-        if own.is_reply() && own.words < NARRATION_WORDS && next.is_some_and(Passage::is_reply) {
+        if own.may_be_narration() && next.is_some_and(Passage::is_reply) {
             score *= NARRATION;
         }
         let best_mark = |holds: bool| {
@@ -325,7 +335,7 @@ fn holder_of_words(thread: &Thread, place: usize) -> Option<&Passage> {
         .filter(|before| before.author != own.author)
         .into_iter()
         .chain(prompt);
-    lenders.find(|it| it.counts.iter().filter(|count| count.stem > 0.0).count() >= 2)
+    lenders.find(|it| it.makes_its_answer_a_result())
 }
 
 /// Sorts best first, so that one text, one exchange or one conversation does not fill the top.

@@ -1,17 +1,18 @@
 //! Finds the messages that answer a question. `recall`, the MCP tool and the hooks all come here.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
+use super::gather::Gatherer;
 use super::{Effort, LookUp, Terms, UNINDEXED_READ};
-use crate::card::{Author, State};
+use crate::card::Author;
 use crate::error::Result;
 use crate::rank::dates::Period;
 use crate::rank::holders::Holders;
 use crate::rank::kinship::Kinship;
 use crate::rank::literal::Literal;
-use crate::rank::passages::{self, Mark, Passage, Ranker, Scored, Thread};
+use crate::rank::passages::{self, Ranker, Scored};
 use crate::rank::question::Question;
-use crate::store::{ArchivedMessage, ConversationId, MessageFilter, MessageId, Side, Store};
+use crate::store::{MessageFilter, MessageId, Side, Store};
 use crate::text;
 
 /// Of the messages that have the words of a literal, the newest so many are read on each side.
@@ -79,23 +80,29 @@ pub fn rank_messages(
             searched as f64,
         ));
     }
+    let indexed = store.indexed_message()?;
     if effort.is_asked {
         let newest = store.newest_message_id()?.0;
-        candidates.extend(store.indexed_message()?.0.max(newest - UNINDEXED_READ) + 1..=newest);
+        candidates.extend(indexed.0.max(newest - UNINDEXED_READ) + 1..=newest);
     }
-    let mut gatherer = Gatherer {
+    let mut seen = HashSet::new();
+    candidates.retain(|&id| seen.insert(id));
+    let gatherer = Gatherer {
         store,
         question: &kinship.question,
         filter,
+        effort,
         holders: &holders,
+        // What the filter leaves out is no holder, and still lends its words.
+        known_until: if taken.is_some() {
+            MessageId(0)
+        } else {
+            indexed
+        },
         weights,
-        threads: Vec::new(),
-        places: HashMap::new(),
     };
-    for id in candidates {
-        gatherer.add(MessageId(id), effort)?;
-    }
-    let hits = ranker.rank(&gatherer.threads, &kinship.question);
+    let threads = gatherer.gather(candidates.into_iter().map(MessageId))?;
+    let hits = ranker.rank(&threads, &kinship.question);
     Ok(Ranking { kinship, hits })
 }
 
@@ -117,122 +124,4 @@ fn holding(literal: &Literal, ids: &[i64], limit: usize, store: &Store) -> Resul
         }
     }
     Ok(exact.into_iter().chain(others).take(limit).collect())
-}
-
-/// Reads candidates and their neighbours, and keeps only their counts.
-struct Gatherer<'a> {
-    store: &'a Store,
-    question: &'a Question,
-    filter: &'a MessageFilter,
-    holders: &'a Holders,
-    /// Of each of the question's literals.
-    weights: Vec<f64>,
-    threads: Vec<Thread>,
-    /// For each conversation, the stretches that have a thread: its number, and their ids in order.
-    places: HashMap<ConversationId, Vec<(usize, Vec<MessageId>)>>,
-}
-
-impl Gatherer<'_> {
-    fn add(&mut self, id: MessageId, effort: Effort) -> Result<()> {
-        let Effort {
-            reach,
-            thread_reach,
-            ..
-        } = effort;
-        let store = self.store;
-        let Some(message) = store
-            .message(id)?
-            .filter(|message| self.filter.takes(message))
-        else {
-            return Ok(());
-        };
-        let stretches = self.places.entry(message.conversation).or_default();
-        if !stretches.iter().any(|(_, ids)| ids.contains(&id)) {
-            let ids =
-                store.message_ids_around(message.conversation, message.position, thread_reach)?;
-            let numbers: Vec<_> = ids.iter().map(|id| id.0).collect();
-            stretches.push((self.threads.len(), ids));
-            self.threads.push(Thread {
-                length: numbers.len(),
-                holders: self.holders.among(&numbers, self.question.terms.len()),
-                ..Thread::default()
-            });
-        }
-        let locate = |(thread, ids): &(usize, Vec<MessageId>)| {
-            let place = ids.iter().position(|&other| other == id)?;
-            let places = place.saturating_sub(reach)..ids.len().min(place + reach + 1);
-            Some((
-                *thread,
-                place,
-                places.map(|at| (at, ids[at])).collect::<Vec<_>>(),
-            ))
-        };
-        let Some((thread, own_place, mut around)) = stretches.iter().find_map(locate) else {
-            return Ok(());
-        };
-        if effort.is_asked
-            && message.author == Author::User
-            && let Some(answer) = store.last_of_exchange(&message)?
-            && let Some((_, ids)) = stretches.iter().find(|(own, _)| *own == thread)
-            && let Some(place) = ids.iter().position(|&other| other == answer)
-            && place > own_place + 1
-        {
-            around.push((place, answer));
-            self.threads[thread].answers.insert(place, own_place);
-        }
-        let mut own = Some(message);
-        for (place, id) in around {
-            if self.threads[thread].passages.contains_key(&place) {
-                continue;
-            }
-            let message = if place == own_place {
-                own.take()
-            } else {
-                store.message(id)?
-            };
-            if let Some(message) = message
-                && !message.is_rewound()
-            {
-                let passage = self.passage(&message, effort)?;
-                self.threads[thread].passages.insert(place, passage);
-            }
-        }
-        Ok(())
-    }
-
-    fn passage(&self, message: &ArchivedMessage, effort: Effort) -> Result<Passage> {
-        let text = text::stems::composed(&message.text);
-        let (counts, words) = self.question.count(&text);
-        let literals = self.question.literals.iter().zip(&self.weights);
-        let mut marks = Vec::new();
-        if effort.is_asked && counts.iter().any(|count| count.prefix > 0.0) {
-            for id in self
-                .store
-                .marked_at(message.conversation, message.position)?
-            {
-                let card = self.store.card(id)?;
-                marks.push(Mark {
-                    counts: self.question.count(&card.text).0,
-                    bytes: card.text.len(),
-                    holds: matches!(card.state, State::Live | State::Done),
-                });
-            }
-        }
-        Ok(Passage {
-            marks,
-            id: message.id.0,
-            author: message.author,
-            is_plan: message.is_plan,
-            exchange: message.exchange,
-            time: message.time,
-            bytes: message.text.len(),
-            words,
-            counts,
-            exactness: literals
-                .filter_map(|(it, weight)| Some(it.find_in(&text)?.0 * weight))
-                .sum(),
-            hash: text::fingerprint(&[message.text.as_bytes()]),
-            is_candidate: self.filter.takes(message),
-        })
-    }
 }

@@ -3,6 +3,7 @@
 
 mod alike;
 mod cards;
+mod gather;
 mod messages;
 mod needed;
 
