@@ -11,7 +11,7 @@ use crate::{files, text};
 
 /// Each commit starts with a field that no status of a file looks like.
 const LOG: &str = "log -z --name-status -M --diff-merges=off --no-show-signature --no-ext-diff --no-textconv --no-color \
-    --encoding=UTF-8 --root --format=%x01%H%x20%at%x20%s";
+    --encoding=UTF-8 --root --format=%x01%H%x20%at%x20%ct%x20%s";
 const MAX_REFLOG_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Commit {
     pub hash: String,
     /// An amend or a rebase keeps it. It is in whole seconds.
     pub authored: Time,
+    /// An amend or a rebase renews it.
+    pub committed: Time,
     pub subject: String,
     /// A renamed file has both of its names here.
     pub paths: Vec<String>,
@@ -34,16 +36,21 @@ pub enum LineOrigin {
     Uncommitted,
 }
 
+fn time_of(seconds: &str) -> Time {
+    Time(seconds.parse().unwrap_or(0_i64).saturating_mul(SECOND))
+}
+
 fn parse_log(output: &str) -> Vec<Commit> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = output.split('\0').map(|it| it.trim_start_matches('\n'));
     while let Some(field) = fields.next() {
         if let Some(heading) = field.strip_prefix('\x01') {
-            let mut parts = heading.splitn(3, ' ');
+            let mut parts = heading.splitn(4, ' ');
             let mut next = || parts.next().unwrap_or_default();
             commits.push(Commit {
                 hash: next().into(),
-                authored: Time(next().parse().unwrap_or(0_i64).saturating_mul(SECOND)),
+                authored: time_of(next()),
+                committed: time_of(next()),
                 subject: next().trim_end().into(),
                 paths: Vec::new(),
             });
@@ -106,16 +113,19 @@ impl Project {
         self.log_if_installed(&[&format!("-{limit}"), "--follow", "--", path])
     }
 
-    /// Those of all branches that were committed since then, the newest first.
-    pub fn commits_since(&self, time: Time) -> Result<Vec<Commit>> {
-        self.log_if_installed(&[
-            &since(time),
+    /// Those of all branches that were committed since then, the newest first. Those that change
+    /// none of `paths` may be left out, unless it is empty.
+    pub fn commits_since(&self, time: Time, paths: &[String]) -> Result<Vec<Commit>> {
+        let since = since(time);
+        let mut arguments = vec![
+            &since,
             "--branches",
             "--remotes",
             "--ignore-missing",
             "HEAD",
-            "--",
-        ])
+        ];
+        arguments.extend(limited_to(paths));
+        self.log_if_installed(&arguments)
     }
 
     /// For each of a commit's files, when the last commit before it changed that, if not before `time`.
@@ -124,13 +134,9 @@ impl Project {
         commit: &Commit,
         time: Time,
     ) -> Result<HashMap<String, Time>> {
-        /// A command line has its limits.
-        const NAMED_PATHS: usize = 100;
         let (since, parents) = (since(time), format!("{}^@", commit.hash));
-        let mut arguments = vec!["--no-renames", &since, &parents, "--"];
-        if commit.paths.len() <= NAMED_PATHS {
-            arguments.extend(commit.paths.iter().map(String::as_str));
-        }
+        let mut arguments = vec!["--no-renames", &since, &parents];
+        arguments.extend(limited_to(&commit.paths));
         let mut last = HashMap::new();
         // Without a revision git would take HEAD.
         for earlier in self.log(&[&["--default", &commit.hash], &arguments[..]].concat())? {
@@ -220,4 +226,15 @@ impl Project {
 
 fn since(time: Time) -> String {
     format!("--since=@{} +0000", (time.0 / SECOND).max(0))
+}
+
+/// The end of a `git log`. A command line has its limits, so it names no path if there are many.
+fn limited_to(paths: &[String]) -> impl Iterator<Item = &str> {
+    const NAMED_PATHS: usize = 100;
+    let named = if paths.len() <= NAMED_PATHS {
+        paths
+    } else {
+        &[]
+    };
+    std::iter::once("--").chain(named.iter().map(String::as_str))
 }

@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 
 use crate::support::{Chat, World, finish, mcp_call, text};
 
+fn date_at(minutes: u32) -> String {
+    format!("2026-01-05T{:02}:{:02}:00Z", minutes / 60, minutes % 60)
+}
+
 /// Commits all that has changed, so many minutes after midnight.
 pub fn commit_at(world: &World, minutes: u32, subject: &str) -> String {
     world.git(&["add", "-A"]);
-    let date = format!("2026-01-05T{:02}:{:02}:00Z", minutes / 60, minutes % 60);
-    world.git(&["commit", "-q", "--date", &date, "-m", subject]);
+    world.git(&["commit", "-q", "--date", &date_at(minutes), "-m", subject]);
     finish(world.program("git").args(["rev-parse", "HEAD"]), b"")
         .stdout
         .trim()
@@ -257,6 +260,68 @@ fn a_squash_finds_each_of_its_conversations_by_its_files() {
             .ok(&["blame", "HEAD"])
             .contains("Only the files link them")
     );
+}
+
+/// Rewrites history as git would, so many minutes after midnight.
+fn rewrite_at(world: &World, minutes: u32, command: &str) {
+    let variables = [
+        ("GIT_COMMITTER_DATE", &*date_at(minutes)),
+        ("GIT_EDITOR", "true"),
+    ];
+    world.git_with(&variables, &Vec::from_iter(command.split(' ')));
+}
+
+fn requests(world: &World, target: &str) -> Vec<String> {
+    let hits = world.json(&["blame", target]);
+    let request = |it: &Value| text(&it["request"]["text"]).to_owned();
+    hits.as_array().unwrap().iter().map(request).collect()
+}
+
+#[test]
+fn work_that_is_folded_into_an_earlier_commit_keeps_its_own_turn() {
+    for later in ["a", "b"] {
+        for (subject, rewrite) in [
+            (Some("fixup! Round"), "rebase -q -i --autosquash HEAD~2"),
+            (Some("squash! Round"), "rebase -q -i --autosquash HEAD~2"),
+            (None, "commit -q --amend --no-edit"),
+        ] {
+            let world = begun();
+            let (first, other) = (world.chat("a"), world.chat("b"));
+            turn(&first, 10, "Round it", &["cart.rs", "both.rs"], "Rounded.");
+            commit_at(&world, 10, "Round");
+            let chat = if later == "a" { &first } else { &other };
+            turn(chat, 200, "Tax it", &["tax.rs", "both.rs"], "Taxed.");
+            world.git(&["add", "-A"]);
+            if let Some(subject) = subject {
+                commit_at(&world, 200, subject);
+            }
+            rewrite_at(&world, 300, rewrite);
+            assert_eq!(requests(&world, "cart.rs:1"), ["Round it"], "{rewrite}");
+            assert_eq!(requests(&world, "tax.rs:1"), ["Tax it"], "{rewrite}");
+            assert_eq!(requests(&world, "HEAD"), ["Round it", "Tax it"]);
+        }
+    }
+}
+
+#[test]
+fn a_rebase_folds_in_nothing_that_has_its_own_commit_or_follows_the_persons() {
+    let world = begun();
+    world.write("mine.rs", "by hand\n");
+    commit_at(&world, 1, "By hand");
+    let chat = world.chat("a");
+    world.write("tax.rs", "from a shell\n");
+    turn(&chat, 100, "Round it", &["cart.rs"], "Rounded.");
+    commit_at(&world, 100, "Round");
+    world.write("ship.rs", "from a shell\n");
+    turn(&chat, 200, "Tax it", &["tax.rs"], "Taxed.");
+    commit_at(&world, 200, "Tax");
+    turn(&chat, 250, "Ship it", &["ship.rs", "mine.rs"], "Shipped.");
+    rewrite_at(&world, 260, "rebase -q --autostash --no-ff HEAD~3");
+    world.git(&["checkout", "-q", "mine.rs"]);
+    commit_at(&world, 262, "Ship");
+    assert_eq!(requests(&world, "HEAD~1"), ["Tax it"]);
+    assert_eq!(requests(&world, "HEAD~2"), ["Round it"]);
+    assert!(requests(&world, "HEAD~3").is_empty());
 }
 
 #[test]

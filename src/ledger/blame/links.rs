@@ -86,6 +86,11 @@ fn shared_files(work: &Work, exchange: u32, commit: &Commit) -> Vec<(String, u32
     commit.paths.iter().filter_map(changed).collect()
 }
 
+fn paths_of<'a>(links: impl IntoIterator<Item = &'a Link>) -> BTreeSet<&'a String> {
+    let files = links.into_iter().flat_map(|it| &it.files);
+    files.map(|(path, _)| path).collect()
+}
+
 fn describe_files(files: usize, commit: &Commit) -> String {
     match commit.paths.len() {
         1 => "it had changed the commit's file".into(),
@@ -139,7 +144,7 @@ impl<'a> Linker<'a> {
         )
     }
 
-    /// The same, and then those whose work the commit has squashed.
+    /// The same, and then those whose work was squashed into the commit.
     pub fn all(
         &mut self,
         commit: &Commit,
@@ -152,6 +157,8 @@ impl<'a> Linker<'a> {
         let mut links = self.near_with(commit, &mut asked)?;
         let squashed = self.squashed(commit, &links, &mut asked)?;
         links.extend(squashed);
+        let folded = self.folded_in(commit, &links)?;
+        links.extend(folded);
         Ok(links)
     }
 
@@ -278,6 +285,70 @@ impl<'a> Linker<'a> {
         }
     }
 
+    fn changers_of(&self, commit: &Commit, since: Time) -> Result<BTreeSet<ConversationId>> {
+        let mut changers = BTreeSet::new();
+        for path in commit.paths.iter().take(MAX_PATHS) {
+            changers.extend(self.ledger.store.changers_of(path, since)?);
+        }
+        Ok(changers)
+    }
+
+    /// An amend, or a squash in a rebase, keeps the first commit's author time. Files that the `known`
+    /// do not account for came from a turn between then and the rewrite, if no other commit has taken
+    /// that change. In their own files, a later change is more often a mended conflict.
+    fn folded_in(&mut self, commit: &Commit, known: &[Link]) -> Result<Vec<Link>> {
+        let rewritten_after = commit.committed.0.saturating_sub(commit.authored.0);
+        if known.is_empty() || !(1..=SQUASHED_WITHIN).contains(&rewritten_after) {
+            return Ok(Vec::new());
+        }
+        let explained = paths_of(known);
+        let mut changes = Vec::new();
+        for id in self.changers_of(commit, commit.authored)? {
+            let work = self.work(id)?;
+            let Some(exchange) = work.exchange_at(end_of_second(commit.committed)) else {
+                continue;
+            };
+            let mut files = shared_files(&work, exchange, commit);
+            files.retain(|(path, exchange)| {
+                work.start_of(*exchange) > end_of_second(commit.authored)
+                    && !explained.contains(path)
+            });
+            if !files.is_empty() {
+                changes.push((work, files));
+            }
+        }
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let project = &self.ledger.workspace.project;
+        let mut others = project.commits_since(commit.authored, &commit.paths)?;
+        // A change may have lain in a stash during the rebase.
+        others.retain(|it| it.authored.0.saturating_sub(commit.committed.0) <= GAP_WITH_MOST);
+        let mut links = Vec::new();
+        for (work, mut files) in changes {
+            files.retain(|(path, exchange)| {
+                let changed = work.start_of(*exchange);
+                let takes =
+                    |it: &Commit| end_of_second(it.authored) >= changed && it.paths.contains(path);
+                !others.iter().any(takes)
+            });
+            if let Some(exchange) = files.iter().map(|(_, exchange)| *exchange).max() {
+                let evidence = format!(
+                    "The commit was rewritten later; {}, and no other commit has those changes.",
+                    describe_files(files.len(), commit)
+                );
+                links.push(Link {
+                    work,
+                    exchange,
+                    files,
+                    evidence,
+                    merit: 0.0,
+                });
+            }
+        }
+        Ok(links)
+    }
+
     /// Those whose changes lie mostly in this commit and in none before it. Together with the `known`
     /// they have to account for most of its files.
     fn squashed(
@@ -287,10 +358,7 @@ impl<'a> Linker<'a> {
         asked: &mut Asked,
     ) -> Result<Vec<Link>> {
         let oldest = Time(commit.authored.0.saturating_sub(SQUASHED_WITHIN));
-        let mut changers = BTreeSet::new();
-        for path in commit.paths.iter().take(MAX_PATHS) {
-            changers.extend(self.ledger.store.changers_of(path, oldest)?);
-        }
+        let mut changers = self.changers_of(commit, oldest)?;
         changers.retain(|id| known.iter().all(|link| link.work.conversation.id != *id));
         let mut links = Vec::new();
         for id in changers {
@@ -323,12 +391,7 @@ impl<'a> Linker<'a> {
                 });
             }
         }
-        let explained: BTreeSet<_> = known
-            .iter()
-            .chain(&links)
-            .flat_map(|it| &it.files)
-            .map(|(path, _)| path)
-            .collect();
+        let explained = paths_of(known.iter().chain(&links));
         if (explained.len() as f64) < MOST * commit.paths.len() as f64 {
             return Ok(Vec::new());
         }

@@ -139,7 +139,7 @@ impl Blamer<'_> {
             .ledger
             .workspace
             .project
-            .commits_since(Time(first.0 - MINUTE))?;
+            .commits_since(Time(first.0 - MINUTE), &[])?;
         // A rebase leaves the same commit on two branches. The newer stands for both.
         let mut known = HashSet::new();
         commits.retain(|it| known.insert((it.authored.0, it.subject.clone())));

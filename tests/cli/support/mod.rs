@@ -100,13 +100,19 @@ impl World {
     }
 
     pub fn git(&self, arguments: &[&str]) {
+        self.git_with(&[], arguments);
+    }
+
+    pub fn git_with(&self, variables: &[(&str, &str)], arguments: &[&str]) {
         let identity = [
             "-c",
             "user.name=test",
             "-c",
             "user.email=test@example.invalid",
         ];
-        let ran = finish(self.program("git").args(identity).args(arguments), b"");
+        let mut git = self.program("git");
+        git.envs(variables.iter().copied());
+        let ran = finish(git.args(identity).args(arguments), b"");
         assert_eq!(ran.code, Some(0), "{}", ran.stderr);
     }
 
