@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -14,6 +15,8 @@ Json = dict[str, Any]
 Kind = Literal["turn", "summary", "side"]
 
 DEFAULT_TOKENS = 20_000
+# The client writes a prompt to its transcript a moment late. No real model answers within that moment.
+RESPONSE_SECONDS = 0.25
 SUMMARY = "the-summary-that-keeps-nothing"
 DIGEST = re.compile(r"<context-ledger>$(.*?)^</context-ledger>", re.DOTALL | re.MULTILINE)
 
@@ -144,6 +147,7 @@ class Api:
             return exchange.send_json({}, 404)
         request = Request(body)
         step = self.step_for(request)
+        time.sleep(RESPONSE_SECONDS)
         if step.refused:
             error = {"type": "invalid_request_error", "message": "The mock refuses."}
             return exchange.send_json({"type": "error", "error": error}, 400)
