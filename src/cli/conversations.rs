@@ -5,7 +5,7 @@ use super::list;
 use super::output::{self, DIM, STRONG};
 use crate::error::Result;
 use crate::ledger::ConversationFilter;
-use crate::ledger::blame::Summary;
+use crate::ledger::blame::{Summary, Timeline};
 use crate::text::{self, count};
 use crate::time::Time;
 
@@ -48,10 +48,10 @@ pub fn run(args: &Args, context: &Context) -> Result<()> {
             .transpose()?
             .unwrap_or_default(),
     };
-    let mut summaries = blamer.conversations(&filter, limit.saturating_add(1))?;
-    let has_more = summaries.len() > limit;
-    summaries.truncate(limit);
-    blamer.add_commits(&mut summaries)?;
+    let Timeline {
+        summaries,
+        has_more,
+    } = blamer.timeline(&filter, limit)?;
     context.report(&summaries, || {
         let mut blocks: Vec<_> = summaries.iter().map(describe).collect();
         if has_more {

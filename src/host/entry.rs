@@ -268,6 +268,13 @@ impl Entry {
         Self::Point { name, id: None }
     }
 
+    /// For a host that records folders and no moves. `last` is the one that it recorded before.
+    pub(in crate::host) fn move_between(last: Option<String>, folder: String) -> Option<Self> {
+        (last? != folder).then(|| Self::Moved {
+            folder: folder.into(),
+        })
+    }
+
     /// The same entry with its text, if it is a message, in another form. `convert` is also told
     /// whether it is an approved plan.
     pub fn map_text<T>(self, convert: impl FnOnce(TrustedText, bool) -> T) -> Entry<T> {

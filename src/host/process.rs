@@ -104,9 +104,13 @@ impl Client {
         })
     }
 
+    fn above_hook(&self) -> Option<Process> {
+        ancestors().take(HOOK_DEPTH).find(|it| self.runs_in(it))
+    }
+
     /// The id of the process that runs this hook, if that can be told.
     pub fn process_id(&self) -> Option<u32> {
-        Some(ancestors().take(HOOK_DEPTH).find(|it| self.runs_in(it))?.id)
+        Some(self.above_hook()?.id)
     }
 
     pub fn runs_as(&self, id: u32) -> bool {
@@ -115,7 +119,7 @@ impl Client {
 
     /// Whether the client that runs this hook has nobody at it, if that can be told.
     pub fn is_headless(&self) -> Option<bool> {
-        let process = ancestors().take(HOOK_DEPTH).find(|it| self.runs_in(it))?;
+        let process = self.above_hook()?;
         Some(self.is_headless_in(&process, process.is_piped()))
     }
 

@@ -37,7 +37,12 @@ pub struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    /// Of all that the store lists, whose tombstones have these keys.
+    /// Of all that the store lists.
+    pub fn of_stored(store: &'a Store) -> Result<Self> {
+        Self::of_all(store, store.tombstone_keys()?)
+    }
+
+    /// The same, for a caller that knows the keys of its tombstones.
     pub fn of_all(store: &'a Store, keys: Vec<HashKey>) -> Result<Self> {
         let scanned = if keys.is_empty() {
             Vec::new()

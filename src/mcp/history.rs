@@ -4,7 +4,7 @@ use super::tools::{MOST_MATCHES, missing};
 use crate::digest::results::{self, Block};
 use crate::error::{Error, Result};
 use crate::host::json::Object;
-use crate::ledger::blame::MAX_COMMITS;
+use crate::ledger::blame::{MAX_COMMITS, Timeline};
 use crate::ledger::{ContextLedger, ConversationFilter};
 use crate::text::tokens::Room;
 use crate::time::Time;
@@ -60,16 +60,16 @@ pub fn conversations(ledger: &ContextLedger, arguments: &Object, room: Room) -> 
         .number("limit")
         .unwrap_or(USUAL_CONVERSATIONS)
         .clamp(1, MOST_MATCHES) as usize;
-    let mut summaries = blamer.conversations(&filter, limit + 1)?;
-    let has_more = summaries.len() > limit;
-    summaries.truncate(limit);
+    let Timeline {
+        summaries,
+        has_more,
+    } = blamer.timeline(&filter, limit)?;
     if summaries.is_empty() {
         return Ok(format!(
             "No conversation matches. Today is {}.",
             ledger.now().local_date()
         ));
     }
-    blamer.add_commits(&mut summaries)?;
     let mut block = Block {
         heading: "Conversations, newest first. show with brief gives the course of one.",
         lines: Vec::new(),

@@ -72,7 +72,7 @@ pub fn register(project: &Project, env: &Environment) -> Result<()> {
         write(entry_path(WORKTREES, &own.root, env), &own)?;
     }
     let main = Registered {
-        root: project.main_checkout().unwrap_or(own.root),
+        root: project.main_root(),
         worktree: String::new(),
         ..own
     };

@@ -103,6 +103,11 @@ impl Project {
         main_checkout(self.common_dir.as_ref()?)
     }
 
+    /// The same, or else its own.
+    pub fn main_root(&self) -> PathBuf {
+        self.main_checkout().unwrap_or_else(|| self.root.clone())
+    }
+
     /// Where the worktrees and the clones stand or stood that may share this ledger.
     pub fn worktree_roots(&self, env: &Environment) -> Vec<PathBuf> {
         let listing = self

@@ -35,10 +35,8 @@ pub fn panels(
     with_archive: bool,
 ) -> Result<Vec<Panel>> {
     let workspace = &ledger.workspace;
-    let mut summaries = ledger
-        .blamer()
-        .conversations(&ConversationFilter::default(), i32::MAX as usize)?;
-    ledger.blamer().add_commits(&mut summaries)?;
+    let all = ConversationFilter::default();
+    let summaries = ledger.blamer().timeline(&all, i32::MAX as usize)?.summaries;
     let summaries: HashMap<_, _> = summaries.iter().map(|it| (&it.id, it)).collect();
     let mut panels = Vec::new();
     for (points, conversation) in timelines {

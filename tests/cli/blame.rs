@@ -44,6 +44,10 @@ pub fn turn(chat: &Chat, minutes: u32, request: &str, files: &[&str], reply: &st
     chat.stop();
 }
 
+fn round_the_prices(chat: &Chat) {
+    turn(chat, 10, "Round the prices", &["cart.rs"], "Rounded.");
+}
+
 fn begun() -> World {
     let world = World::new();
     world.write("README.md", "hello\n");
@@ -148,13 +152,7 @@ fn a_commit_in_the_first_second_of_a_turn_has_taken_its_changes() {
 #[test]
 fn without_git_only_a_line_or_a_commit_cannot_be_traced() {
     let mut world = begun();
-    turn(
-        &world.chat("a"),
-        10,
-        "Round the prices",
-        &["cart.rs"],
-        "Rounded.",
-    );
+    round_the_prices(&world.chat("a"));
     commit_at(&world, 10, "Round");
     world.set("PATH", "/nowhere");
     for words in [
@@ -188,7 +186,7 @@ fn no_filter_of_the_repository_runs_for_a_line() {
 fn the_persons_commit_is_the_conversations_only_if_it_holds_its_work() {
     let world = begun();
     let chat = world.chat("a");
-    turn(&chat, 10, "Round the prices", &["cart.rs"], "Rounded.");
+    round_the_prices(&chat);
     let of_the_agent = commit_at(&world, 11, "Round");
     world.write("cart.rs", "by hand\n");
     let same_file = commit_at(&world, 12, "By hand");
@@ -208,13 +206,7 @@ fn the_persons_commit_is_the_conversations_only_if_it_holds_its_work() {
 #[test]
 fn of_two_that_run_at_once_the_one_with_the_files_made_it() {
     let world = begun();
-    turn(
-        &world.chat("a"),
-        10,
-        "Round the prices",
-        &["cart.rs"],
-        "Rounded.",
-    );
+    round_the_prices(&world.chat("a"));
     turn(
         &world.chat("b"),
         10,

@@ -1,8 +1,5 @@
 """What reaches the model inside a long turn, and inside a subagent."""
 
-import re
-from pathlib import Path
-
 from rig.claude_api import SUMMARY, Call
 
 PIN = "never write to the archive bucket"
@@ -42,17 +39,7 @@ def test_an_approved_plan_survives_a_compaction(claude):
     steps = [f"{n}. Move part {n} of the lexer to a file of its own" for n in range(1, 31)]
     claude.configure(showClearContextOnPlanAccept=True)
     chat = claude.terminal("--permission-mode", "plan")
-    held = claude.api.on("Plan the split", held=True)
-    chat.send("Plan the split")
-    plan_file = re.search(r"\S+/plans/\S+\.md", chat.reach(held).text)[0]
-    claude.sandbox.write(Path(plan_file), "\n".join(["# Split the parser", "", *steps]))
-    held.blocks = (Call("ExitPlanMode", {}),)
-    begun = claude.api.on("Implement the following plan", "Begun.")
-    held.released.set()
-    chat.see("clear context")
-    chat.terminal.press_until("Enter", "Begun.")
-    chat.reach(begun)
-    chat.wait_for_reply("Begun.")
+    claude.approve_plan(chat, "Plan the split", "\n".join(["# Split the parser", "", *steps]))
     chat.compact()
     digest = chat.turn("Carry on").digest
     assert [step for step in steps if step not in digest] == []

@@ -1,6 +1,5 @@
 """From the code to the conversation, and from one real client to the next."""
 
-import re
 import time
 from contextlib import closing
 
@@ -72,25 +71,18 @@ def test_a_usage_limit_is_known_and_continue_is_heard(sandbox, kind):
 
 def plan_in(client):
     plan = "# Refunds\n\n1. First the model\n2. Then the route"
-    if isinstance(client, Codex):
-        chat = client.terminal()
-        chat.step_through_modes("Plan mode")
-        step = client.api.on("Plan it", f"<proposed_plan>\n{plan}\n</proposed_plan>")
-        chat.send("Plan it")
-        chat.reach(step)
-        begun = client.api.on("Implement the plan", "Begun.")
-        chat.see("Implement this plan")
-        chat.choose("Enter")
-    else:
+    if not isinstance(client, Codex):
         chat = client.terminal("--permission-mode", "plan")
-        held = client.api.on("Plan it", held=True)
-        chat.send("Plan it")
-        client.sandbox.write(re.search(r"\S+/plans/\S+\.md", chat.reach(held).text)[0], plan)
-        held.blocks = (Call("ExitPlanMode", {}),)
-        begun = client.api.on("Implement the following plan", "Begun.")
-        held.released.set()
-        chat.see("clear context")
-        chat.terminal.press_until("Enter", "Begun.")
+        client.claude.approve_plan(chat, "Plan it", plan)
+        return chat
+    chat = client.terminal()
+    chat.step_through_modes("Plan mode")
+    step = client.api.on("Plan it", f"<proposed_plan>\n{plan}\n</proposed_plan>")
+    chat.send("Plan it")
+    chat.reach(step)
+    begun = client.api.on("Implement the plan", "Begun.")
+    chat.see("Implement this plan")
+    chat.choose("Enter")
     chat.reach(begun)
     chat.wait_for_reply("Begun.")
     return chat

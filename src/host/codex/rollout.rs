@@ -189,10 +189,8 @@ impl CodexReader {
         static CWD: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""cwd":"#));
         let value = glimpse::after(&CWD, turn_context).next()?;
         let folder = String::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
-        let last = self.folder.replace(folder.clone())?;
-        (last != folder).then(|| Entry::Moved {
-            folder: folder.into(),
-        })
+        let last = self.folder.replace(folder.clone());
+        Entry::move_between(last, folder)
     }
 
     fn read_event(&mut self, record: &Object, entries: &mut Vec<Entry>) -> Option<Entry> {

@@ -126,9 +126,7 @@ impl CopilotReader {
         self.branch = context.text("branch");
         let folder = context.text("cwd")?;
         let last = self.folder.replace(folder.clone());
-        (last? != folder).then(|| Entry::Moved {
-            folder: folder.into(),
-        })
+        Entry::move_between(last, folder)
     }
 
     fn note(&mut self, kind: &str, data: &Object) {

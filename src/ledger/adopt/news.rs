@@ -56,7 +56,7 @@ impl Workspace {
     /// A line for each that the person may have expected here.
     fn other_ledgers(&self) -> Vec<String> {
         let own = &self.project;
-        let root = own.main_checkout().unwrap_or(own.root.clone());
+        let root = own.main_root();
         let clones = clones::all(&self.env);
         let mut lines = Vec::new();
         for known in self.known_projects() {

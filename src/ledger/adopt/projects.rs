@@ -35,7 +35,7 @@ impl Workspace {
         let own = &self.project;
         let mut all = Vec::new();
         if own.has_ledger() {
-            let root = own.main_checkout().unwrap_or(own.root.clone());
+            let root = own.main_root();
             all.push(KnownProject {
                 root,
                 whereabouts: Whereabouts::Here,

@@ -11,6 +11,7 @@ use crate::ledger::ContextLedger;
 use crate::project::commits::Commit;
 use crate::store::ConversationId;
 use crate::text::count;
+use crate::text::stems::SHORT_HASH;
 use crate::time::{DAY, HOUR, MINUTE, SECOND, Time};
 
 /// A conversation counts if it spoke this long before or after the commit.
@@ -21,7 +22,7 @@ const MAX_NEAR: u32 = 32;
 /// some of them, or most.
 const GAP_WITHOUT_FILES: i64 = 30 * SECOND;
 const GAP_WITH_SOME: i64 = 5 * MINUTE;
-const GAP_WITH_MOST: i64 = 30 * MINUTE;
+pub const GAP_WITH_MOST: i64 = 30 * MINUTE;
 const MOST: f64 = 0.75;
 /// Beside the share of the commit's files, which counts up to 1.
 const OWN_TURN_MERIT: f64 = 0.2;
@@ -30,7 +31,6 @@ const QUOTATION_MERIT: f64 = 2.0;
 pub const SQUASHED_WITHIN: i64 = 30 * DAY;
 /// Of a larger commit, so many files are looked up.
 const MAX_PATHS: usize = 200;
-const SHORT_HASH: usize = 7;
 /// A shorter subject, such as "fix", stands in any reply.
 const TELLING_SUBJECT_BYTES: usize = 12;
 

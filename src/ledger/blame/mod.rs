@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::links::{LastChanges, Link, Linker, SQUASHED_WITHIN};
-pub use self::timeline::Summary;
+pub use self::timeline::{Summary, Timeline};
 use self::work::Work;
 use super::ContextLedger;
 use super::screen::Screen;
@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::harvest;
 use crate::project::commits::{Commit, LineOrigin};
 use crate::store::{MessageId, Moment};
+use crate::text::stems::SHORT_HASH;
 use crate::text::{self, secrets};
 use crate::time::Time;
 
@@ -67,7 +68,7 @@ pub struct Quote {
 
 impl std::fmt::Display for NamedCommit {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} {}", text::head(&self.hash, 7), self.subject)
+        write!(f, "{} {}", text::head(&self.hash, SHORT_HASH), self.subject)
     }
 }
 
@@ -167,8 +168,7 @@ impl Blamer<'_> {
     }
 
     fn screen(&self) -> Result<Screen<'_>> {
-        let store = &self.ledger.store;
-        Screen::of_all(store, store.tombstone_keys()?)
+        Screen::of_stored(&self.ledger.store)
     }
 
     fn last_changes(&self, commit: &Commit) -> Result<LastChanges> {
@@ -210,7 +210,7 @@ impl Blamer<'_> {
             .changers_of(path, committed.unwrap_or_default())?
         {
             let work = Work::of(id, &self.ledger.store)?;
-            if let Some(exchange) = work.last_change_of(path, u32::MAX)
+            if let Some(exchange) = work.last_change_of(|it| it == path)
                 && committed < Some(work.start_of(exchange))
                 && work.conversation.worktree == project.worktree
             {
@@ -270,10 +270,7 @@ impl Blamer<'_> {
                 continue;
             };
             let id = link.work.conversation.id;
-            let last = names
-                .iter()
-                .filter_map(|name| link.work.last_change_of(name, u32::MAX))
-                .max();
+            let last = link.work.last_change_of(|it| names.contains(it));
             // Of a conversation that has changed the file, only its last change is listed.
             if last <= Some(link.exchange)
                 && turns.iter().all(|(known, _)| *known != id)
@@ -295,10 +292,7 @@ impl Blamer<'_> {
         let mut turns: Vec<_> = turns.into_iter().map(|(_, turn)| turn).collect();
         for id in changers {
             let work = linker.work(id)?;
-            let last = names
-                .iter()
-                .filter_map(|name| work.last_change_of(name, u32::MAX))
-                .max();
+            let last = work.last_change_of(|it| names.contains(it));
             turns.push(self.turn(
                 &work,
                 last.unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::links::Linker;
+use super::links::{GAP_WITH_MOST, Linker};
 use super::{Blamer, NamedCommit};
 use crate::error::Result;
 use crate::host::Ending;
@@ -74,7 +74,26 @@ impl Summary {
     }
 }
 
+/// The newest conversations that pass a filter.
+pub struct Timeline {
+    pub summaries: Vec<Summary>,
+    /// Earlier ones pass it too.
+    pub has_more: bool,
+}
+
 impl Blamer<'_> {
+    /// Up to `limit` conversations, each with its commits.
+    pub fn timeline(&self, filter: &ConversationFilter, limit: usize) -> Result<Timeline> {
+        let mut summaries = self.conversations(filter, limit.saturating_add(1))?;
+        let has_more = summaries.len() > limit;
+        summaries.truncate(limit);
+        self.add_commits(&mut summaries)?;
+        Ok(Timeline {
+            summaries,
+            has_more,
+        })
+    }
+
     /// What a filter needs for a file, under all of its names, or for a folder.
     pub fn names_of(&self, typed: &str) -> Result<Vec<String>> {
         let path = self.path_of(typed)?;
@@ -154,7 +173,7 @@ impl Blamer<'_> {
         let mut last_changes = HashMap::new();
         for commit in commits
             .iter()
-            .take_while(|it| it.authored.0 <= last.0 + 30 * MINUTE)
+            .take_while(|it| it.authored.0 <= last.0 + GAP_WITH_MOST)
         {
             let of_path = |path: &String| Some((path.clone(), *last_changes.get(path)?));
             let links = linker.near(commit, &|| {

@@ -71,13 +71,9 @@ impl Work {
                 .any(|(own, at)| own == exchange && at >= time)
     }
 
-    /// The last exchange up to `until` that changed a file.
-    pub fn last_change_of(&self, path: &str, until: u32) -> Option<u32> {
-        let last = self
-            .changes
-            .iter()
-            .rfind(|it| it.exchange <= until && it.path == path);
-        last.map(|it| it.exchange)
+    /// The last exchange that changed a file whose path passes a test.
+    pub fn last_change_of(&self, is_it: impl Fn(&str) -> bool) -> Option<u32> {
+        Some(self.changes.iter().rfind(|it| is_it(&it.path))?.exchange)
     }
 
     pub fn files(&self, until: u32) -> BTreeSet<&str> {

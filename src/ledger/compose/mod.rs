@@ -269,7 +269,7 @@ impl Composer<'_> {
             }
             situation.git = git;
             // Git still has the words that the ledger has forgotten.
-            let screen = Screen::of_all(&self.ledger.store, self.ledger.store.tombstone_keys()?)?;
+            let screen = Screen::of_stored(&self.ledger.store)?;
             for line in &mut situation.git {
                 screen.cut_from_prose(line);
             }

@@ -24,7 +24,7 @@ pub struct OtherList {
 impl OtherList {
     fn all(workspace: &Workspace) -> Vec<Self> {
         let own = &workspace.project;
-        let root = own.main_checkout().unwrap_or(own.root.clone());
+        let root = own.main_root();
         let others = registry::all(&workspace.env).into_iter();
         let others = others.map(|it| (it.state_dir, it.root == root));
         let erased = forgotten::of_erased_ledgers(&workspace.env).map(|folder| (folder, true));

@@ -70,8 +70,7 @@ impl LockedConversation<'_> {
         branch: Option<&str>,
         reply: Option<&TrustedText>,
     ) -> Result<()> {
-        let store = &self.ledger.store;
-        let branch = Screen::of_all(store, store.tombstone_keys()?)?.branch(branch);
+        let branch = Screen::of_stored(&self.ledger.store)?.branch(branch);
         let workspace = &self.ledger.workspace;
         let project = &workspace.project;
         let conversation = &mut self.conversation;

@@ -59,12 +59,7 @@ pub fn merge_twice(records: impl Fn() -> Vec<Record>) {
     let project = crate::project::Project::outside_git("/absent".into(), &env).unwrap();
     let workspace = crate::ledger::Workspace::new(env, project);
     let ledger = ContextLedger::over(crate::store::Store::in_memory().unwrap(), &workspace);
-    let mut tombstones = Vec::new();
-    for record in records() {
-        if let Record::Forgotten(more) = record {
-            tombstones.extend(more);
-        }
-    }
+    let tombstones = super::records::tombstones_in(&records());
     if merge_records(&ledger, records(), &tombstones, "here").is_ok() {
         let before = ledger.store.newest_card_id().unwrap();
         let again = merge_records(&ledger, records(), &tombstones, "here").unwrap();

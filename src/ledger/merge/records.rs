@@ -80,6 +80,16 @@ impl Head {
     }
 }
 
+pub fn tombstones_in(records: &[Record]) -> Vec<Tombstone> {
+    let mut tombstones = Vec::new();
+    for record in records {
+        if let Record::Forgotten(more) = record {
+            tombstones.extend(more);
+        }
+    }
+    tombstones
+}
+
 pub fn story_of(id: CardId, store: &Store) -> Result<Story> {
     Ok(Story {
         wording: store.card_row(id)?.wording,

@@ -58,7 +58,7 @@ pub enum Subject {
 
 impl Subject {
     pub fn of(project: &Project) -> Self {
-        let root = project.main_checkout().unwrap_or(project.root.clone());
+        let root = project.main_root();
         let name = root
             .file_name()
             .unwrap_or_default()

@@ -16,6 +16,12 @@ use crate::{files, text};
 
 const NAME_CHARS: usize = 40;
 
+/// Whether what the person typed is a machine's name, or the start of its id.
+fn is_called(typed: &str, name: Option<&str>, id: &str) -> bool {
+    name.is_some_and(|name| name.eq_ignore_ascii_case(typed))
+        || typed.len() >= 4 && id.starts_with(typed)
+}
+
 impl Link {
     /// With a key it joins the machines that are in the folder, and without one it is the first.
     /// The projects that were chosen for another folder stay chosen.
@@ -26,11 +32,10 @@ impl Link {
         env: &Environment,
     ) -> Result<Self> {
         let lock = Self::lock(env, |_| {})?;
-        if key.is_none() {
-            // Its parent may be a drive that is not mounted.
-            if !path.exists() {
-                fs::create_dir(path).context("create the sync folder", path)?;
-            }
+        let is_first = key.is_none();
+        // Its parent may be a drive that is not mounted.
+        if is_first && !path.exists() {
+            fs::create_dir(path).context("create the sync folder", path)?;
         }
         let path = dunce::canonicalize(path).unwrap_or(env.current_dir.join(path));
         let old = Machine::load(env).ok().flatten();
@@ -42,7 +47,6 @@ impl Link {
             link.drop_erased_ledgers();
             return Ok(link);
         }
-        let is_first = key.is_none();
         let machine = Machine {
             folder: path,
             key: key.map_or_else(|| files::random().map(Key), Ok)?,
@@ -165,8 +169,7 @@ impl Link {
         let mut named = self.others()?;
         named.retain(|other| {
             let own = other.about.as_ref().map(|about| about.name.as_str());
-            own.is_some_and(|own| own.eq_ignore_ascii_case(name))
-                || name.len() >= 4 && other.id.starts_with(name)
+            is_called(name, own, &other.id)
         });
         let [lost] = &named[..] else {
             let how_many = if named.is_empty() {
@@ -193,13 +196,9 @@ impl Link {
                     file.id()
                         .is_none_or(|id| progress.read.get(id) == Some(&Depth::All))
                 };
-                kept.extend(
-                    self.folder
-                        .list(place)?
-                        .iter()
-                        .all(is_read)
-                        .then(|| place.clone()),
-                );
+                if self.folder.list(place)?.iter().all(is_read) {
+                    kept.push(place.clone());
+                }
             }
             progress.published = None;
             progress.save(state_dir)?;
@@ -231,7 +230,6 @@ impl Link {
     }
 
     pub fn is_this(&self, name: &str) -> bool {
-        self.machine.name.eq_ignore_ascii_case(name)
-            || name.len() >= 4 && self.machine.id.starts_with(name)
+        is_called(name, Some(&self.machine.name), &self.machine.id)
     }
 }

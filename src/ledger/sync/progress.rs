@@ -80,6 +80,14 @@ pub fn fingerprint(tombstone: &Tombstone) -> i64 {
     text::fingerprint(&[serde_json::json!(tombstone).to_string().as_bytes()])
 }
 
+/// The same in any order.
+pub fn sum_of(tombstones: &[Tombstone]) -> i64 {
+    tombstones
+        .iter()
+        .map(fingerprint)
+        .fold(0, i64::wrapping_add)
+}
+
 impl Depth {
     pub fn allowed_by(settings: &Settings) -> Self {
         match (settings.enabled, settings.archive.enabled) {
@@ -135,10 +143,7 @@ impl Progress {
         let can_return =
             |it: &&Tombstone| matches!(it.item, Item::Card(_) | Item::Text(_) | Item::Echo(_));
         let erased = Erased {
-            sum: tombstones
-                .iter()
-                .map(fingerprint)
-                .fold(0, i64::wrapping_add),
+            sum: sum_of(&tombstones),
             newest: tombstones
                 .iter()
                 .filter(can_return)

@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use super::envelope;
 use super::exchange::Exchange;
 use super::folder::{self, Listed};
-use super::progress::{Depth, Header, fingerprint};
+use super::progress::{Depth, Header, fingerprint, sum_of};
 use crate::error::Result;
 use crate::ledger::ContextLedger;
 use crate::ledger::merge::merge_records;
-use crate::ledger::merge::records::Record;
-use crate::tombstone::Tombstone;
+use crate::ledger::merge::records::{Record, tombstones_in};
 
 pub struct Unread {
     place: String,
@@ -144,12 +143,7 @@ impl Exchange<'_> {
         records: Vec<Record>,
     ) -> Result<()> {
         let store = &ledger.store;
-        let mut tombstones = Vec::<Tombstone>::new();
-        for record in &records {
-            if let Record::Forgotten(more) = record {
-                tombstones.extend(more);
-            }
-        }
+        let tombstones = tombstones_in(&records);
         if !tombstones.is_empty() {
             let gone = ledger.eraser().erase_by(&tombstones)?;
             let cards = gone.cards.len() + gone.cut_cards.len();
@@ -164,14 +158,10 @@ impl Exchange<'_> {
         ledger.index_tombstones()?;
         let mut unknown_there = store.tombstones()?;
         unknown_there.retain(|it| it.item.erases());
-        let prints: Vec<_> = unknown_there.iter().map(fingerprint).collect();
-        let knows_all = prints.iter().copied().fold(0, i64::wrapping_add) == header.erased.sum;
-        let mut prints = prints.iter();
-        unknown_there.retain(|_| {
-            prints
-                .next()
-                .is_some_and(|it| !knows_all && !header.erased.newest.contains(it))
-        });
+        if sum_of(&unknown_there) == header.erased.sum {
+            unknown_there.clear();
+        }
+        unknown_there.retain(|it| !header.erased.newest.contains(&fingerprint(it)));
         let before = store.last_change()?;
         let merged = merge_records(ledger, records, &unknown_there, &self.link.machine.name)?;
         store.drop_changes_after(before)?;

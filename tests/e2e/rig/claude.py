@@ -3,6 +3,7 @@
 import itertools
 import json
 import platform
+import re
 import subprocess
 import threading
 import time
@@ -88,6 +89,20 @@ class Claude:
         self._chats.append(chat)
         chat.wait_until_idle()
         return chat
+
+    def approve_plan(self, chat: "TerminalChat", prompt: str, plan: str) -> None:
+        """Has the model plan in a chat that is in plan mode, and approves that with a cleared context."""
+        held = self.api.on(prompt, held=True)
+        chat.send(prompt)
+        file = re.findall(r"\S+/plans/\S+\.md", chat.reach(held).text)[0]
+        self.sandbox.write(Path(file), plan)
+        held.blocks = (Call("ExitPlanMode", {}),)
+        begun = self.api.on("Implement the following plan", "Begun.")
+        held.released.set()
+        chat.see("clear context")
+        chat.terminal.press_until("Enter", "Begun.")
+        chat.reach(begun)
+        chat.wait_for_reply("Begun.")
 
     def headless(self, *args: str, model: str = MODEL_200K) -> "HeadlessChat":
         chat = HeadlessChat(self, self._argv(args, model))
